@@ -1,0 +1,1 @@
+"""Every way in: command line, HTTP, portal, chat and MCP."""

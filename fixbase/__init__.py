@@ -1,0 +1,1 @@
+"""Paste an error, get the fix that worked."""

@@ -1,0 +1,1 @@
+"""From files and services to threads, and from threads to records."""

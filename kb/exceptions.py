@@ -1,0 +1,29 @@
+"""Every failure that fixbase reports on purpose. A message names the cause and the remedy."""
+
+
+class FixbaseError(Exception):
+    """The base of them all."""
+
+
+class InputError(FixbaseError):
+    """A file, thread, query or setting cannot be used as given."""
+
+
+class LimitError(InputError):
+    """An input is past one of the stated limits."""
+
+
+class NotFoundError(FixbaseError):
+    """No such record, key or source, or none that the caller may see."""
+
+
+class StoreError(FixbaseError):
+    """The database or an index cannot be read or written."""
+
+
+class ModelError(FixbaseError):
+    """The embedding model cannot be loaded."""
+
+
+class SyncError(FixbaseError):
+    """A service could not be read."""

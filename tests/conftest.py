@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the shared samples are not here")
+    return SHARED
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_environment(tmp_path_factory):
+    """No test may touch the user's knowledge base or inherit their settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FIXBASE_")]:
+            patch.delenv(name)
+        patch.setenv("FIXBASE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
