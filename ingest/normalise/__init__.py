@@ -1,0 +1,7 @@
+"""The one normaliser: a thread in, a record out."""
+
+from fixbase.ingest.normalise.markup import to_markdown
+from fixbase.ingest.normalise.record import normalise
+from fixbase.ingest.normalise.secrets import redact_thread
+
+__all__ = ["normalise", "redact_thread", "to_markdown"]
