@@ -1,0 +1,1 @@
+"""Runs the reproductions of the starter pack: `python -m bench.starter --help`."""

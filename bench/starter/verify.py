@@ -1,0 +1,67 @@
+"""Checks that an entry's command fails with its error, and succeeds after its fix."""
+
+from collections.abc import Iterable, Mapping
+
+from bench.starter import tools
+from bench.starter.entry import Entry, EntryError, Reproduction
+from bench.starter.names import Names
+from bench.starter.sandbox import Step, run_steps
+from bench.starter.services import Services
+
+QUICK_TOOLS = {"bash", "curl", "gcc", "git", "make", "openssl", "python3"}
+
+
+def is_quick(reproduction: Reproduction) -> bool:
+    return QUICK_TOOLS.issuperset(reproduction.needs) and not (reproduction.system or reproduction.service)
+
+
+def reproduce(
+    reproduction: Reproduction, names: Names, services: Services, *, fix: bool, translations: bool
+) -> dict[str, str]:
+    """The failing command's output by language, English first. A language that changes nothing is left out."""
+    failing = {"setup": reproduction.setup, "run": reproduction.run}
+    fixing = {"fix": reproduction.fix, "then": reproduction.then or reproduction.run} if fix else {}
+    with services.use(reproduction.service) as environment:
+        steps = run_steps(reproduction, failing | fixing, names, "en", environment)
+        outputs = {"en": _failure(steps)}
+        if _squeezed(names.swap(reproduction.expect)) not in _squeezed(outputs["en"]):
+            raise EntryError(f"`expect` is not in the output:\n{outputs['en']}")
+        _require_success(steps, fixing)
+        for language in filter(tools.has_locale, reproduction.locales if translations else []):
+            output = _failure(run_steps(reproduction, failing, names, language, environment))
+            if _letters(output) not in map(_letters, outputs.values()):
+                outputs[language] = output
+    return outputs
+
+
+def verify(entry: Entry, reproduction: Reproduction, services: Services, *, write: bool) -> None:
+    if write and (absent := [language for language in reproduction.locales if not tools.has_locale(language)]):
+        raise EntryError(f"writing would drop translations; generate the locales {', '.join(absent)}")
+    outputs = reproduce(reproduction, Names(), services, fix=True, translations=write)
+    if write:
+        entry.write(tools.version(reproduction.needs[0]), reproduction.run, outputs)
+
+
+def _failure(steps: Mapping[str, Step]) -> str:
+    _require_success(steps, ["setup"])
+    if "run" not in steps:
+        raise EntryError("`setup` ended the shell")
+    if steps["run"].status == 0:
+        raise EntryError(f"`run` succeeded before the fix:\n{steps['run'].output}")
+    return steps["run"].output
+
+
+def _require_success(steps: Mapping[str, Step], names: Iterable[str]) -> None:
+    for name in names:
+        step = steps.get(name, Step(1, "it was never reached"))
+        if step.status:
+            raise EntryError(f"`{name}` failed:\n{step.output}")
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _letters(text: str) -> str:
+    """What is left without process ids, times and quotation marks, which differ even where the words do not."""
+    return "".join(filter(str.isalpha, text))
