@@ -1,0 +1,102 @@
+"""Who wrote a post that was found by the page's layout, when, and how it was received."""
+
+import re
+from collections.abc import Iterator
+
+from fixbase.ingest.readers.html_page.page import Page, is_furniture, number_in, text_of
+from fixbase.ingest.readers.html_page.schema_org import Posts
+from fixbase.ingest.readers.html_page.structure import Block, Layout, Post
+from fixbase.ingest.threads import Answer
+
+MAX_NAME = 50
+_ACCEPTED = re.compile(
+    r"(?<![a-z])(?:accepted-(?:answer|solution)|(?:best|chosen|correct)-?answer|answer-accepted|(?:is|qa)-?accepted"
+    r"|message--solution|is-?solution|solved|a-list-item-selected)(?![a-z])"
+)
+_ACCEPTED_LABEL = re.compile(r"(?:best|accepted|correct) (?:answer|solution)|marked as (?:the )?(?:solution|answer)")
+_VOTES = re.compile(r"vote-?(?:count|number|score)|(?:like|kudos?)s?-count|(?<![a-z-])(?:score|votes)(?![a-z-])")
+_POINTS = re.compile(r"[-−]?[\d.,]{1,9}k? (?:points?|votes?|likes?|kudos)")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
+
+
+def reading(page: Page) -> Posts | None:
+    layout = Layout(page)
+    found = layout.posts()
+    posts = [_describe(page, layout, post) for post in found]
+    # A solution may be shown twice: under the question, and in its place.
+    distinct: dict[tuple[str | None, str], Answer] = {}
+    for post in posts:
+        kept = distinct.setdefault((post.author, post.body), post)
+        kept.accepted = kept.accepted or post.accepted
+    if not distinct:
+        return None
+    return Posts(list(distinct.values()), is_qa=layout.is_qa and all(post.is_answer for post in found[1:]))
+
+
+def _surroundings(layout: Layout, post: Post) -> Iterator[Block]:
+    """The elements of a post other than what its author wrote, the nearest first."""
+    for child in post.body.children:
+        if is_furniture(child.node):
+            yield from layout.blocks[child.start : child.end]
+    inner = post.body
+    while inner is not post.frame and (outer := inner.parent):
+        yield from layout.blocks[outer.start : inner.start]
+        yield from layout.blocks[inner.end : outer.end]
+        inner = outer
+    for part in post.header:
+        yield from layout.blocks[part.start : part.end]
+
+
+def _describe(page: Page, layout: Layout, post: Post) -> Answer:
+    around = list(_surroundings(layout, post))
+    author, profile = _author(around)
+    anchors = (block.node.id for block in around if block.holds(post.body))
+    anchor = next((name for name in reversed(list(anchors)) if name and re.search(r"\d", name)), None)
+    return Answer(
+        id=anchor,
+        body=page.body(post.body.node),
+        author=author,
+        author_url=page.link(profile),
+        url=page.link(anchor and f"#{anchor}"),
+        score=_score(around),
+        created=_created(around),
+        accepted=any(_marks_accepted(block, post) for block in [post.body, *around]),
+    )
+
+
+def _author(around: list[Block]) -> tuple[str | None, str | None]:
+    named = [block for block in around if block.names_author and not re.search("reaction|like|thank", block.roles)]
+    for block in named:
+        name = text_of(block.node) if block.node.tag == "a" else ""
+        # An avatar may show an initial, and a link to a profile may show the number of posts.
+        if 1 < len(name) <= MAX_NAME and "avatar" not in block.roles and not re.fullmatch(r"[\d.,]{1,6}k?", name):
+            return name, re.sub(r"[&?]sid=\w+", "", block.node.attributes.get("href") or "")
+    for block in named:
+        name = block.own_text or text_of(block.node, "strong, b, dt, a, span")
+        if 1 < len(name) <= MAX_NAME and not block.gives_date and not name.startswith("#"):
+            return name, None
+    return None, None
+
+
+def _score(around: list[Block]) -> int | None:
+    counts = (block for block in around if _VOTES.search(block.roles) or _POINTS.fullmatch(block.own_text))
+    return next((score for block in counts if (score := number_in(block.own_text)) is not None), None)
+
+
+def _created(around: list[Block]) -> str | None:
+    """Only a date in ISO form: 01/02/2024 could be either of two days."""
+    for block in around:
+        if stamp := block.node.attributes.get("datetime"):
+            return stamp
+        if "join" not in block.roles and (found := _ISO_DATE.match(block.own_text)):
+            return found[0].replace(" ", "T")
+    return None
+
+
+def _marks_accepted(block: Block, post: Post) -> bool:
+    """Every post may have a button to accept it, so only the post's own frame or a label counts."""
+    if block.holds(post.body):
+        return bool(_ACCEPTED.search(block.roles)) and not re.search("(?:not|un)-?(?:accepted|solved)", block.roles)
+    return bool(_ACCEPTED_LABEL.fullmatch(block.own_text.lower())) and (
+        not block.in_link or block.own_text.lower().startswith("marked")
+    )

@@ -1,0 +1,117 @@
+"""Any other forum or Q&A page. Its schema.org data and its layout each tell part of the story."""
+
+import html
+import re
+
+from fixbase.ingest.readers.html_page import bylines, schema_org
+from fixbase.ingest.readers.html_page.page import Page, attribute, select, text_of
+from fixbase.ingest.readers.html_page.schema_org import Posts
+from fixbase.ingest.readers.service_json import Item, site_of
+from fixbase.ingest.threads import Answer, Notice, Thread
+
+_KEY_LENGTH = 60
+_SITE_NAME = re.compile(r" [-|/–—•·»:]{1,2} ")
+_CREATIVE_COMMONS = re.compile(r"creativecommons\.org/licenses/([a-z-]{2,8})/(\d\.\d)")
+
+
+def read(page: Page) -> list[Item]:
+    described = schema_org.readings(page)
+    drawn = bylines.reading(page)
+    readings = [*described, *([drawn] if drawn else [])]
+    if not readings:
+        return []
+    for reading in described:
+        _drop_repeats(reading)
+    if drawn and described:
+        _add_question(drawn, described[0].posts[0])
+    # JSON-LD often holds plain or shortened text, or only the best answers.
+    best = max(readings, key=lambda it: (it.is_complete and it.has_markup, len(it.posts), it.has_markup))
+    for other in described:
+        _copy_marks(other, best, overrule=best is drawn)
+    if drawn:
+        _copy_marks(drawn, best, overrule=False)
+    question, *answers = best.posts
+    title = next((reading.title for reading in described if reading.title), "") or _title(page)
+    if not (title or question.body.strip()) or (not answers and not question.body.strip()):
+        return []
+    for answer in answers:
+        answer.by_asker = answer.author == question.author if answer.author and question.author else None
+    tags = [tag for reading in described for tag in reading.tags] or map(text_of, select(page.root, "a[rel~=tag]"))
+    thread = Thread(
+        id=page.thread_id,
+        url=page.url,
+        site=site_of(page.url),
+        title=title,
+        format="html",
+        kind="qa" if best.is_qa else "forum",
+        tags=list(dict.fromkeys(filter(None, tags)))[:10],
+        licence=_licence(page, best),
+        answers=answers,
+        **question.model_dump(include={"body", "score", "created", "author", "author_url"}),
+    )
+    if page.number:
+        return [thread, Notice(page.place, "a later page of a thread: its first post may not be the question")]
+    return [thread]
+
+
+def _letters(post: Answer) -> str:
+    return re.sub(r"[\W_]+", "", html.unescape(re.sub(r"<[^<>]*>", "", post.body[:20_000]))).casefold()
+
+
+def _key(post: Answer) -> str:
+    """Enough of a post to know it in another reading, where it may be shortened or without markup."""
+    return _letters(post)[:_KEY_LENGTH]
+
+
+def _drop_repeats(reading: Posts) -> None:
+    """Some sites list the opening post among the comments, or the accepted answer among the suggested."""
+    question = reading.posts[0]
+    if not question.body and len(reading.posts) > 1 and reading.posts[1].author in (question.author, None):
+        del reading.posts[0]
+    distinct: dict[tuple[str | None, str], Answer] = {}
+    for post in reading.posts:
+        distinct.setdefault((post.author, post.body), post)
+    reading.posts = list(distinct.values())
+
+
+def _add_question(drawn: Posts, question: Answer) -> None:
+    """Put the question first if the layout showed only its replies."""
+    words = set(re.findall(r"\w+", re.sub(r"<[^<>]*>", " ", question.body[:2000]).casefold()))
+    shown = set(re.findall(r"\w+", drawn.posts[0].body.casefold()))
+    if words and len(words & shown) < 0.7 * len(words):
+        drawn.posts.insert(0, question.model_copy())
+
+
+def _copy_marks(source: Posts, target: Posts, overrule: bool) -> None:
+    """Give the chosen reading what another knows of the same posts."""
+    by_key = {_key(post): post for post in reversed(target.posts[1:])}
+    pairs = [(source.posts[0], target.posts[0]), *((post, by_key.get(_key(post))) for post in source.posts[1:])]
+    for known, post in pairs:
+        if post is None or (known.author and post.author and not overrule and known.author != post.author):
+            continue
+        post.accepted = post.accepted or known.accepted
+        for name in ("author", "author_url", "score", "created", "url"):
+            if getattr(known, name) is not None and (overrule or getattr(post, name) is None):
+                setattr(post, name, getattr(known, name))
+
+
+def _title(page: Page) -> str:
+    """The heading that the window's title repeats; the first heading is often the site's name."""
+    window = text_of(page.root, "title")
+    shared = page.meta("og:title")
+    parts = _SITE_NAME.split(shared or window)
+    longest = max(parts, key=len)
+    headings = [text_of(heading) for heading in select(page.root, "h1, h2, h3")[:200]]
+    repeated = [text for text in headings if len(text) > 3 and (text in window or text in shared)]
+    opening = [text for text in repeated if (shared or window).startswith(text) and text != page.meta("og:site_name")]
+    best = max(repeated, key=len, default="")
+    if opening and len(max(opening, key=len)) * 2 >= len(best):
+        return max(opening, key=len)
+    return best if len(best) >= len(longest) else longest or text_of(page.root, "h1")
+
+
+def _licence(page: Page, reading: Posts) -> str | None:
+    named = reading.licence or attribute(page.root, "[rel~=license]", "href")
+    if commons := _CREATIVE_COMMONS.search(named):
+        return f"CC {commons[1].upper()} {commons[2]}"
+    return reading.licence
