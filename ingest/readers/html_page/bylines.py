@@ -16,6 +16,7 @@ _ACCEPTED = re.compile(
 _ACCEPTED_LABEL = re.compile(r"(?:best|accepted|correct) (?:answer|solution)|marked as (?:the )?(?:solution|answer)")
 _VOTES = re.compile(r"vote-?(?:count|number|score)|(?:like|kudos?)s?-count|(?<![a-z-])(?:score|votes)(?![a-z-])")
 _POINTS = re.compile(r"[-−]?[\d.,]{1,9}k? (?:points?|votes?|likes?|kudos)")
+_EDITED = re.compile(r"(?:last )?(?:edited|updated|modified)\b", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 
 
@@ -49,7 +50,7 @@ def _surroundings(layout: Layout, post: Post) -> Iterator[Block]:
 
 def _describe(page: Page, layout: Layout, post: Post) -> Answer:
     around = list(_surroundings(layout, post))
-    author, profile = _author(around)
+    author, profile = _author(_without_editors(around, post))
     anchors = (block.node.id for block in around if block.holds(post.body))
     anchor = next((name for name in reversed(list(anchors)) if name and re.search(r"\d", name)), None)
     return Answer(
@@ -64,8 +65,21 @@ def _describe(page: Page, layout: Layout, post: Post) -> Answer:
     )
 
 
+def _without_editors(around: list[Block], post: Post) -> list[Block]:
+    """Q&A sites show the last editor's card beside the author's."""
+    editors: set[Block] = set()
+    for label in [block for block in around if _EDITED.match(block.own_text)][:3]:
+        card = label
+        while not card.author_marks and card.parent and not card.parent.holds(post.body):
+            card = card.parent
+        editors.update(block for block in around if card.holds(block))
+    others = [block for block in around if block not in editors]
+    return others if _author(others)[1] else around
+
+
 def _author(around: list[Block]) -> tuple[str | None, str | None]:
     named = [block for block in around if block.names_author and not re.search("reaction|like|thank", block.roles)]
+    named = [block for block in named if block.node.tag != "h1" and not block.node.css_first("h1")]
     for block in named:
         name = text_of(block.node) if block.node.tag == "a" else ""
         # An avatar may show an initial, and a link to a profile may show the number of posts.

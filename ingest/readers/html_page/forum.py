@@ -66,7 +66,8 @@ def _key(post: Answer) -> str:
 def _drop_repeats(reading: Posts) -> None:
     """Some sites list the opening post among the comments, or the accepted answer among the suggested."""
     question = reading.posts[0]
-    if not question.body and len(reading.posts) > 1 and reading.posts[1].author in (question.author, None):
+    is_stub = _letters(question) in ("", _letters(Answer(body=html.escape(reading.title))))
+    if is_stub and not reading.is_qa and len(reading.posts) > 1 and reading.posts[1].author in (question.author, None):
         del reading.posts[0]
     distinct: dict[tuple[str | None, str], Answer] = {}
     for post in reading.posts:

@@ -3,7 +3,16 @@
 import re
 
 from fixbase.ingest.readers import github_json
-from fixbase.ingest.readers.html_page.page import Node, Page, ancestors, attribute, number_in, select, text_of
+from fixbase.ingest.readers.html_page.page import (
+    Node,
+    Page,
+    ancestors,
+    attribute,
+    has_class,
+    number_in,
+    select,
+    text_of,
+)
 from fixbase.ingest.readers.service_json import Item, Json, as_text, embedded, walk
 from fixbase.ingest.threads import Skipped
 
@@ -50,7 +59,7 @@ def _drawn(page: Page, url: str) -> Json | None:
         around = list(ancestors(body))
         holder = next((node for node in around if node.mem_id in holders), None)
         # A comment box holds an empty preview, and a hidden comment is one that moderators folded away.
-        if holder is None or any(node.tag == "form" or _has_class(node, "minimized-comment") for node in around):
+        if holder is None or any(node.tag == "form" or has_class(node, "minimized-comment") for node in around):
             continue
         if holder.mem_id not in posts:
             posts[holder.mem_id] = _post(page, url, holder, body, around)
@@ -65,10 +74,6 @@ def _drawn(page: Page, url: str) -> Json | None:
     }
 
 
-def _has_class(node: Node, name: str) -> bool:
-    return name in (node.attributes.get("class") or "").split()
-
-
 def _post(page: Page, url: str, holder: Node, body: Node, around: list[Node]) -> Json:
     outer = [node.id for node in around if _PERMALINK.match(node.id or "")]
     anchors = outer or [node.id for node in select(holder, "[id*=comment-]") if _PERMALINK.match(node.id or "")]
@@ -81,7 +86,7 @@ def _post(page: Page, url: str, holder: Node, body: Node, around: list[Node]) ->
         "bodyHTML": page.body(body),
         "author": {"login": text_of(author), "is_bot": is_app},
         "createdAt": attribute(holder, "relative-time", "datetime"),
-        "isAnswer": _has_class(holder, "timeline-chosen-answer"),
+        "isAnswer": has_class(holder, "timeline-chosen-answer"),
         "replyTo": {"id": next((parent[1] for parent in parents if parent), None)},
         "upvoteCount": number_in(upvotes or text_of(holder, "button[value^=THUMBS_UP], button[aria-label^='👍']")),
     }

@@ -13,20 +13,26 @@ from fixbase.kb.exceptions import LimitError
 
 Node = LexborNode
 
+
+def tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
 MAX_DEPTH = 1000
 _TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9-]{0,30})")
-_NEEDS_NO_END = frozenset(
-    ["area", "base", "br", "col", "dd", "dt", "embed", "hr", "img", "input", "li", "link", "meta", "option", "p", "param", "path", "rect", "circle", "source", "td", "th", "tr", "track", "use", "wbr"]
+_NEEDS_NO_END = tags(
+    "area base br col dd dt embed hr img input li link meta option p param path rect circle source td th tr "
+    "track use wbr"
 )
 _SAVED_FROM = re.compile(r"(?:saved from url=\(\d{4}\)|\burl: |Mirrored from )(https?://\S{1,2000})")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_NOT_CONTENT = frozenset(["script", "style", "noscript", "template", "svg", "button", "select", "textarea", "form", "nav", "iframe"])
+_NOT_CONTENT = tags("script style template svg button select textarea form nav iframe")
 # What forum software puts inside a post's body although the author did not write it there.
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:(?:user|post)?signature|sig|post-?edit|last-?edit|edited-by|edit-?reason|post-notice|user-card"
     r"|user-?info|update-info|post-(?:controls|menu|buttons)|advert|advertisement|adsbygoogle|ad-(?:container|slot)"
     r"|sr-only|visually-?hidden|expand-link|code-?(?:header|title)|block-title|clipboard-container|share-buttons"
-    r"|math-jax-(?:preview|display)|quote-citation|accepted-answer|question-status)(?![a-z])"
+    r"|math-jax-(?:preview|display)|quote-citation|question-status)(?![a-z])"
 )
 _THREAD_PARAMETERS = ("t", "topic", "tid", "threadid", "thread", "showtopic", "topic_id", "id", "qa")
 _THREAD_PATH = re.compile(
@@ -69,6 +75,7 @@ class Page:
         query = {name: value for name, value in parse_qsl(parts.query) if not name.lower().startswith(_TRACKING)}
         in_path = _THREAD_PATH.search(parts.path)
         numbers = [*(in_path.groups() if in_path else ()), *(query.get(name) for name in _THREAD_PARAMETERS)]
+        numbers += re.findall(r"/(\d{5,12})/?$", parts.path)
         if number := next((number for number in numbers if number and number.isdigit()), None):
             local = f"{number}/page-{self.number}" if self.number else number
         else:
@@ -83,7 +90,7 @@ class Page:
         assert copy is not None
         for formula in select(copy, 'script[type^="math/tex"]'):
             formula.replace_with(f"${formula.text()}$")
-        unwanted = select(copy, ".codebox > p, span.MathJax, span.MathJax_CHTML")
+        unwanted = select(copy, ".codebox > p, span.MathJax, span.MathJax_CHTML, aside.accepted-answer")
         pending = children(copy)
         while pending:
             element = pending.pop()
@@ -125,6 +132,10 @@ def text_of(node: Node | None, selector: str | None = None) -> str:
 def attribute(node: Node, selector: str, name: str) -> str:
     found = node.css_first(selector)
     return (found.attributes.get(name) or "").strip() if found is not None else ""
+
+
+def has_class(node: Node, name: str) -> bool:
+    return name in (node.attributes.get("class") or "").split()
 
 
 def number_in(text: str) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from fixbase.ingest.readers.html_page.page import Node, Page, attribute, number_in, select, text_of
+from fixbase.ingest.readers.html_page.page import Node, Page, attribute, has_class, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, thread_id
 from fixbase.ingest.readers.stackexchange_json import licence_on, site_name
 from fixbase.ingest.threads import Answer, Thread
@@ -25,7 +25,8 @@ def read(page: Page) -> list[Item]:
             Answer(
                 id=number,
                 url=f"{root}/a/{number}" if root else None,
-                accepted=node.attributes.get("itemprop") == "acceptedAnswer" or "accepted-answer" in _classes(node),
+                # The microdata calls the top answer accepted even when the asker chose none.
+                accepted=has_class(node, "accepted-answer"),
                 by_asker=post["author_url"] is not None and post["author_url"] == fields["author_url"],
                 **post,
             )
@@ -46,10 +47,6 @@ def read(page: Page) -> list[Item]:
         **fields,
     )
     return [thread]
-
-
-def _classes(node: Node) -> list[str]:
-    return (node.attributes.get("class") or "").split()
 
 
 def _question_number(link: str | None) -> str | None:

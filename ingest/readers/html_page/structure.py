@@ -6,15 +6,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from math import sqrt
 
-from fixbase.ingest.readers.html_page.page import Node, Page, hyphenate, is_furniture, role_words
+from fixbase.ingest.readers.html_page.page import Node, Page, hyphenate, is_furniture, role_words, tags
 
 MAX_LABEL = 24  # characters; shorter text that stands alone is a label, not prose
 MAX_BYLINE_CLIMB = 8
 
-_HIDDEN_TAGS = frozenset(["head", "script", "style", "noscript", "template", "svg", "select", "textarea", "nav", "iframe"])
-_INLINE_TAGS = frozenset(["a", "abbr", "b", "bdi", "big", "br", "code", "em", "font", "i", "img", "kbd", "mark", "s", "small", "span", "strong", "sub", "sup", "tt", "u"])
-_WRITING_TAGS = frozenset(["p", "pre", "li", "blockquote"])
-_BODY_TAGS = frozenset(["div", "article", "section", "td", "dd", "blockquote", "p", "span", "font", "pre"])
+_HIDDEN_TAGS = tags("head script style template svg select textarea nav iframe")
+_INLINE_TAGS = tags("a abbr b bdi big br code em font i img kbd mark s small span strong sub sup tt u")
+_WRITING_TAGS = tags("p pre li blockquote")
+_BODY_TAGS = tags("div article section td dd blockquote p span font pre")
 _KIND_ATTRIBUTES = ("itemprop", "data-role", "data-testid", "data-test-id", "component", "slot")
 _BODY_NAME = re.compile(
     r"(?:post|message|msg|comment|answer|reply|entry|user|topic|thread|question)-?(?:body|text|content|msg|message)"
@@ -112,7 +112,7 @@ class Layout:
         for promise, kind in sorted(((_promise(kind, kinds[kind]), kind) for kind in kinds), reverse=True)[:50]:
             if promise <= best_score:
                 break
-            posts = _framed([block for block in kinds[kind] if block.prose or block.node.css_first("a, img, pre")])
+            posts = _framed([block for block in _alike(kinds[kind]) if block.prose or block.node.css_first("a, img")])
             signed = [post for post in posts if post.has_byline]
             if len(posts) == 1 and not re.search("post|message|topic|thread|question", hyphenate(kind)):
                 continue
@@ -206,6 +206,14 @@ def _kinds(block: Block) -> set[str]:
     if not kinds and block.parent and tag not in ("p", "span"):
         kinds.add(f"{block.parent.node.tag} {re.sub('[0-9]+', '', block.parent.roles).strip()} > {tag}")
     return kinds
+
+
+def _alike(members: list[Block]) -> list[Block]:
+    """Unlike things may share one class that only styles them."""
+    classes = [frozenset((block.node.attributes.get("class") or "").split()) for block in members]
+    usual = Counter(classes).most_common(1)[0][0]
+    shares = [len(own & usual) / min(len(own), len(usual)) if own and usual else 1 for own in classes]
+    return [block for block, share in zip(members, shares, strict=True) if share > 0.5]
 
 
 def _promise(kind: str, members: list[Block]) -> float:
