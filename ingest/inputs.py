@@ -1,13 +1,22 @@
 """The seam between files and readers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import codecs
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, Protocol
 
-from fixbase.ingest.threads import Notice, Skipped, Thread
+from fixbase.ingest import decoding
+from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, in_mib
+from fixbase.ingest.threads import ReadItem
+from fixbase.kb.exceptions import InputError, LimitError
 
 HEAD_BYTES = 64 * 1024
+CHUNK_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -16,27 +25,146 @@ class ReadOptions:
     min_score: int | None = None
     private_channels: bool = False
 
+    def wants(self, tags: Iterable[str], score: int | None) -> bool:
+        """Any one of the tags will do. No score counts as 0."""
+        if self.min_score is not None and (score or 0) < self.min_score:
+            return False
+        return not self.tags or not {tag.casefold() for tag in self.tags}.isdisjoint(tag.casefold() for tag in tags)
+
 
 @dataclass
 class InputFile:
-    """One file, wherever it lies: on disk, in an archive, on stdin or at a URL. Already decompressed."""
+    """One file, wherever it lies: on disk, in an archive, on stdin or at a URL. Readers get it decompressed."""
 
     name: str  # without folders and without .gz
     place: str  # how messages name it
     open: Callable[[], BinaryIO]
-    sibling: Callable[[str], "InputFile | None"] = lambda name: None
+    sibling: Callable[[str], "InputFile | None"] = lambda name: None  # takes a relative path too
     url: str | None = None
+    origin: str | None = None  # what it is known by from one run to the next; uploads and stdin have nothing
+    id_prefix: str | None = None  # replaces the prefix that ids would get from the name and origin
+    doubts: set[str] = field(default_factory=set, init=False)  # about its decoding, for the user
+
+    @classmethod
+    def from_path(cls, path: str | Path, *, id_prefix: str | None = None) -> "InputFile":
+        """With an `id_prefix` such as `wiki:git/push`, a single note gets that very id, and others `wiki:git/push/1`."""
+        location = Path(path)
+
+        def sibling(name: str) -> InputFile | None:
+            other = os.path.normpath(location.parent / name)
+            return cls.from_path(other) if os.path.isfile(other) else None
+
+        return cls(
+            printable(location.name),
+            printable(str(path)),
+            lambda: location.open("rb"),
+            sibling,
+            origin=os.path.realpath(location),
+            id_prefix=id_prefix,
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str, *, id_prefix: str | None = None) -> "InputFile":
+        name = printable(PurePosixPath(name.replace("\\", "/")).name) or "upload"
+        return cls(name, name, lambda: io.BytesIO(data), id_prefix=id_prefix)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes. Damage after the very beginning is left for the reader to meet, so the good part goes in."""
+        data = b""
+        try:
+            for chunk in self.chunks(HEAD_BYTES):
+                data += chunk
+                if len(data) >= HEAD_BYTES:
+                    break
+        except InputError:
+            if not data:
+                raise
+        return data[:HEAD_BYTES]
 
     @cached_property
     def head(self) -> str:
         """The decoded start of the file, for telling formats apart."""
+        codec = decoding.detect(self.start, complete=len(self.start) < HEAD_BYTES).codec
+        return _tidy(self.start.decode(codec, "replace"))
+
+    def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         with self.open() as stream:
-            return stream.read(HEAD_BYTES).decode("utf-8-sig", "replace")
+            # read1 hands over what came before a damaged spot, where read would drop it.
+            read = getattr(stream, "read1", stream.read)
+            while chunk := read(size):
+                yield chunk
+
+    def data(self) -> bytes:
+        """The whole file, if it is within the limit."""
+        data = bytearray()
+        for chunk in self.chunks():
+            data += chunk
+            if len(data) > MAX_DOCUMENT_BYTES:
+                raise LimitError(f"it is over the {in_mib(MAX_DOCUMENT_BYTES)} limit for this format; split it")
+        return bytes(data)
 
     def text(self) -> str:
         """The whole file, decoded, with Unix line ends."""
-        with self.open() as stream:
-            return stream.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        data = self.data()
+        return _tidy(data.decode(self._codec(decoding.detect(data)), "replace"))
+
+    def pieces(self) -> Iterator[str]:
+        """The same text as `text`, a piece at a time, at any size."""
+        wide = decoding.wide_codec(self.start)
+        decoder = codecs.getincrementaldecoder(wide)("replace") if wide else None
+        line_end = _line_end(self.start.decode(wide or "latin-1", "replace"))
+        held, first = "", True
+        for chunk in self.chunks():
+            if decoder is None and not chunk.isascii():
+                decoder = codecs.getincrementaldecoder(self._codec(self._sampled_encoding()))("replace")
+            piece = held + (decoder.decode(chunk) if decoder else chunk.decode("ascii"))
+            if first and piece:
+                piece, first = piece.lstrip("\ufeff"), False
+            piece, held = (piece[:-1], "\r") if piece.endswith("\r") else (piece, "")
+            if decoder and "\ufffd" in piece and not self.doubts and "\ufffd".encode() not in chunk:
+                self.doubts.add("some bytes could not be decoded, and were replaced with \ufffd")
+            yield piece.replace(line_end, "\n")
+        yield decoder.decode(b"", True) if decoder else ""
+
+    def lines(self) -> Iterator[str | None]:
+        """Each line without its end. None stands for a line that is over the limit."""
+        parts: list[str] = []
+        length = 0
+        for piece in self.pieces():
+            *ended, rest = piece.split("\n")
+            if ended:
+                yield "".join([*parts, ended[0]]) if length + len(ended[0]) <= MAX_LINE_BYTES else None
+                yield from ended[1:]
+                parts, length = [], 0
+            length += len(rest)
+            if length <= MAX_LINE_BYTES:
+                parts.append(rest)
+        if length:
+            yield "".join(parts) if length <= MAX_LINE_BYTES else None
+
+    def _sampled_encoding(self) -> decoding.Encoding:
+        """Judged by the first lines that are not ASCII, however far into the file they lie."""
+        sample = bytearray()
+        rest = b""
+        with suppress(InputError):
+            for chunk in self.chunks():
+                *lines, rest = (rest + chunk).split(b"\n")
+                sample += b"".join(line + b"\n" for line in lines if not line.isascii())
+                if rest.isascii():
+                    rest = rest[-80:]
+                if len(sample) + len(rest) > CHUNK_BYTES:
+                    break
+        return decoding.detect(bytes(sample + rest), complete=False)
+
+    def _codec(self, encoding: decoding.Encoding) -> str:
+        if encoding.doubt:
+            self.doubts.add(encoding.doubt)
+        return encoding.codec
 
 
 class Reader(Protocol):
@@ -44,4 +172,18 @@ class Reader(Protocol):
 
     def recognises(self, file: InputFile) -> bool: ...
 
-    def read(self, file: InputFile, options: ReadOptions) -> Iterator[Thread | Skipped | Notice]: ...
+    def read(self, file: InputFile, options: ReadOptions) -> Iterator[ReadItem]: ...
+
+
+def printable(name: str) -> str:
+    """File names may hold undecodable bytes and control characters."""
+    return "".join(char if char.isprintable() else "?" for char in name)
+
+
+def _line_end(text: str) -> str:
+    """Old Mac files end lines with a bare return. Anywhere else that is part of the text, as in a progress bar."""
+    return "\r" if "\r" in text[:-1] and "\n" not in text.rstrip("\n") else "\r\n"
+
+
+def _tidy(text: str) -> str:
+    return text.lstrip("\ufeff").replace(_line_end(text), "\n")

@@ -1,10 +1,12 @@
 """A thread is what a source said. It is also the JSON Lines import format."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from fixbase.ingest import loose_fields
+from fixbase.ingest.limits import MAX_THREAD_CHARS, in_mib
 from fixbase.kb.records import SolutionTranslation, Translation
 
 
@@ -22,6 +24,11 @@ class Answer(BaseModel):
     licence: str | None = None
     created: str | None = None
     translations: list[SolutionTranslation] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write_it(cls, value: Any) -> Any:
+        return loose_fields.answer(value)
 
 
 class Thread(BaseModel):
@@ -47,11 +54,27 @@ class Thread(BaseModel):
     verified: str | None = None
     answers: list[Answer] = Field(default_factory=list)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write_it(cls, value: Any) -> Any:
+        return loose_fields.thread(value)
+
     @model_validator(mode="after")
     def _has_text(self) -> Self:
         if not (self.title.strip() or self.body.strip()):
             raise ValueError("a thread needs a title or a body")
+        if len(self.title) + len(self.body) + sum(len(answer.body) for answer in self.answers) > MAX_THREAD_CHARS:
+            raise ValueError(f"the thread is over the limit of {in_mib(MAX_THREAD_CHARS)} of text; shorten it")
         return self
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A line of `fixbase export`: the threads behind one record, its collection, and what editors changed."""
+
+    threads: list[Thread]
+    collection: str
+    edits: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -69,3 +92,21 @@ class Notice:
 
     place: str
     message: str
+
+
+ReadItem = Thread | Exported | Skipped | Notice
+
+
+def thread_or_skipped(fields: Any, place: str) -> Thread | Skipped:
+    try:
+        return Thread.model_validate(fields)
+    except ValidationError as error:
+        return Skipped(place, explain(error), failed=True)
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault in a line, without the input, which may hold secrets."""
+    fault = error.errors(include_input=False)[0]
+    message = fault["msg"].removeprefix("Value error, ")
+    field = ".".join(map(str, fault["loc"]))
+    return f"{field}: {message[0].lower()}{message[1:]}" if field else message

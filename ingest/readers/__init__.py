@@ -1,0 +1,54 @@
+"""The readers, in the order in which they are asked. Other packages add theirs to the `fixbase.readers` group."""
+
+import logging
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import cast
+
+from fixbase.ingest.inputs import InputFile, Reader
+
+ENTRY_POINT_GROUP = "fixbase.readers"
+
+# The more particular a format, the earlier it stands. Each is imported when a file first gets that far.
+BUILT_IN = (
+    "spreadsheet",
+    "stackexchange_dump",
+    "slack_export",
+    "discourse_json",
+    "github_json",
+    "jira_json",
+    "stackexchange_json",
+    "json_lines",
+    "mbox",
+    "confluence",
+    "html_page",
+    "notes",
+    "csv_table",
+    "text_page",
+)
+
+
+def reader_for(file: InputFile) -> Reader | None:
+    return next((reader for reader in _readers() if reader.recognises(file)), None)
+
+
+def _readers() -> Iterator[Reader]:
+    yield from _third_party()
+    for name in BUILT_IN:
+        if find_spec(f"{__name__}.{name}"):
+            yield cast(Reader, import_module(f"{__name__}.{name}"))
+
+
+@cache
+def _third_party() -> list[Reader]:
+    from importlib.metadata import entry_points
+
+    loaded = []
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
+        try:
+            loaded.append(entry.load())
+        except Exception as error:  # one broken plugin must not stop every ingest
+            logging.getLogger(__name__).warning("The reader %s could not be loaded: %s", entry.name, error)
+    return loaded

@@ -1,0 +1,153 @@
+"""Threads as JSON Lines, as a JSON array or as one object; also what `export` and `parse` print."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.limits import MAX_LINE_BYTES, in_mib
+from fixbase.ingest.loose_fields import storable
+from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread, explain
+from fixbase.kb.exceptions import InputError, LimitError
+from fixbase.kb.records import DEFAULT_COLLECTION
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OPENING = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_THREAD_KEY = re.compile(r'"(?:title|body|question|problem|threads)"\s*+:', re.IGNORECASE)
+_WRAPPERS = ("threads", "records", "items", "data", "questions", "results")
+_TEXT_KEYS = {"title", "body", "question", "problem", "subject"}
+_ANSWER_KEYS = {"answers", "answer", "solutions", "solution", "fix", "replies"}
+# Tolerates raw line breaks and tabs inside strings, NaN and lone surrogates, all of which orjson refuses.
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+def recognises(file: InputFile) -> bool:
+    if file.suffix in _SUFFIXES:
+        return True
+    # A pasted page may open with a JSON error message.
+    return bool(_OPENING.match(file.head) and _THREAD_KEY.search(file.head))
+
+
+def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
+    # Folders are full of JSON that was never meant as threads, such as settings and logs.
+    meant = file.suffix in (".jsonl", ".ndjson") or _THREAD_KEY.search(file.head)
+    if not meant and not any(f'"{key}"' in file.head.lower() for key in _ANSWER_KEYS | _TEXT_KEYS):
+        yield Skipped(file.place, 'JSON with no threads in it; a thread needs a "title" or a "body"')
+        return
+    for line, value in _by_line(file) if _is_one_per_line(file) else _by_value(file):
+        place = f"{file.place}, line {line}"
+        if isinstance(value, Exception):
+            yield Skipped(place, str(value), failed=True)
+        elif (wrapped := _wrapped(value)) is not None:
+            yield from (_item(inner, f"{place}, item {number}") for number, inner in enumerate(wrapped, 1))
+        else:
+            yield _item(value, place)
+
+
+def _is_one_per_line(file: InputFile) -> bool:
+    lines = [line.rstrip() for line in file.head.lstrip().split("\n", 20)[:20]]
+    if lines[0].startswith("["):
+        return False
+    if len(lines) == 1 or lines[0].endswith("}"):
+        return True
+    return any(line.startswith("{") and line.endswith("}") for line in lines) or not lines[0].startswith("{")
+
+
+def _by_line(file: InputFile) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.lines(), 1):
+        if line is None:
+            yield number, LimitError(f"the line is over the limit of {in_mib(MAX_LINE_BYTES)}; shorten it")
+        elif line := line.strip().lstrip("\ufeff").strip("\0\x1a\x1e").removesuffix(","):
+            yield number, _parse(line)
+
+
+def _parse(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        try:
+            return _LENIENT.decode(line)
+        except (ValueError, RecursionError) as error:
+            return _not_json(error)
+
+
+def _not_json(error: Exception) -> InputError:
+    if isinstance(error, json.JSONDecodeError):
+        return InputError(f"not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})")
+    return InputError("the JSON is nested too deeply or holds an impossible number")
+
+
+def _by_value(file: InputFile) -> Iterator[tuple[int, Any]]:
+    """The items of an array, or objects that span lines, without holding more than one."""
+    pieces = file.pieces()
+    text, position, line = "", 0, 1
+    while True:
+        start = _BETWEEN_VALUES.match(text, position).end()  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            value, position = _LENIENT.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            rest = text[start:]
+            if len(rest) <= MAX_LINE_BYTES and (more := _at_least(pieces, len(rest))):
+                text, position = rest + more, 0
+                continue
+            if isinstance(error, json.JSONDecodeError):
+                line += text.count("\n", start, error.pos)
+            if len(rest) > MAX_LINE_BYTES:
+                yield line, LimitError(f"not valid JSON, or one value is over {in_mib(MAX_LINE_BYTES)}; use JSON Lines")
+            elif rest:
+                yield line, InputError(f"{_not_json(error)}; nothing after it was read")
+            return
+        yield line, value
+        line += text.count("\n", start, position)
+
+
+def _at_least(pieces: Iterator[str], length: int) -> str:
+    """Doubling the text on each try keeps the time linear."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        length -= len(piece)
+        if length < 0:
+            break
+    return "".join(taken)
+
+
+def _wrapped(value: Any) -> list[Any] | None:
+    if isinstance(value, list):
+        return value
+    if isinstance(value, dict) and "collection" not in value and _TEXT_KEYS.isdisjoint(value):
+        return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), None)
+    return None
+
+
+def _item(value: Any, place: str) -> ReadItem:
+    if not isinstance(value, dict):
+        return Skipped(place, 'not a thread, which is a JSON object with a "title" or a "body"', failed=True)
+    try:
+        if isinstance(value.get("threads"), list) and value["threads"]:
+            return _exported(value, place)
+        return Thread.model_validate(_from_record(value) if _is_record(value) else value)
+    except ValidationError as error:
+        return Skipped(place, explain(error), failed=True)
+
+
+def _exported(line: dict[str, Any], place: str) -> Exported | Skipped:
+    collection, edits = line.get("collection") or DEFAULT_COLLECTION, line.get("edits") or {}
+    if not isinstance(collection, str) or not isinstance(edits, dict):
+        return Skipped(place, '"collection" must be a string, and "edits" an object', failed=True)
+    return Exported([Thread.model_validate(thread) for thread in line["threads"]], storable(collection), edits)
+
+
+def _is_record(value: dict[str, Any]) -> bool:
+    return "problem" in value and isinstance(value.get("solutions"), list) and "body" not in value
+
+
+def _from_record(record: dict[str, Any]) -> dict[str, Any]:
+    """The other fields have the same names, or ones that a thread accepts."""
+    return {"site": record.get("source"), "format": "markdown", "kind": "qa", **record}
