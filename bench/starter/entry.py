@@ -29,6 +29,7 @@ class Reproduction(BaseModel):
     locales: list[str] = Field(default_factory=list)
     service: str | None = None
     system: bool = False
+    warning: bool = False
     timeout: int = 120
 
 

@@ -23,12 +23,15 @@ def reproduce(
     fixing = {"fix": reproduction.fix, "then": reproduction.then or reproduction.run} if fix else {}
     with services.use(reproduction.service) as environment:
         steps = run_steps(reproduction, failing | fixing, names, "en", environment)
-        outputs = {"en": _failure(steps)}
-        if _squeezed(names.swap(reproduction.expect)) not in _squeezed(outputs["en"]):
+        outputs = {"en": _failure(reproduction, steps)}
+        expected = _squeezed(names.swap(reproduction.expect))
+        if expected not in _squeezed(outputs["en"]):
             raise EntryError(f"`expect` is not in the output:\n{outputs['en']}")
         _require_success(steps, fixing)
+        if fix and reproduction.warning and expected in _squeezed(steps["then"].output):
+            raise EntryError("the warning is still printed after the fix")
         for language in filter(tools.has_locale, reproduction.locales if translations else []):
-            output = _failure(run_steps(reproduction, failing, names, language, environment))
+            output = _failure(reproduction, run_steps(reproduction, failing, names, language, environment))
             if _letters(output) not in map(_letters, outputs.values()):
                 outputs[language] = output
     return outputs
@@ -42,11 +45,11 @@ def verify(entry: Entry, reproduction: Reproduction, services: Services, *, writ
         entry.write(tools.version(reproduction.needs[0]), reproduction.run, outputs)
 
 
-def _failure(steps: Mapping[str, Step]) -> str:
+def _failure(reproduction: Reproduction, steps: Mapping[str, Step]) -> str:
     _require_success(steps, ["setup"])
     if "run" not in steps:
         raise EntryError("`setup` ended the shell")
-    if steps["run"].status == 0:
+    if steps["run"].status == 0 and not reproduction.warning:
         raise EntryError(f"`run` succeeded before the fix:\n{steps['run'].output}")
     return steps["run"].output
 

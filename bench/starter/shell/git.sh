@@ -28,3 +28,6 @@ conflicting_branches() {
     git switch -qc widget && commit_file orders.txt theirs
     git switch -q main && commit_file orders.txt ours
 }
+
+# A repository that a plain web server can serve from ~/remotes, as billing.git.
+publish_repo() { new_repo_with_origin && git -C ~/remotes/billing.git update-server-info; }
