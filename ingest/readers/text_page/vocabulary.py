@@ -1,0 +1,166 @@
+"""The words that sites put around posts, and that people use to ask and advise.
+
+Each file in `words/` is one language. Its keys are the roles below, and its values are phrases separated by commas.
+In a phrase, `#` stands for a number and `*` for up to four words. Case and punctuation do not count.
+"""
+
+import re
+import tomllib
+import unicodedata
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+
+class Role(StrEnum):
+    QUESTION = auto()  # heads the question
+    ANSWER = auto()  # heads one answer
+    ANSWERS = auto()  # heads all answers
+    REPLIES = auto()  # heads all replies
+    COMMENTS = auto()
+    ACCEPTED = auto()
+    PREVIEW = auto()  # points at an accepted answer further down
+    SCORE = auto()
+    LIKES = auto()  # a score that stands after its post
+    ASKED = auto()
+    ANSWERED = auto()
+    BY = auto()
+    EDITED = auto()
+    ASKER = auto()  # the badge on the asker's posts
+    QUOTE = auto()
+    UNQUOTE = auto()
+    SNIPPET = auto()  # labels and buttons inside a post
+    FIELD = auto()  # a label that any value may follow
+    RANK = auto()  # stands above a post
+    ACTION = auto()  # stands below a post
+    MENU = auto()
+    TAIL = auto()  # heads what follows the thread
+    ENDING = auto()  # in a sentence that follows the thread
+    NOTICE = auto()  # in a sentence by the site
+    EVENT = auto()  # in a tracker's timeline
+    ADVERT = auto()
+    TAGS = auto()
+    SUBJECT = auto()
+    SOURCE = auto()  # labels the address of the original
+    RE = auto()
+    SOLVED = auto()
+    MONTH = auto()
+    UNIT = auto()
+    AGO = auto()
+    DAY = auto()
+    FILLER = auto()  # joins the parts of a date or byline
+    # How people write:
+    COMMON = auto()
+    ASKING = auto()
+    CLOSING = auto()  # ends a question
+    ADVISING = auto()
+    IMPERATIVE = auto()  # advice, where it starts a sentence
+    ALSO = auto()  # starts another answer
+    # Told by form, not by words:
+    DATE = auto()
+    NUMBER = auto()
+    POSITION = auto()  # a post's number in its thread
+    NAME = auto()
+    RULE = auto()
+    REPEATED = auto()
+
+
+SPEECH = frozenset({Role.COMMON, Role.ASKING, Role.CLOSING, Role.ADVISING, Role.IMPERATIVE, Role.ALSO})
+NUMBER, DATE, _ANY = "#", "<date>", "*"
+_MOST_SKIPPED = 4
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W{_UNSPACED}]"
+UNSPACED = re.compile(f"[{_UNSPACED}]")
+_TOKEN = re.compile(
+    rf"""(?P<date>
+        \d{{4}}-\d\d-\d\dT[\d:.]{{5,16}}(?:Z|[+-][\d:]{{4,5}})?
+      | (?:19|20)\d\d[-/.]\ ?\d\d?[-/.]\ ?\d\d?(?!\d)
+      | \d\d?[-/.]\d\d?[-/.](?:19|20)\d\d | \d\d?[-/]\d\d?[-/]\d\d(?!\d) | \d\d\.\d\d\.\d\d(?![\d.])
+      | \d\d?[-/][A-Za-z]{{3}}[-/]\d{{2,4}}
+      | (?:\d{{2,4}}\ ?[年년]\ ?)?\d\d?\ ?[月월]\ ?\d\d?\ ?[日일]
+      | \d\d?[:h]\d\d(?::\d\d)?(?!\d))
+    | (?P<number>\d++(?:[.,]\d++){{0,3}}(?:[kK]\b)?)
+    | [{_UNSPACED}]
+    | {_LETTER}++(?:[-.'’&]{_LETTER}++)*+""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    word: str
+    start: int
+    end: int
+
+
+class Phrase(NamedTuple):
+    first: int
+    stop: int
+    roles: frozenset[Role]
+
+
+@dataclass
+class _Node:
+    roles: frozenset[Role] = frozenset()
+    following: dict[str, "_Node"] = field(default_factory=dict)
+
+
+def tokenise(text: str) -> list[Token]:
+    """Words, numbers and dates. In scripts without spaces each character is a word."""
+    return [Token(_word(found), *found.span()) for found in _TOKEN.finditer(text)]
+
+
+def _word(found: re.Match[str]) -> str:
+    if found.lastgroup:
+        return DATE if found.lastgroup == "date" else NUMBER
+    return found[0].casefold().replace("’", "'")
+
+
+def size(tokens: list[Token]) -> float:
+    """Length in words, whatever the script."""
+    return sum(0.5 if UNSPACED.match(token.word) else 1 for token in tokens)
+
+
+@cache
+def _tree(speech: bool) -> _Node:
+    root = _Node()
+    for language in (files(__package__) / "words").iterdir():
+        for key, phrases in tomllib.loads(language.read_text(encoding="utf-8")).items():
+            if (Role(key) in SPEECH) == speech:
+                for phrase in phrases.split(","):
+                    _add(root, unicodedata.normalize("NFC", phrase), Role(key))
+    return root
+
+
+def _add(node: _Node, phrase: str, role: Role) -> None:
+    for part in phrase.split():
+        for word in [part] if part in (NUMBER, _ANY) else [token.word for token in tokenise(part)]:
+            node = node.following.setdefault(word, _Node())
+    node.roles |= {role}
+
+
+def _longest(node: _Node, tokens: list[Token], at: int) -> tuple[int, frozenset[Role]]:
+    best = (at if node.roles else 0, node.roles)
+    steps = []
+    if at < len(tokens) and (child := node.following.get(tokens[at].word)):
+        steps.append((child, at + 1))
+    if child := node.following.get(_ANY):
+        steps += [(child, at + skipped) for skipped in range(1, _MOST_SKIPPED + 1) if at + skipped < len(tokens)]
+    for child, position in steps:
+        found = _longest(child, tokens, position)
+        if found[0] > best[0]:
+            best = found
+    return best
+
+
+def find_phrases(tokens: list[Token], *, speech: bool = False) -> list[Phrase]:
+    """The longest known phrases, left to right: a site's, or with `speech` a person's."""
+    root, phrases, at = _tree(speech), [], 0
+    while at < len(tokens):
+        stop, roles = _longest(root, tokens, at) if tokens[at].word in root.following else (0, frozenset[Role]())
+        if roles:
+            phrases.append(Phrase(at, stop, roles))
+        at = max(stop, at + 1)
+    return phrases
