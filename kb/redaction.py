@@ -1,42 +1,326 @@
-"""Takes tokens, passwords and keys out of text, and leaves placeholders and ordinary code alone."""
+"""Takes tokens, passwords and keys out of text, and leaves placeholders and ordinary code alone.
+
+A secret is known by its own shape (a vendor's prefix, a PEM block) or by what stands before it (a name, a flag, a
+header). Plain substring searches find the few places worth a look, and each pattern reads a bounded stretch there.
+"""
 
 import re
+import string
 from collections.abc import Iterator
 
 _MARK = "[REDACTED]"
 _Span = tuple[int, int]
 
-# Each pattern starts with a literal, which `re` finds at nearly the speed of `str.find`.
-_TOKENS = [
-    re.compile(pattern)
-    for pattern in (
-        r"gh[pousr]_[A-Za-z0-9]{20,}",
-        r"github_pat_\w{20,}",
-        r"glpat-[\w-]{16,}",
-        r"xox[abeprs]-[\w-]{10,}",
-        r"AKIA[A-Z0-9]{16}",
-        r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
-        r"sk-[\w-]{32,}",
-    )
-]
-_URL = re.compile(r"://[^\s:/@]{0,100}:([^\s/@]{1,200})@")
-_NAMED = re.compile(
-    r"(?i)(?:password|passwd|secret|token|api_?key)[\"']? ?[=:] ?[\"']?([\w+/=!@#-]{8,200})(?![\w.(\[])"
+_TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.").encode()
+_RUNS = bytes(ord("x") if byte in _TOKEN_CHARACTERS else ord(" ") for byte in range(256))
+_SHORTEST_TOKEN = b"x" * 20
+_VENDOR_TOKEN = re.compile(
+    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[0-9]m))(?:
+        gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt|ptt|cbt|oas|sa|c)[-_][\w-]{18,}(?:\.\w+)*
+      | xox[abeoprs]-[\w-]{15,} | xapp-\d-[\w-]{15,} | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])
+      | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | GOCSPX-[\w-]{20,} | sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}
+      | [sr]k_(?:live|test)_[A-Za-z0-9]{12,} | (?:whsec|npm|hf|gsk|r8|shpat|shpss|lin_api|ntn|dop_v1|doo_v1|sbp)_[A-Za-z0-9]{28,}
+      | pypi-Ag[\w-]{30,} | dckr_pat_[\w-]{20,} | SG\.[\w-]{16,40}\.[\w-]{16,} | hv[sbr]\.[\w-]{20,} | dapi[0-9a-f]{32}
+      | sq[apu]_[0-9a-f]{40} | ATATT[\w-]{20,} | AGE-SECRET-KEY-1\w{20,} | tskey-[\w-]{20,} | sntry[su]_[\w-]{20,} | pul-[0-9a-f]{40}
+      | key-[0-9a-f]{32}\b | [A-Za-z0-9]{14}\.atlasv1\.[\w-]{20,} | (?<=\d{8}:)AA[\w-]{33}
+      | (?<!-)(?<!_)eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+){0,3}(?<!\.)
+    )""",
+    re.VERBOSE | re.ASCII,
 )
 
+_KEY_EDGE = re.compile(r"(BEGIN|END) (?:[A-Z0-9]{2,12} ){0,2}PRIVATE KEY(?: BLOCK)? ?-{3,5}")
+_KEY_TEXT = re.compile(r"(?:[A-Za-z0-9+/=]|\\/|&#(?:43|x2[BF]|47|61);){16,}+")
+_KEY_LAST_LINE = re.compile(
+    r"(?<![\w\\])[A-Za-z0-9+/=]{2,15}(?=(?:\\[rn]|[\s\"'+>│]){1,20}-{3,5} ?$)|(?<=\\n)[A-Za-z0-9+/=]{2,15}(?=\\n-)"
+)
+_KEY_GAP = 120  # characters between two lines of a key: timestamps, quote marks, PEM headers
 
-def _spans(text: str) -> Iterator[_Span]:
-    for pattern in _TOKENS:
-        yield from (found.span() for found in pattern.finditer(text))
-    for pattern in (_URL, _NAMED):
-        yield from (found.span(1) for found in pattern.finditer(text) if re.search(r"\d", found[1]))
+_QUOTE = r"""(?:\\{0,7}["'`]|&(?:quot|apos|\#0?3[49]|\#x2[27]);|%22)"""
+_GAP = r"[ \t]{0,40}+"
+_VALUE = rf"""(?: (?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\n])){{0,4000}}+)(?P<closed>(?P=quote))?
+    | (?P<bare>(?:(?!&(?:amp|quot|lt|gt|\#\w{{2,3}});|&[\w.-]{{1,40}}=|;[\w ]{{1,40}}=|,[\w.-]{{1,40}}=|\\[nr"']|</|<br)[^\s"'`]){{1,4000}}+) )"""
+_NAMED = re.compile(
+    rf"""(?P<word>pass(?:word|wd|phrase|wort|code)?|pwd|secret|token|key|auth|credentials?|sig(?:nature)?|sess(?:ion)?_?id)
+    (?P<suffix>(?-i:(?:_[A-Z0-9]{{1,12}}){{1,2}})|[_-]?(?:\d{{1,2}}|base|data|value|confirmation))?
+    (?: (?P<call>{_QUOTE},\ ?(?={_QUOTE}))
+      | {_QUOTE}?\]?(?P<sign>{_GAP}(?::=|=>|=&gt;|=(?!=)|:(?!:)|%3D|：){_GAP})
+      | (?P<element>>|&gt;)
+      | {_QUOTE}?,?\s{{1,40}}+{_QUOTE}?(?P<pair>value){_QUOTE}?\ ?[:=]\ ?
+      | (?P<space>\ is\ |\ {{1,4}}|\((?={_QUOTE})) )
+    {_VALUE}""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_NAME_START = re.compile(r"[\w.-]*$")
+_SECRET_KEY = re.compile(
+    r"(?i)(?:api|access|secret|private|account|client|signing|encryption|licen[cs]e|master|app|auth|subscription|storage"
+    r"|admin|service|shared|deploy|consumer|preshared|functions)[ _.-]?$"
+)
+_HEADER = re.compile(
+    rf"""(?:authorization{_QUOTE}?\]?{_GAP}(?:=>|[:=,]){_GAP}\[?{_QUOTE}?(?:(?:bearer|basic|token|negotiate|ntlm|apikey|bot|ssws|key)\ +)?
+      | bearer(?:\ +|%20))(?P<secret>[\w.~+/=:-]{{6,4000}}+)(?![(\[])""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_COOKIES = re.compile(rf"(?i)cookie(?:{_QUOTE}?\]?\ ?[:=]\ ?|\ ){_QUOTE}?(?=[\w.-]{{1,80}}=)")
+_COOKIE = re.compile(r"""([\w.-]{1,80})=((?:(?!&quot;)[^\s;"'\\<]){0,4000}+)(?:; ?)?""")
+_COOKIE_ATTRIBUTES = {"path", "domain", "expires", "max-age", "samesite"}
+# Each is tried where its trigger stands, and names the secret.
+_AT_TRIGGER = {
+    trigger: re.compile(pattern, re.VERBOSE | re.IGNORECASE)
+    for trigger, pattern in {
+        b"://": r"""://(?: [^\s:/"'<>\[]{0,100}+:(?!\d{1,5}[/?\#,])(?P<secret>[^\s/"'<>]{1,300}|[^\s@"'<>:]{1,100})@(?=[\w\[/$<{])
+            | (?P<token>[\w-]{20,200}+)@
+            | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|[\w.-]{1,60}\.office\.com/webhookb2)
+                /(?P<hook>[\w/@-]{20,400}) )""",
+        b"identified ": rf"identified\ (?:with\ \w{{1,40}}\ )?by\ {_QUOTE}(?P<secret>[^\s'\"&]{{1,200}})",
+        b"thin:": r"thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@",
+    }.items()
+}
+_FLAG = re.compile(rf" (?:-p ?|-a |-u ?|--user[ =]){_QUOTE}?(?P<secret>[^\s\"'`]{{1,300}})")
+_FLAG_USERS = {
+    " -p": re.compile(r"\b(?:sshpass|(?:docker|podman|helm registry|az|oc|cf) login|mongo\w*)\b[^|;&]*$"),
+    " -a": re.compile(r"\bredis-cli\b[^|;&]*$"),
+    " -u": re.compile(r"\b(?:curl|wget|etcdctl)\b[^|;&]*$"),
+}
+_MYSQL = re.compile(r"\b(?:mysql|mariadb)\w*\s[^|;&]*$")
+_DSN_PASSWORD = re.compile(r"\w:([^\s:\"']{1,100})$")
+
+_PLACEHOLDER = re.compile(
+    r"""(?ix) ^(?:\$[{(]|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?)(?:$|[-\[.:/,;)])|\$\d$|[<{\[(]|&lt;|%[(\w]\w*[%)]|%[sdv]$|\#\{|\\\$|[!*&]\w+$|[:@?][a-z_]*$)
+      | ^(.)\1*$ | xxx | \*\*\* | \.\.\. | … | redacted | example | placeholder | ^your | [_-]here$ | ^(?:insert|enter|replace)[_\ -]
+      | ^(?:my|the|some|new|old|db|user|test|dummy|fake|sample|a)?[_\ -]?(?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|(?:api|secret)?[_-]?key)$
+      | ^(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|string|str|text|bytes|int|bool|any|required|optional|hidden|masked
+          |filtered|removed|sensitive|value|change_?me|foo|bar|include|omit|same-origin|write|read|md5|scram-sha-256|prompt|ask)$
+      | ^(?-i:[A-Z]+(?:_[A-Z]+)+)$ | ^(?:[~.]{0,2}/[a-z_.]|[a-z]:\\)[\w./\\@~-]*$(?<![\w/]{40}) | ^\w+://|^arn: | ^\W+$"""
+)
+_REFERENCE = re.compile(
+    r"""(?x) [A-Za-z_$@][\w$]*(?:(?:\.|->|::|\?\.)[A-Za-z_$][\w$-]*)*(?:[(\[<].*)   # a call or a lookup
+      | [a-zA-Z_$]{1,24}\d?(?:(?:\.|->|::)[A-Za-z_][A-Za-z_-]*\d{0,2})+
+      | [A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*\d? | [a-z]+(?:_[a-z]+)+ | [rbfu]"""
+)
+_SYNTAX_TOKEN = re.compile(r"(?i)(?:expected|invalid|unknown|illegal|unrecognized|near|bad|on|next|current) $")
+
+
+def _places(haystack: bytes, needle: bytes) -> Iterator[int]:
+    at = haystack.find(needle)
+    while at >= 0:
+        yield at
+        at = haystack.find(needle, at + len(needle))
+
+
+def _line_before(text: str, at: int, reach: int) -> str:
+    return text[max(0, at - reach) : at].rpartition("\n")[2]
+
+
+def _is_random(value: str, shortest: int) -> bool:
+    """Whether a value looks generated rather than named."""
+    if len(value) < shortest or " " in value:
+        return False
+    digits, capitals = sum(map(str.isdigit, value)), sum(map(str.isupper, value))
+    if digits:
+        return digits < len(value) or digits >= 16
+    return len(value) >= 16 and capitals * 3 > len(value) and ("_" not in value or capitals * 3 < 2 * len(value))
+
+
+def _vendor_tokens(text: str, folded: bytes) -> Iterator[_Span]:
+    runs = folded.translate(_RUNS) + b" "
+    start = runs.find(_SHORTEST_TOKEN)
+    while start >= 0:
+        end = runs.find(b" ", start)
+        for token in _VENDOR_TOKEN.finditer(text, start, end):
+            if not re.search("(?i)x{6}|example|your|0{12}", token[0]):
+                yield token.span()
+        start = runs.find(_SHORTEST_TOKEN, end)
+
+
+def _private_keys(text: str) -> Iterator[_Span]:
+    """The lines of each PEM block, also when the paste has lost its start or its end."""
+    edges = list(_KEY_EDGE.finditer(text))
+    for place, edge in enumerate(edges):
+        if edge[1] == "BEGIN":
+            done = edge.end()
+            stop = edges[place + 1].start() if place + 1 < len(edges) else len(text)
+            for line in _KEY_TEXT.finditer(text, done, stop):
+                if line.start() - done > _KEY_GAP:
+                    break
+                yield line.span()
+                done = line.end()
+            if done > edge.end() and stop - done < _KEY_GAP and (last := _KEY_LAST_LINE.search(text, done, stop)):
+                yield last.span()
+        elif not place or edges[place - 1][1] == "END":
+            done = edge.start()
+            for line in reversed(list(_KEY_TEXT.finditer(text, edges[place - 1].end() if place else 0, done))):
+                if done - line.end() > _KEY_GAP:
+                    break
+                yield line.span()
+                done = line.start()
+
+
+def _is_password(found: re.Match[str], value: str, name: str, before: str) -> bool:
+    """People choose passwords, so even a plain word is one, where it cannot be a variable."""
+    if found["space"] and not name.startswith("-"):
+        if found["quote"]:
+            return found["word"] == "PASSWORD" or _is_random(value, 6)
+        return _is_random(value, 6) and value[0].isalpha() and not _REFERENCE.fullmatch(value) and "=" not in value
+    if found["call"]:
+        return name.isupper() or _is_random(value, 6)
+    if found["quote"]:
+        return value == value.strip() and (
+            " " not in value or not re.search(r"(?i)pass|[+:,]|\b(?:is|be|the)\b", value)
+        )
+    if found["element"] or found["pair"] or name.startswith("-"):
+        return not value.startswith("-")
+    after = found.string[found.end() : found.end() + 2]
+    if found["sign"] == "=" and (name.isupper() or before.endswith((";", "?", "&"))):
+        return not (_REFERENCE.fullmatch(value) and re.search(r"[.(\[]", value))
+    if _REFERENCE.fullmatch(value):
+        return False
+    if not value.isalpha():
+        return len(value) > 3 and value.isascii() and not re.fullmatch(r"[A-Za-z]+[.:?]", value)
+    if found["bare"].endswith((",", ")")) or not value.isascii():
+        return False
+    if found["sign"] == "=":
+        return True
+    return (
+        ":" in found["sign"] and not before.strip(" \t-") and after[:1] in ("", "\r", "\n") and value == found["bare"]
+    )
+
+
+def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
+    prefix = _NAME_START.search(before)
+    stem = prefix[0] if prefix else ""
+    word, suffix = found["word"].lower(), found["suffix"] or ""
+    name, outside = stem + found["word"] + suffix, before[: len(before) - len(stem)]
+    if found["element"] and not outside.endswith(("<", "&lt;")):
+        return False
+    if re.search("FILE|PATH|DIR|URL|URI|NAME|ID|TYPE|LEN|SIZE|HASH|ARN|TIME|EXP|TTL|ENABLE|AUTH|HOST", suffix):
+        return False
+    if word.startswith(("pass", "pwd")) and not suffix.isupper():
+        if word == "pass" and (stem[-1:].isalpha() and not name.isupper() and found["word"] != "Pass"):
+            return False
+        if word == "pass" and not stem and not (found["quote"] or found["sign"] == "="):
+            return False
+        return (word != "pass" or not found["space"] or name == "--pass") and _is_password(found, value, name, outside)
+    if found["space"] and not name.startswith("-") or found["call"] and not stem:
+        return (
+            word in ("token", "secret", "key")
+            and _is_random(value, 24)
+            and value.isalnum()
+            and (word != "key" or bool(_SECRET_KEY.search(before)))
+        )
+    if (
+        not found["quote"]
+        and _REFERENCE.fullmatch(value)
+        and not _is_random(value.partition("(")[0].replace(".", " "), 16)
+    ):
+        return False
+    in_url = outside.endswith(("?", "&", "&amp;", ";")) and found["sign"] == "="
+    if word.startswith("sig"):
+        return (in_url or found["sign"] == "=") and _is_random(value, 16)
+    if word == "key" and not _SECRET_KEY.search(before):
+        public = re.search("(?i)pub|cache|primary|foreign|host|gpg|partition|idempot", stem)
+        return (in_url or (name.isupper() and bool(stem))) and not public and _is_random(value, 16) and "." not in value
+    if word == "token" and not stem and _SYNTAX_TOKEN.search(before):
+        return _is_random(value, 20)
+    if word in ("secret", "key", "token") and (
+        name.isupper() or name.startswith("--") or (found["quote"] and word != "token")
+    ):
+        named = re.fullmatch(r"[a-z]+(?:[-./][a-z]+)+", value) and not name.isupper()
+        return (
+            len(value) >= 6
+            and " " not in value
+            and not named
+            and not value.startswith("-")
+            and "=" not in value.rstrip("=")[:8]
+        )
+    return _is_random(value, 8) and not re.fullmatch(r"[a-z]+(?:-[a-z]+)+-?\d{0,3}", value)
+
+
+def _named_values(text: str, folded: bytes) -> Iterator[_Span]:
+    for word in (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"sess"):
+        done = 0
+        for at in _places(folded, word):
+            if at < done or not (found := _NAMED.match(text, at)):
+                continue
+            start, end = found.span("quoted" if found["quote"] else "bare")
+            done = end - 40  # a name at the end of this value may have a value of its own
+            if found["quote"] and not found["closed"]:
+                end = start + len(found["quoted"].partition(" ")[0].rstrip())
+            elif not found["quote"]:
+                end = start + len(found["bare"].rstrip(",;)}]\\"))
+            value = text[start:end]
+            if (
+                value
+                and not _PLACEHOLDER.search(value[:200])
+                and _is_secret(found, value[:200], _line_before(text, at, 60))
+            ):
+                yield start, end
+
+
+def _headers(text: str, folded: bytes) -> Iterator[_Span]:
+    for at in (*_places(folded, b"authorization"), *_places(folded, b"bearer")):
+        if (found := _HEADER.match(text, at)) and not _PLACEHOLDER.search(secret := found["secret"][:200]):
+            basic = "basic " in found[0][:40].lower() and not secret[1:].islower()
+            if (basic or _is_random(secret, 8)) and not secret.startswith("AWS4-"):
+                yield found.span("secret")
+    done = 0
+    for at in _places(folded, b"cookie"):
+        if at >= done and (header := _COOKIES.match(text, at)):
+            done = header.end()
+            while cookie := _COOKIE.match(text, done):
+                if (
+                    len(cookie[2]) >= 6
+                    and cookie[1].lower() not in _COOKIE_ATTRIBUTES
+                    and not _PLACEHOLDER.search(cookie[2][:200])
+                ):
+                    yield cookie.span(2)
+                done = cookie.end()
+
+
+def _in_addresses(text: str, folded: bytes) -> Iterator[_Span]:
+    for trigger, pattern in _AT_TRIGGER.items():
+        for at in _places(folded, trigger):
+            found = pattern.match(text, at)
+            if found and (group := found.lastgroup) and not _PLACEHOLDER.search(found[group]):
+                if group != "token" or _is_random(found[group], 20):
+                    yield found.span(group)
+    for at in _places(folded, b"@tcp("):
+        if (found := _DSN_PASSWORD.search(text, max(0, at - 102), at)) and not _PLACEHOLDER.search(found[1]):
+            yield found.span(1)
+
+
+def _in_flags(text: str, folded: bytes) -> Iterator[_Span]:
+    """Short flags mean a password only to certain programs."""
+    for at in _places(folded, b" -"):
+        if not (found := _FLAG.match(text, at)):
+            continue
+        flag, command = found[0][:3].replace(" --", " -u"), _line_before(text, at, 300)
+        start, end = found.span("secret")
+        if flag == " -u":
+            start += len(found["secret"].partition(":")[0]) + 1
+        attached = flag == " -p" and found[0][3] != " " and _MYSQL.search(command)
+        port = flag == " -p" and re.fullmatch(r"[\d:]{1,11}", found["secret"]) and not attached
+        if (
+            start < end
+            and not port
+            and (attached or _FLAG_USERS[flag].search(command))
+            and not _PLACEHOLDER.search(text[start:end])
+        ):
+            yield start, end
 
 
 def redact(text: str) -> str:
-    """Return the text with each secret replaced by a mark. The number of lines stays the same."""
+    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed."""
+    folded = text.encode("ascii", "replace").lower()  # one byte a character, so places carry over
+    spans = [
+        span
+        for find in (_vendor_tokens, _named_values, _headers, _in_addresses, _in_flags)
+        for span in find(text, folded)
+    ]
+    if "PRIVATE KEY" in text:
+        spans += _private_keys(text)
     pieces, done = [], 0
-    for start, end in sorted(_spans(text)):
-        if start >= done:
+    for start, end in sorted(spans):
+        if start > done or not pieces:
             pieces += [text[done:start], _MARK]
         done = max(done, end)
     return "".join([*pieces, text[done:]])

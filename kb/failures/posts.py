@@ -1,8 +1,153 @@
-"""Finds the error messages in a forum post."""
+"""Finds the error messages in a forum post, where they lie among prose and source code."""
 
-from fixbase.kb.failures.finder import find_failures
+import re
+from bisect import bisect_left
+
+from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
+from fixbase.kb.failures.finder import distinct
+from fixbase.kb.failures.folded import unfolded
+from fixbase.kb.failures.kinds import READ, Kind, exception_in, kind_of
+from fixbase.kb.failures.messages import Message, message_at, messages_in
+from fixbase.kb.failures.output import Output
+from fixbase.kb.failures.ranking import prior
+from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+
+_LENGTH = 1200
+_MOST_SUSPECTS = 200
+_FENCES = ("```", "~~~", "{code", "{noformat")
+_QUOTE_MARKS = re.compile(r"\n(?: {0,3}>(?!>> |\t| {0,3}\d+ \|) ?){1,4}")
+_ESCAPED = re.compile(r"\\([_*\[\]<>#`()|~.!+-])")
+_DECORATION = re.compile(r"^(?:[-*•]|#{1,6}|h\d\.|\d{1,2}\.) +")
+_LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\([^()\s]{1,500}\)")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//~?\^*|--) *(?:=> *)?(?=\w*(?:Error|Exception): |(?:error|ERROR):? \S)")
+# A line that says the next one is a message.
+_INTRODUCES = re.compile(
+    r"""(?i)(?:\b(?:errors?|exceptions?|warnings?|messages?|traceback|fail\w*|crash\w*|complain\w*|says?|saying|throws?|logs?
+        |(?:i|we)\ (?:\w+\ )?(?:get|got|see|receive)|getting|(?:stops|dies|exits)\ with|gives|fehler\w*|meldung|erreur|erro|ошибк\w*)\b
+        |错误|錯誤|报错|提示|异常|エラー|오류)[^.!?。]{0,50}$""",
+    re.VERBOSE,
+)
+_OPEN_ENDED = re.compile(r"(?i)(?:[:：]\W{0,3}|\b(?:with|like|gives|says|get|is|error|message)|メッセージ)$")
+
+
+def _fenced(lines: list[str]) -> list[int]:
+    """The lines that open or close a code block."""
+    starts = [at for at, line in enumerate(lines) if line.lstrip().startswith(_FENCES)]
+    return [
+        at
+        for at in starts
+        if lines[at].strip().strip("`~").count("```") == 0 and not _one_line_block(lines[at].strip())
+    ]
+
+
+def _one_line_block(line: str) -> bool:
+    return line.startswith("```") and line.endswith("```") and bool(line.strip("`"))
+
+
+def _introduced(output: Output, suspects: list[int], fences: list[int]) -> set[int]:
+    """The lines that follow "I get this error:" and the like."""
+    openers = set(suspects)
+    openers.update(at for at, line in enumerate(output.lines) if line.endswith((":", "：", "gives", "says", "get")))
+    introduced = set()
+    for at in sorted(openers)[:_MOST_SUSPECTS]:
+        line = output.lines[at].rstrip()[-100:]
+        if bisect_left(fences, at + 1) % 2 or not _OPEN_ENDED.search(line[-12:]) or not _INTRODUCES.search(line):
+            continue
+        following = output.next_filled(at + 1)
+        if output.line(following).lstrip().startswith(_FENCES) and following in fences:
+            following = output.next_filled(following + 1)
+        if following < len(output.lines) and not line.startswith(("    ", "\t")):
+            introduced.add(following)
+    return introduced
+
+
+def _in_prose(output: Output, at: int, introduced: bool) -> Message | None:
+    raw = output.lines[at].strip()
+    line = _DECORATION.sub("", _LINK.sub(r"\1", _ESCAPED.sub(r"\1", raw[: 3 * READ])))
+    text = quoted_message(line)
+    if text is None:
+        kind = kind_of(line)
+        sentence = kind >= Kind.PLAIN and len(line.split()) > 2 and not line.startswith(("http", "<", "!"))
+        if not (introduced and sentence and not is_personal(line) and not line.endswith((":", "："))):
+            return None
+        text = line
+    kind = kind_of(text)
+    if text == line and kind < Kind.LABELLED and not introduced and (len(line) > 300 or line.endswith((":", "："))):
+        return None
+    if text != line:
+        return Message(at, kind if kind in (Kind.ECHO, Kind.WARNING) else max(kind, Kind.PHRASE), [text], at + 1)
+    message = message_at(output, at, max(kind, Kind.HINT) if kind < Kind.ECHO else kind)
+    if raw != line:
+        message.lines = [line, *(_ESCAPED.sub(r"\1", rest) for rest in message.lines[1:])]
+    return message
+
+
+def _in_comment(line: str, at: int) -> Message | None:
+    """An error that the asker noted beside the line of code that raises it."""
+    comment = _COMMENT.search(line, 0, READ)
+    return Message(at, Kind.LOCATED, [line[comment.end() :].strip()], at + 1) if comment else None
+
+
+def _printed(output: Output, at: int, fences: list[int]) -> bool:
+    """Whether a line can be read as a program's output, with no person's words to take off."""
+    line = output.lines[at]
+    if bisect_left(fences, at) % 2 or "Traceback (most" in line:
+        return True
+    if line.startswith(("    ", "\t")):
+        return not is_personal(line) or reads_as_output(line.strip(), output.kind(at))
+    return line.startswith('{"') or (bool(exception_in(line[:READ])) and unfolded(line) is not None)
+
+
+def _weight(message: Message, introduced: bool, printed: bool) -> float:
+    """Zero for what is too weak to call an error, unless the asker points at it."""
+    score = prior(message)
+    if introduced:
+        return score if message.kind == Kind.ECHO or message.wrapper else max(score, 0.7) + 0.02
+    if message.kind < Kind.LOCATED or (message.kind == Kind.TEST and not printed):
+        return score if message.kind == Kind.WARNING or (message.kind == Kind.ECHO and len(message.text) > 25) else 0
+    return score if printed or message.kind >= Kind.LABELLED else score * 0.7
 
 
 def errors_in_post(markdown: str, limit: int = 5) -> list[str]:
-    """Return the error messages that a post quotes, the main one first."""
-    return [failure.text for failure in find_failures(markdown, limit)]
+    """Return the error messages that a post in Markdown or plain text quotes, as printed, the main one first."""
+    output = Output(_QUOTE_MARKS.sub("\n", "\n" + markdown))
+    suspects = FAILURE_WORDS.lines(output.text)
+    if len(suspects) > _MOST_SUSPECTS:
+        suspects = suspects[: _MOST_SUSPECTS // 2] + suspects[-_MOST_SUSPECTS // 2 :]
+    fences = _fenced(output.lines)
+    introduced = _introduced(output, suspects, fences)
+    printed = {at for at in {*suspects, *introduced} if _printed(output, at, fences)}
+    messages = messages_in(output, printed)
+    done = {at for message in messages for at in range(message.at, message.end)}
+    for at in sorted({*suspects, *introduced}):
+        if at in done:
+            continue
+        if at not in printed:
+            found = _in_prose(output, at, at in introduced)
+        elif at in introduced and output.kind(at) == Kind.PLAIN and _sentence(output.lines[at]):
+            found = message_at(output, at, Kind.HINT)
+        else:
+            found = _in_comment(output.lines[at], at)
+        if found:
+            found.lines[-1] = without_chat_after(found.lines[-1])
+            messages.append(found)
+            done.update(range(at, found.end))
+    scored, earlier = [], 0
+    for message in sorted(messages, key=lambda message: message.at):
+        if weight := _weight(message, message.at in introduced, message.at in printed):
+            if message.at in introduced and message.kind in (Kind.WARNING, Kind.HINT):
+                message.kind, message.survived = Kind.PHRASE, False
+            scored.append((weight * max(0.96**earlier, 0.7), message))
+            earlier += message.kind >= Kind.PHRASE and not message.wrapper
+    errors: list[str] = []
+    for _, message in distinct(scored):
+        if len(errors) >= limit:
+            break
+        text = message.text[:_LENGTH].strip()
+        if not any(text in error for error in errors):
+            errors.append(text)
+    return errors
+
+
+def _sentence(line: str) -> bool:
+    return bool(re.search(r"[^\W\d]{2,} [^\W\d]+ [^\W\d]{2,}", line[:READ])) or not line.isascii()

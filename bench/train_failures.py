@@ -1,0 +1,204 @@
+"""Fits the scorer that finds the failure in a long log, and prints its cross-validated figures.
+
+    python bench/train_failures.py LOGS.tar.xz LABELS.jsonl QUERIES.jsonl.gz
+
+The logs are those of LogChunks (Brandt, Panichella, Zaidman and Beller, MSR 2020), whose authors labelled the chunk
+that explains each failure. Each line of LABELS is {"log": name in the archive, "spans": [[first, last], ...]}.
+Queries with a `key_line` add logs in the layouts of GitHub Actions, GitLab and Jenkins; those are model-labelled.
+"""
+
+import argparse
+import dataclasses
+import gzip
+import json
+import re
+import tarfile
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import lightgbm
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import LogisticRegression
+
+from fixbase.kb.failures.cleaning import clean_paste
+from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
+from fixbase.kb.failures.finder import distinct
+from fixbase.kb.failures.output import Output
+from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, word_scores
+from fixbase.kb.failures.steps import read_steps
+
+FOLDS = 6
+DEPTH = 5
+TREES = 160
+BOOSTING = {
+    "objective": "binary",
+    "learning_rate": 0.05,
+    "max_depth": DEPTH,
+    "num_leaves": 20,
+    "min_data_in_leaf": 30,
+    "feature_fraction": 0.4,
+    "lambda_l2": 5,
+    "extra_trees": True,
+    "num_threads": 1,
+    "deterministic": True,
+    "verbose": -1,
+}
+# More of these never makes a line likelier to be the cause (-1), or never less likely (1).
+DIRECTIONS = {
+    "prior": 1,
+    "red": 1,
+    "commands_to_exit": -1,
+    "passed_to_exit": -1,
+    "below_best": -1,
+    "below_best_of_step": -1,
+}
+CI_LINE = re.compile(
+    r"(?m)^(?:\$ |The command \"|Done\. Your build|Your build has|##\[|\[Pipeline\]|ERROR: (?:Job|script)).*"
+)
+
+
+@dataclasses.dataclass
+class Case:
+    name: str
+    group: str  # cases of one group are never split between fitting and scoring
+    source: str
+    candidates: Candidates
+    right: np.ndarray
+
+
+def squashed(text: str) -> str:
+    return "".join(text.split())
+
+
+def views(source: str, log: str) -> Iterator[tuple[str, Candidates]]:
+    """The log as it is, and as a plain script's output: no colours, commands or exit codes."""
+    for view, text in ((source, log), (f"{source}, markers removed", CI_LINE.sub("", clean_paste(log)))):
+        output = Output(text)
+        if candidates := candidates_in(text, output, read_steps(output)):
+            yield view, candidates
+
+
+def real_logs(archive: Path, labels: Path) -> Iterator[Case]:
+    spans = {row["log"]: row["spans"] for row in map(json.loads, labels.read_text().splitlines())}
+    with tarfile.open(archive) as logs:
+        for member in logs:
+            if member.name in spans and (file := logs.extractfile(member)):
+                for view, found in views("LogChunks", file.read().decode("utf-8", "replace")):
+                    right = [any(a <= message.at + 1 <= b for a, b in spans[member.name]) for message in found.messages]
+                    yield Case(member.name, member.name.split("/")[2], view, found, np.array(right))
+
+
+def tool_logs(queries: Path) -> Iterator[Case]:
+    with gzip.open(queries, "rt", encoding="utf-8") as lines:
+        for query in map(json.loads, lines):
+            if "key_line" in query and query["text"].count("\n") > 100:
+                for view, found in views("tools in CI", query["text"]):
+                    right = [squashed(query["key_line"]) in squashed(message.text) for message in found.messages]
+                    yield Case(query["id"], query["key_line"][:12], view, found, np.array(right))
+
+
+def folds(cases: list[Case], count: int, seed: int) -> Iterator[tuple[list[int], list[int]]]:
+    groups = sorted(
+        {(case.source[0], case.group) for case in cases}, key=lambda g: (g[0], zlib.crc32(f"{seed}{g}".encode()))
+    )
+    fold_of = {group: place % count for place, group in enumerate(groups)}
+    places = np.array([fold_of[case.source[0], case.group] for case in cases])
+    for fold in range(count):
+        yield np.flatnonzero(places != fold).tolist(), np.flatnonzero(places == fold).tolist()
+
+
+def row_weights(cases: list[Case]) -> np.ndarray:
+    """Every log counts about the same, however many right lines and candidates it has."""
+    return np.concatenate(
+        [np.where(case.right, 1 / max(case.right.sum(), 1) ** 0.75, min(1, 60 / len(case.right))) for case in cases]
+    )
+
+
+def fit_words(cases: list[Case]) -> np.ndarray:
+    cases = [case for case in cases if "," not in case.source]
+    rows = [row for case in cases for row in case.candidates.words]
+    sizes = np.array([len(row) for row in rows])
+    values = np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes)
+    matrix = csr_matrix(
+        (values, [slot for row in rows for slot in row], np.append(0, sizes.cumsum())), (len(rows), WORD_SLOTS)
+    )
+    model = LogisticRegression(C=1, solver="liblinear", random_state=0)
+    model.fit(matrix, np.concatenate([case.right for case in cases]), row_weights(cases))
+    return model.coef_[0].astype(np.float32)
+
+
+def flatten(node: dict[str, Any], place: int, splits: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> None:
+    if place >= len(splits):
+        leaves[place - len(splits)] = node["leaf_value"]
+        return
+    splits[place], thresholds[place] = node.get("split_feature", 0), node.get("threshold", 0)
+    flatten(node.get("left_child", node), 2 * place + 1, splits, thresholds, leaves)
+    flatten(node.get("right_child", node), 2 * place + 2, splits, thresholds, leaves)
+
+
+def fit(cases: list[Case]) -> Scorer:
+    cases = [case for case in cases if case.right.any()]
+    names = list(cases[0].candidates.features)
+    # The trees must see word scores as they are on projects that the word weights never met.
+    by_words = {}
+    for fitted, held in folds(cases, 4, seed=1):
+        weights = fit_words([cases[at] for at in fitted])
+        by_words |= {at: word_scores(weights, cases[at].candidates.words) for at in held}
+    table = np.vstack(
+        [np.column_stack([*case.candidates.features.values(), by_words[at]]) for at, case in enumerate(cases)]
+    )
+    data = lightgbm.Dataset(table, np.concatenate([case.right for case in cases]), weight=row_weights(cases))
+    directions = [*(DIRECTIONS.get(name, 0) for name in names), 1]
+    trees = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, TREES).dump_model()["tree_info"]
+    splits = np.zeros((len(trees), 2**DEPTH - 1), np.int64)
+    thresholds, leaves = np.zeros(splits.shape, np.float32), np.zeros((len(trees), 2**DEPTH), np.float32)
+    for at, tree in enumerate(trees):
+        flatten(tree["tree_structure"], 0, splits[at], thresholds[at], leaves[at])
+    return Scorer(np.array(names), fit_words(cases), splits, thresholds, leaves)
+
+
+def picks(case: Case, scorer: Scorer) -> list[tuple[float, bool]]:
+    """The score of each of the first five picks, and whether it is right."""
+    messages = case.candidates.messages
+    right = {message.at for message, good in zip(messages, case.right, strict=True) if good}
+    scored = zip(scorer.probabilities(case.candidates).tolist(), messages, strict=True)
+    return [(score, message.at in right) for score, message in islice(distinct(scored), 5)]
+
+
+def cross_validate(cases: list[Case], repeats: int) -> None:
+    results = defaultdict(list)
+    for seed in range(repeats):
+        for fitted, held in folds(cases, FOLDS, seed):
+            scorer = fit([cases[at] for at in fitted])
+            for at in held:
+                results[cases[at].source].append(picks(cases[at], scorer))
+    print(f"{'cross-validated by project':32}found@1  found@3  found@5  logs")
+    for source, logs in sorted(results.items()):
+        found = [np.mean([any(right for _, right in log[:depth]) for log in logs]) for depth in (1, 3, 5)]
+        print(f"{source:32}{found[0]:7.3f}{found[1]:9.3f}{found[2]:9.3f}{len(logs) // repeats:6}")
+    scores, right = np.array([pick for log in results["LogChunks"] for pick in log]).T
+    for low, high in ((0, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1)):
+        chosen = (scores > low) & (scores <= high)
+        print(f"score {low:.1f} to {high:.1f}: {right[chosen].mean():.2f} of {chosen.sum() // repeats} picks are right")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in ("logs", "labels", "queries"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--repeats", type=int, default=3, help="how many splits to cross-validate on; 0 only fits")
+    parser.add_argument("--out", type=Path, default=SCORER_FILE)
+    args = parser.parse_args()
+    cases = [*real_logs(args.logs, args.labels), *tool_logs(args.queries)]
+    if args.repeats:
+        cross_validate(cases, args.repeats)
+    np.savez_compressed(args.out, **dataclasses.asdict(fit(cases)))
+
+
+if __name__ == "__main__":
+    main()

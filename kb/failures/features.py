@@ -1,0 +1,166 @@
+"""Lists the lines of a long log that may explain its failure, and describes each in numbers for the learned scorer."""
+
+import re
+import zlib
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixbase.kb.failures.kinds import LOCATION, READ, Kind
+from fixbase.kb.failures.messages import Message, messages_in
+from fixbase.kb.failures.output import Output, indent
+from fixbase.kb.failures.ranking import prior, shape
+from fixbase.kb.failures.steps import Steps
+from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+
+WORD_SLOTS = 1 << 13
+_MOST_SUSPECTS = 2000
+_LAST_WORDS = 12  # lines before a failing exit that are suspects whatever they say
+_FAR = 100_000
+_RED = re.compile(r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)[;m]")
+_LOCATED = re.compile(r"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
+_LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FAIL|panic")
+_WORD = re.compile(r"[a-z]{2,}|[^\w\s]")
+
+
+@dataclass
+class Candidates:
+    """The messages of one log, with a row of features and a list of hashed words for each."""
+
+    messages: list[Message]
+    features: dict[str, NDArray[np.float64]]
+    words: list[list[int]]
+
+
+def _lines_matching(pattern: re.Pattern[str], text: str) -> list[int]:
+    lines, at, counted = [], 0, 0
+    for found in pattern.finditer(text):
+        at += text.count("\n", counted, found.start())
+        counted = found.start()
+        lines.append(at)
+    return lines
+
+
+def _thinned(output: Output, suspects: list[int], ends: list[int]) -> list[int]:
+    """Bound the careful work on a huge log: keep what is near a failing exit, and the loudest and rarest of the rest."""
+    if len(suspects) <= _MOST_SUSPECTS:
+        return suspects
+    places = np.array(suspects)
+    nearest = places[np.argsort(_until(places, ends), kind="stable")[: _MOST_SUSPECTS // 2]].tolist()
+    firsts = {shape(output.lines[at][:80]): at for at in reversed(suspects)}
+    loud = sorted(firsts.values(), key=lambda at: (not _LOUD.search(output.lines[at], 0, READ), at))
+    return sorted({*nearest, *loud[: _MOST_SUSPECTS // 2]})
+
+
+def _until(places: NDArray[np.int64], marks: "list[int] | NDArray[np.int64]") -> NDArray[np.int64]:
+    """Lines from each place to the next mark after it."""
+    padded = np.append(np.asarray(marks, np.int64), 2**40)
+    return np.minimum(padded[padded.searchsorted(places, "right")] - places, _FAR)
+
+
+def _since(places: NDArray[np.int64], marks: "list[int] | NDArray[np.int64]") -> NDArray[np.int64]:
+    """Lines from the last mark before each place."""
+    padded = np.append(-(2**40), np.asarray(marks, np.int64))
+    return np.minimum(places - padded[padded.searchsorted(places) - 1], _FAR)
+
+
+def _between(
+    marks: "list[int] | NDArray[np.int64]", starts: NDArray[np.int64], ends: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """How many marks lie strictly between each start and its end."""
+    found = np.asarray(marks, np.int64)
+    return np.maximum(found.searchsorted(ends) - found.searchsorted(starts, "right"), 0)
+
+
+def _hashed_words(line: str) -> list[int]:
+    words = _WORD.findall(line[:160].lower())[:30]
+    pairs = map(" ".join, zip(["^", *words], words, strict=False))
+    return list({zlib.crc32(word.encode()) % WORD_SLOTS for word in (*words, *pairs)})
+
+
+def _own_features(output: Output, messages: list[Message], red: set[int]) -> dict[str, NDArray[np.float64]]:
+    shapes = [shape(message.lines[0])[:60] for message in messages]
+    repeats = Counter(shapes)
+    rows = [
+        (
+            message.kind,
+            prior(message),
+            len(message.lines),
+            len(message.around),
+            len(message.lines[0]),
+            indent(output.lines[message.at][:READ]),
+            message.at in red,
+            bool(LOCATION.match(message.lines[0][:READ])),
+            repeats[form],
+            not output.line(message.at - 1).strip(),
+        )
+        for message, form in zip(messages, shapes, strict=True)
+    ]
+    names = ("kind", "prior", "lines", "frames", "length", "indent", "red", "located", "repeats", "after_blank")
+    return dict(zip(names, np.array(rows, np.float64).T, strict=True))
+
+
+def _placed_features(
+    messages: list[Message], own: dict[str, NDArray[np.float64]], steps: Steps, size: int
+) -> dict[str, NDArray[np.float64]]:
+    at = np.array([message.at for message in messages])
+    end = np.array([message.end - 1 for message in messages])
+    kind, priors = own["kind"], own["prior"]
+    exits = steps.failed or [size]
+    to_exit = _until(at, exits)
+    exit_at = at + to_exit
+    step_start = at - _since(at, sorted([-1, *steps.commands, *steps.passed, *steps.failed]))
+    step_end = at + _until(at, sorted([size, *steps.commands, *steps.passed, *steps.failed]))
+    strong, echoes, tests = at[kind >= Kind.TEST], at[kind == Kind.ECHO], at[kind == Kind.TEST]
+    labelled = at[kind >= Kind.LABELLED]
+    step = np.unique(step_start, return_inverse=True)[1]
+    best = np.zeros(len(at))
+    np.maximum.at(best, step, priors)
+    commands_between = _between(steps.commands, at, exit_at)
+    columns = {
+        "exit_known": np.full(len(at), bool(steps.failed)),
+        "to_exit": np.where(to_exit < _FAR, np.maximum(exit_at - end, 0), _FAR),
+        "exits_before": np.searchsorted(exits, at, "right"),
+        "commands_to_exit": np.where(to_exit < _FAR, commands_between, 99),
+        "passed_to_exit": np.where(to_exit < _FAR, _between(steps.passed, at, exit_at), 99),
+        "strong_to_exit": np.where(to_exit < _FAR, _between(strong, at, exit_at), _FAR),
+        "strong_before": _between(strong, step_start, at),
+        "strong_after": _between(strong, at, step_end),
+        "labelled_before": _between(labelled, step_start, at),
+        "labelled_after": _between(labelled, at, step_end),
+        "labelled_in_log": np.full(len(at), len(labelled)),
+        "below_best_of_step": best[step] - priors,
+        "below_best": priors.max() - priors,
+        "into_step": at - step_start,
+        "step_left": step_end - end,
+        "to_echo": _until(end, echoes),
+        "since_echo": _since(at, echoes),
+        "echoes_before": _between(echoes, step_start, at),
+        "to_strong": _until(end, strong),
+        "since_strong": _since(at, strong),
+        "since_test": _since(at, tests),
+        "strong_near": _between(strong, at - 15, at + 15),
+        "red_near": _between(at[own["red"] > 0], at - 10, at + 10),
+    }
+    return {name: column.astype(np.float64) for name, column in columns.items()}
+
+
+def candidates_in(paste: str, output: Output, steps: Steps) -> Candidates | None:
+    """Everything in a log that may be its failure; None if nothing may."""
+    red = set(_lines_matching(_RED, paste))
+    ends = steps.failed or [len(output.lines)]
+    last_words = {at for end in steps.failed[:20] for at in range(max(0, end - _LAST_WORDS), end)}
+    worded = {*FAILURE_WORDS.lines(output.text), *_lines_matching(_LOCATED, "\n" + output.text)}
+    suspects = _thinned(output, sorted(worded | red | last_words), ends)
+    messages = [
+        message
+        for message in messages_in(output, suspects, least=Kind.NOTE)
+        if message.kind >= Kind.ECHO or message.at in red or message.at in last_words
+    ]
+    if not messages:
+        return None
+    own = _own_features(output, messages, red)
+    features = own | _placed_features(messages, own, steps, len(output.lines))
+    return Candidates(messages, features, [_hashed_words(message.lines[0]) for message in messages])

@@ -1,0 +1,195 @@
+"""Grows a headline into the whole message, and tells the message from the frames and source around it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from fixbase.kb.failures.chat import is_personal
+from fixbase.kb.failures.folded import unfolded
+from fixbase.kb.failures.kinds import LOCATION, READ, TAG, Kind, untagged
+from fixbase.kb.failures.output import Output, indent
+from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+
+_MOST_LINES = 10
+_FURTHEST = 60  # lines that one message may span, frames included
+_LONGEST_LINE = 4000
+
+_TERRAFORM_PLACE = re.compile(r"\s*(?:on \S.* line \d+|with [\w.\[\]\"-]+,$|on <)")
+_TERRAFORM_QUOTE = re.compile(r"\s*(?:\d+:(?:\s|$)|[├|]?[─-]{6}|\(source code not)")
+_CHAINED = re.compile(r"\s*(?:During handling of the above|The above exception was|Caused by: \S)")
+_NEW_ERROR = re.compile(r"(?i)\s*(?:╷|│? ?(?:error|warning): )")
+_NPM_BOILERPLATE = re.compile(
+    r"(?:errno|syscall|path|cwd|argv|node|npm|command|signal|Linux|Darwin|Windows_NT|System)\b|\s*\S+\.(?:log|txt)$"
+)
+_LEAD_IN = re.compile(r"^(?:Caused by: (?=\S)|E {2,}|[EF]\d{4} [\d:.]+ +\d+ |@ +)| +@$")
+_WORDS = re.compile(r"[^\W\d]{2,}[,.]? [^\W\d]+[,.]? \S")
+_RETRIED = re.compile(
+    r"(?i)\bretrying\b|\bwill retry|\btrying again|\.\.\.ignoring|\bfalling back|\bcontinuing\b|\bnon-fatal"
+)
+
+
+@dataclass(slots=True)
+class Message:
+    """A headline and the lines that belong to it."""
+
+    at: int
+    kind: Kind
+    lines: list[str]
+    end: int  # one past its last line, frames included
+    around: list[str] = field(default_factory=list)  # frames and quoted source
+    wrapper: bool = False  # a later exception of the same chain says more
+    survived: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
+def _terraform(output: Output, message: Message) -> bool:
+    """Read the detail of a Terraform-style diagnostic, if this is one. Wrapped lines are joined again."""
+    at = message.at
+    boxed = output.framed[at].lstrip().startswith("│")
+    if not message.lines[0].startswith(("Error: ", "Warning: ")):
+        return False
+    if not boxed and not _TERRAFORM_PLACE.match(output.line(output.next_filled(at + 1))[:READ]):
+        return False
+    fresh, quoting = True, False
+    for at in range(message.at + 1, min(len(output.lines), message.at + _FURTHEST)):
+        line = output.lines[at][:_LONGEST_LINE]
+        if boxed and not output.framed[at].lstrip().startswith("│"):
+            break
+        if not line.strip():
+            if not boxed and len(message.lines) > 1:
+                break
+            fresh, quoting = True, False
+        elif _TERRAFORM_PLACE.match(line[:READ]) or _TERRAFORM_QUOTE.match(line) or (quoting and line[0] in " │|"):
+            message.around.append(line)
+            quoting = True
+        elif not boxed and (
+            _NEW_ERROR.match(line) or output.kind(at) in (Kind.COMMAND, Kind.ECHO) or is_personal(line)
+        ):
+            break
+        elif fresh or line[0] == " ":
+            message.lines.append(line.strip())
+            fresh = line[0] == " " and not fresh
+        else:
+            message.lines[-1] += " " + line.strip()
+        message.end = at + 1
+    return True
+
+
+def _continues(output: Output, message: Message, at: int) -> bool:
+    """Whether a line that is no frame says more of the same message."""
+    head, line, kind = output.lines[message.at], output.lines[at], output.kind(at)
+    body, last = untagged(line), message.lines[-1]
+    if kind == Kind.NOTE:
+        return True
+    tag, own_tag = TAG.match(head), TAG.match(line)
+    if tag and own_tag and tag[0].strip() == own_tag[0].strip() and "info" not in tag[0].lower():
+        separate = kind == Kind.EXCEPTION or LOCATION.match(body.strip()[:READ])
+        return tag[0].lstrip().startswith(("npm", "E ")) or not (separate or message.around)
+    opened = last.endswith((":", "：", ",", "{", "(")) and not message.around
+    if kind >= Kind.LABELLED or kind in (Kind.WARNING, Kind.ECHO, Kind.HEALTHY):
+        nested = (
+            indent(line) > indent(head) and message.kind != Kind.WARNING and not LOCATION.match(body.strip()[:READ])
+        )
+        return kind >= Kind.LABELLED and not message.around and (nested or (opened and len(last) < 40))
+    if opened:
+        return not is_personal(line) or indent(line) > indent(head)
+    if indent(body) > indent(untagged(head)):
+        return not message.around or message.kind != Kind.EXCEPTION
+    if message.around or at > message.end or kind in (Kind.TEST, Kind.SOURCE) or is_personal(line):
+        return False
+    if message.kind == Kind.TEST or head.startswith(("@", "Msg ")):
+        return True
+    if LOCATION.match(body.strip()[:READ]) or not _WORDS.search(body, 0, 80):
+        return False
+    wrapped = kind != Kind.LOCATED and not body.lstrip()[0].isupper() and len(last) > 55 and body.lstrip()[0].isalpha()
+    return wrapped or (body.rstrip().endswith(".") and len(message.lines) < 4 and message.kind >= Kind.PHRASE)
+
+
+def _quotes_source(output: Output, at: int) -> bool:
+    return untagged(output.line(at + 1)).lstrip().startswith("^")
+
+
+def _grow(output: Output, message: Message) -> None:
+    gap = 0
+    for at in range(message.at + 1, min(len(output.lines), message.at + _FURTHEST)):
+        line, kind = output.lines[at][:_LONGEST_LINE], output.kind(at)
+        if kind == Kind.COMMAND or line.lstrip().startswith(("```", "~~~")) or _CHAINED.match(untagged(line)):
+            break
+        if kind == Kind.BLANK:
+            # A blank line ends a message, unless it is unfinished or goes on indented. Rulers are passed over.
+            gap += not line.strip()
+            if gap > 1:
+                break
+            message.end += message.end == at and bool(line.strip())
+            continue
+        if "Traceback (most" in line:
+            break
+        if kind == Kind.FRAME or (kind < Kind.LABELLED and _quotes_source(output, at)):
+            message.around.append(line)
+        elif kind != Kind.ADVICE:
+            if not _continues(output, message, at):
+                break
+            body = _LEAD_IN.sub("", untagged(line).strip())
+            boilerplate = line.startswith("npm") and (kind == Kind.ECHO or _NPM_BOILERPLATE.match(body[:READ]))
+            if len(message.lines) < _MOST_LINES and not boilerplate and body not in message.lines:
+                message.lines.append(body)
+        gap, message.end = 0, at + 1
+
+
+def _chained_to_later(output: Output, message: Message) -> bool:
+    at = message.end
+    while at < min(len(output.lines), message.end + 10 * _FURTHEST) and output.kind(at) in (Kind.FRAME, Kind.BLANK):
+        if _CHAINED.match(untagged(output.lines[at])):
+            return True
+        at += 1
+    return bool(_CHAINED.match(untagged(output.line(at))))
+
+
+def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
+    """The message whose headline is the given line."""
+    headline = _LEAD_IN.sub("", output.lines[at].strip()[:_LONGEST_LINE])
+    message = Message(at, output.kind(at) if kind is None else kind, [headline], at + 1)
+    if not _terraform(output, message) and message.kind != Kind.ECHO:
+        _grow(output, message)
+    if message.kind >= Kind.LABELLED:
+        message.wrapper = _chained_to_later(output, message)
+    following = output.line(message.end)[:READ]
+    message.survived = bool(_RETRIED.search(headline, 0, READ) or _RETRIED.search(following, 0, 40))
+    return message
+
+
+def _from_folded(at: int, lines: list[str]) -> Message | None:
+    inner = Output("\n".join(lines))
+    found = messages_in(inner, FAILURE_WORDS.lines(inner.text)[-_FURTHEST:], unfold=False)
+    best = max(found, key=lambda message: (not message.wrapper, message.kind), default=None)
+    if best is None:
+        return None
+    around = [line for line in inner.lines if line.strip() not in best.lines]
+    return Message(at, best.kind, best.lines, at + 1, around[-_FURTHEST:], survived=best.survived)
+
+
+def messages_in(output: Output, suspects: Iterable[int], unfold: bool = True, least: Kind = Kind.ECHO) -> list[Message]:
+    """The messages that start at any of the suspect lines, in order. A line is part of one message at most."""
+    starts = set(suspects)
+    for at in list(starts):
+        if "Traceback (most" in output.lines[at] and (raised := output.raised_by(at)) is not None:
+            starts.add(raised)
+    messages: list[Message] = []
+    done = 0
+    for at in sorted(starts):
+        if at < done:
+            continue
+        if unfold and (lines := unfolded(output.lines[at])) is not None:
+            messages += filter(None, [_from_folded(at, lines)])
+            continue
+        kind = output.kind(at)
+        if kind >= Kind.LOCATED or kind == Kind.WARNING:
+            messages.append(message_at(output, at))
+            # A weak headline does not swallow what may be the real one.
+            done = messages[-1].end if kind != Kind.LOCATED else at
+        elif kind >= least:
+            messages.append(Message(at, kind, [output.lines[at].strip()[:_LONGEST_LINE]], at + 1))
+    return messages

@@ -1,0 +1,76 @@
+"""A program's output, cleaned and split into lines that are classified on demand."""
+
+import re
+
+from fixbase.kb.failures.cleaning import without_frames, without_noise
+from fixbase.kb.failures.kinds import PROMPT, READ, Kind, kind_of, untagged
+
+_RAISED = re.compile(r"\s{0,8}(?:[A-Za-z_]\w*\.)*(?:[A-Z]\w*[a-z]\w*|error|timeout)(?::\s|:?$)")
+_DEEPEST_TRACEBACK = 4000
+_CI_COMMAND = ("##[group]", "##[command]")
+
+
+class Output:
+    """`framed` still has box borders and CI markers; `lines` has neither. Both match the paste line for line."""
+
+    def __init__(self, text: str) -> None:
+        self.framed_text = without_noise(text)
+        self.text = without_frames(self.framed_text)
+        self.lines = self.text.split("\n")
+        self.framed = self.lines if len(self.text) == len(self.framed_text) else self.framed_text.split("\n")
+        self._kinds: dict[int, Kind] = {}
+        self._known: dict[str, Kind] = {}
+
+    def kind(self, at: int) -> Kind:
+        """The kind of a line; BLANK beyond either end."""
+        kind = self._kinds.get(at)
+        if kind is None:
+            kind = self._kinds[at] = self._classify(at) if 0 <= at < len(self.lines) else Kind.BLANK
+        return kind
+
+    def _classify(self, at: int) -> Kind:
+        framed, line = self.framed[at], self.lines[at]
+        if framed.startswith(_CI_COMMAND):
+            return Kind.COMMAND
+        kind = self._known.get(line)
+        if kind is None:
+            kind = self._known[line] = kind_of(line)
+        if framed.startswith(("##[error]", "::error")) and kind not in (Kind.ECHO, Kind.BLANK, Kind.FRAME):
+            return max(kind, Kind.LABELLED)
+        if kind >= Kind.PLAIN and at and line.startswith("    ") and self.lines[at - 1].lstrip().startswith('File "'):
+            return kind if _RAISED.match(line[:READ]) else Kind.FRAME
+        return kind
+
+    def is_command(self, at: int) -> bool:
+        """Whether a line is a command, at less cost than asking for its kind."""
+        return self.framed[at].startswith(_CI_COMMAND) or bool(PROMPT.match(self.lines[at].lstrip(), 0, READ))
+
+    def raised_by(self, traceback: int) -> int | None:
+        """The line that ends a Python traceback. It is an exception whatever its name."""
+        margin = indent(untagged(self.lines[traceback]))
+        for at in range(traceback + 1, min(len(self.lines), traceback + _DEEPEST_TRACEBACK)):
+            line = untagged(self.lines[at][:READ])
+            if indent(line) <= margin + 1 and _RAISED.match(line):
+                self._kinds[at] = Kind.EXCEPTION
+                return at
+            if "Traceback (most" in line or (
+                line[:1].strip() and self.kind(at) in (Kind.COMMAND, Kind.EXCEPTION, Kind.ECHO)
+            ):
+                break
+        return None
+
+    def next_filled(self, at: int, reach: int = 3) -> int:
+        """The first line from `at` on that is not empty, or the one `reach` lines on."""
+        last = min(at + reach, len(self.lines))
+        while at < last and not untagged(self.lines[at]).strip():
+            at += 1
+        return at
+
+    def line(self, at: int) -> str:
+        """A line, or nothing beyond either end."""
+        return self.lines[at] if 0 <= at < len(self.lines) else ""
+
+
+def indent(line: str) -> int:
+    """The width of a line's leading white space."""
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
