@@ -33,6 +33,8 @@ _COMPRESSIONS: tuple[tuple[re.Pattern[bytes], Callable[[BinaryIO], Any]], ...] =
     (re.compile(rb"\xfd7zXZ\0"), lzma.open),
 )
 _COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+# With other methods zipfile inflates a whole block at once, whatever size was declared.
+BOUNDED_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
 _LEAVES = re.compile(r"^/|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)")
 
@@ -176,10 +178,14 @@ class _Tree:
             printable(base),
             self._place(path),
             opener,
-            lambda other: self._files.get(posixpath.normpath(posixpath.join(folder, other))),
+            lambda other: self._find(posixpath.normpath(posixpath.join(folder, other))),
             origin=origin and f"{origin}/{path}",
             id_prefix=prefix and f"{prefix}/{path}",
         )
+
+    def _find(self, path: str) -> InputFile | None:
+        """A reader that looks above the top of the archive sees what lies beside it."""
+        return self._archive.sibling(path[3:]) if path.startswith("../") else self._files.get(path)
 
     def _listing(self, path: str) -> Listing:
         if path not in self._listings:
@@ -219,8 +225,7 @@ def _unpack_zip(file: InputFile, tree: _Tree, allowance: Allowance, stack: ExitS
             continue
         if member.flag_bits & 1:
             tree.refuse(member.filename, "it needs a password; unpack the archive first")
-        elif member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # With other methods zipfile inflates a whole block at once, whatever size was declared.
+        elif member.compress_type not in BOUNDED_ZIP_METHODS:
             tree.refuse(member.filename, "only stored and deflated zip members are read; unpack the archive first")
         else:
             tree.add(member.filename, partial(open_member, member))

@@ -21,7 +21,7 @@ _CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r\f\v\b\a\x1b"))
 _BINARY_STARTS = (b"%PDF-", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x7fELF", b"\xd0\xcf\x11\xe0", b"SQLite format 3\0")
 _DECLARED = re.compile(rb"<(?:meta|\?xml)[^<>]{0,200}?(?:charset|encoding) ?= ?[\"']?([\w-]{3,20})", re.IGNORECASE)
 # Pages that declare these mean the Windows superset, as browsers assume.
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "iso8859-1": "cp1252", "ascii": "cp1252"}
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "iso8859-1": "cp1252"}
 _NAMES = {"cp1252": "Windows-1252", "cp1251": "Windows-1251", "cp932": "Shift-JIS", "gb18030": "GB18030"}
 _STRETCH = re.compile(r"[^\x00-\x7f]+")
 _SIGNS = "‘’“”„‚«»‹›–—…•·°©®™€£¥§№±×÷µ¿¡²³½¼ºª´\xa0\xad"
@@ -80,6 +80,15 @@ def detect(data: bytes, *, complete: bool = True) -> Encoding:
     return Encoding(best, f"it is not UTF-8, and was read as {name}; if its text looks wrong, save it as UTF-8")
 
 
+def superset(declared: str) -> str:
+    """The codec that text labelled so is really in. An unknown label is left as it is."""
+    try:
+        codec = codecs.lookup(declared).name
+    except (LookupError, ValueError):
+        return declared
+    return _SUPERSETS.get(codec, codec)
+
+
 def _strictly(data: bytes, codec: str, complete: bool) -> str | None:
     try:
         return codecs.getincrementaldecoder(codec)().decode(data, complete)
@@ -92,11 +101,11 @@ def _declared(data: bytes) -> str | None:
     if not match:
         return None
     try:
-        codec = codecs.lookup(match[1].decode()).name
+        codec = superset(match[1].decode())
         keeps_ascii = b"<a +\\n>".decode(codec) == "<a +\\n>"
     except (LookupError, ValueError):
         return None
-    return _SUPERSETS.get(codec, codec) if keeps_ascii and not codec.startswith("utf") else None
+    return codec if keeps_ascii and not codec.startswith("utf") else None
 
 
 def _rarer_codec(sample: bytes) -> str | None:

@@ -12,7 +12,7 @@ from typing import BinaryIO, Protocol
 
 from fixbase.ingest import decoding
 from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, in_mib
-from fixbase.ingest.threads import ReadItem
+from fixbase.ingest.threads import Notice, ReadItem
 from fixbase.kb.exceptions import InputError, LimitError
 
 HEAD_BYTES = 64 * 1024
@@ -31,6 +31,11 @@ class ReadOptions:
             return False
         return not self.tags or not {tag.casefold() for tag in self.tags}.isdisjoint(tag.casefold() for tag in tags)
 
+    def left_out(self, place: str, count: int) -> Notice:
+        wanted = [f"the tag {' or '.join(self.tags)}"] if self.tags else []
+        wanted += [] if self.min_score is None else [f"a score of at least {self.min_score}"]
+        return Notice(place, f"left out {count:,} without {' and '.join(wanted)}")
+
 
 @dataclass
 class InputFile:
@@ -47,7 +52,7 @@ class InputFile:
 
     @classmethod
     def from_path(cls, path: str | Path, *, id_prefix: str | None = None) -> "InputFile":
-        """With an `id_prefix` such as `wiki:git/push`, a single note gets that very id, and others `wiki:git/push/1`."""
+        """With the `id_prefix` `wiki:git/push`, a single note gets that very id, and rows get `wiki:git/push/1`."""
         location = Path(path)
 
         def sibling(name: str) -> InputFile | None:

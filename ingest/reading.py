@@ -9,10 +9,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from fixbase.ingest import archives, decoding, fetching, folders, readers
-from fixbase.ingest.folders import Folder
+from fixbase.ingest.folders import Folder, Listing
 from fixbase.ingest.ids import FileIds, with_final_id
 from fixbase.ingest.inputs import InputFile, ReadOptions, printable
 from fixbase.ingest.limits import MAX_FAILURES_IN_A_ROW, MAX_FOLDER_DEPTH, MAX_NESTING, Allowance
+from fixbase.ingest.readers import slack_export, stackexchange_dump
+from fixbase.ingest.readers.slack_export import Workspace
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, explain
 from fixbase.kb.exceptions import FixbaseError, InputError, LimitError
 
@@ -47,22 +49,32 @@ class _Walk:
         if name != "-" and os.path.isfile(name):
             yield from self.file(InputFile.from_path(name))
         elif name != "-" and os.path.isdir(name):
-            yield from _or_else(self.folder(folders.on_disk(Path(name))), Skipped(name, "the folder has no files"))
+            yield from _or_else(
+                self.folder(folders.on_disk(Path(name))), Skipped(name, "the folder has no files to read")
+            )
         else:
             with fetching.fetched(name) as file:
                 yield from self.file(file)
 
-    def folder(self, folder: Folder, depth: int = 0) -> Iterator[ReadItem]:
+    def folder(self, folder: Folder, depth: int = 0, workspace: Workspace | None = None) -> Iterator[ReadItem]:
         if depth > MAX_FOLDER_DEPTH:
             raise LimitError(f"it lies more than {MAX_FOLDER_DEPTH} folders deep; name it to have it read")
         listing = folder.list()
         yield from listing.left_out
-        for file in listing.files.values():
+        companions = _companions(listing)
+        files = {name: file for name, file in listing.files.items() if name not in companions}
+        if days := slack_export.days_in(files):
+            workspace = workspace or Workspace(lambda name: days[0].sibling(f"../{name}"))
+            channel = slack_export.read_channel(folder.name, folder.place, days, workspace, self.options)
+            yield from self._finished(replace(days[0], place=folder.place), channel)
+            return  # anything else here is an attachment, and as private as the channel
+        for file in files.values():
             yield from _guarded(file.place, self.file(file))
             if self.allowance and self.allowance.exhausted:
                 return
+        workspace = Workspace(listing.files.get)
         for inner in listing.folders.values():
-            yield from _guarded(inner.place, self.folder(inner, depth + 1))
+            yield from _guarded(inner.place, self.folder(inner, depth + 1, workspace))
 
     def file(self, file: InputFile) -> Iterator[ReadItem]:
         file = replace(file)  # what a reader caches on the copy is freed with it
@@ -86,7 +98,7 @@ class _Walk:
             yield from inner.file(archives.decompressed(file, allowance))
         else:
             with archives.opened(file, allowance) as folder:
-                yield from _or_else(inner.folder(folder), Skipped(file.place, "the archive has no files"))
+                yield from _or_else(inner.folder(folder), Skipped(file.place, "the archive has no files to read"))
 
     def _finished(self, file: InputFile, items: Iterator[ReadItem]) -> Iterator[ReadItem]:
         ids = FileIds(file)
@@ -103,10 +115,17 @@ class _Walk:
                 raise LimitError(f"{failures:,} entries in a row were bad, so the rest was not read; check its format")
         yield from (Notice(file.place, doubt) for doubt in sorted(file.doubts))
         if unwanted:
-            yield Notice(file.place, f"{unwanted:,} left out for want of the tag or score that was asked for")
+            yield self.options.left_out(file.place, unwanted)
 
     def _wanted(self, thread: Thread) -> bool:
         return self.options.wants(thread.tags, thread.score)
+
+
+def _companions(listing: Listing) -> set[str]:
+    """The parts of an export that are read with its posts, or not at all."""
+    if "Posts.xml" in listing.files:
+        return {name for name in listing.files if name.removesuffix(".xml").lower() in stackexchange_dump.SIDE_TABLES}
+    return set(slack_export.LISTS) if "channels.json" in listing.files and listing.folders else set()
 
 
 def _with_ids(item: Thread | Exported, ids: FileIds, place: str) -> ReadItem:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import cast
 
 from fixbase.ingest.inputs import InputFile, Reader
@@ -37,8 +36,7 @@ def reader_for(file: InputFile) -> Reader | None:
 def _readers() -> Iterator[Reader]:
     yield from _third_party()
     for name in BUILT_IN:
-        if find_spec(f"{__name__}.{name}"):
-            yield cast(Reader, import_module(f"{__name__}.{name}"))
+        yield cast(Reader, import_module(f"{__name__}.{name}"))
 
 
 @cache

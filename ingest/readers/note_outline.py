@@ -10,7 +10,9 @@ Role = Literal["problem", "error", "cause", "fix", "sequel"]
 _ROLE_WORDS: dict[Role, str] = {
     "problem": "problem|problems|problem description|problem statement|issue|issue description|symptom|symptoms|"
     "description|question|q|what happened|what you see|impact|environment|steps to reproduce|"
-    "问题|问题描述|现象|症状|問題|事象|проблема|симптомы|вопрос|problème|symptôme|symptômes|problema|síntoma|síntomas|sintoma",
+    "问题|问题描述|现象|症状|問題|事象|"
+    "проблема|симптомы|вопрос|frage|"
+    "problème|symptôme|symptômes|problema|síntoma|síntomas|sintoma|pregunta|pergunta|質問",
     "error": "error|errors|error message|error messages|error output|error log|error text|message|output|log|logs|"
     "exception|stack trace|traceback|错误|错误信息|报错|报错信息|エラー|エラーメッセージ|ошибка|текст ошибки|fehler|fehlermeldung|"
     "erreur|message d'erreur|mensaje de error|erro",
@@ -19,7 +21,9 @@ _ROLE_WORDS: dict[Role, str] = {
     "fix": "fix|fixes|the fix|quick fix|how to fix|how to fix it|how to resolve|solution|solutions|possible solution|"
     "possible solutions|resolution|resolution steps|steps to resolve|steps to fix|workaround|workarounds|work-around|"
     "remedy|remediation|mitigation|recovery|what to do|action|recommended action|answer|a|解决|解决方案|解决方法|解决办法|"
-    "解決策|解決方法|対処|対処法|対処方法|решение|ответ|lösung|abhilfe|résolution|correctif|solución|solução|soluzione",
+    "解決策|解決方法|"
+    "対処|対処法|対処方法|回答|答案|решение|ответ|"
+    "antwort|réponse|respuesta|resposta|lösung|abhilfe|résolution|correctif|solución|solução|soluzione",
     "sequel": "verification|verify|validation|prevention|rollback|notes|note|see also|references|related|"
     "related articles|more information|further reading|escalation|links",
 }
@@ -134,7 +138,7 @@ def _opened_by(line: str) -> Section | None:
     if not (match := bold or _PLAIN_LABEL.match(line)):
         return None
     label, rest = match[1].strip(), match[3].strip()
-    role = _role(label)
+    role = role_of(label)
     if role in (None, "sequel") or (rest and not (match[2] or label.endswith((":", "：")))):
         return None
     if role == "error" and rest and not bold:
@@ -149,11 +153,11 @@ def _section(level: int, text: str) -> Section:
     if heading.startswith("**") and heading.endswith("**"):
         heading = heading.strip("*")
     word, *detail = _QUALIFIER.split(heading, maxsplit=1)
-    role = _role(word)
+    role = role_of(word)
     return Section(level, heading, role, "".join(detail).strip(" )") if role else "")
 
 
-def _role(word: str) -> Role | None:
+def role_of(word: str) -> Role | None:
     bare = _DECORATION.sub("", word).casefold()
     if _ROLES.get(bare) == "error" and re.search(r"\d{2}\W*$", word):
         return None  # "Error 502" names one error

@@ -12,6 +12,7 @@ from fixbase.ingest.ids import WHOLE_FILE, heading_id
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, outline, paragraphs, split_at_code
 from fixbase.ingest.threads import Notice, ReadItem, thread_or_skipped
+from fixbase.kb.failures import find_failures
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n((?:[^\n]*+\n){0,500}?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
@@ -133,11 +134,11 @@ def _entries(section: Section, title: str, listed: bool = False) -> Iterator[_En
         for entry in _entries(child, _title(child) or title, lists)
     ]
     names_failure = bool(section.level and _NAMES_A_FAILURE.search(title)) and not _LISTS_PROBLEMS.search(title)
+    is_listed = listed and not _LISTS_PROBLEMS.search(title)
     if inner and not (names_failure and not any(part.role == "fix" for part in section.walk())):
         yield from inner
-    elif section.text and section.level and not _NO_PROBLEM.fullmatch(title):
-        if names_failure or (listed and not _LISTS_PROBLEMS.search(title)):
-            yield _unlabelled(section, title)
+    elif (names_failure or is_listed) and section.text and not _NO_PROBLEM.fullmatch(title):
+        yield _unlabelled(section, title)
 
 
 def _is_part(section: Section) -> bool:
@@ -217,11 +218,6 @@ def _shown_errors(markdown: str, *, sure: bool) -> list[str]:
 
 
 def _message(block: str, sure: bool) -> str:
-    try:
-        from fixbase.kb.failures import find_failures
-    except ImportError:
-        find_failures = lambda text: []  # noqa: E731
-
     if failures := find_failures(block):
         return failures[0].text
     return "\n".join(line for line in block.split("\n") if not line.startswith("$ ")).strip() if sure else ""

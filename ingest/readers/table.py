@@ -1,0 +1,202 @@
+"""Rows of questions and answers, from CSV, a spreadsheet or a table in a page."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from fixbase.ingest import loose_fields
+from fixbase.ingest.ids import digest
+from fixbase.ingest.inputs import InputFile
+from fixbase.ingest.readers.note_outline import fenced, paragraphs, role_of
+from fixbase.ingest.readers.scratch import Groups, scratch_database
+from fixbase.ingest.readers.stackexchange_dump import site_in
+from fixbase.ingest.readers.stackexchange_json import licence_on
+from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
+
+TITLE_ROWS = 30
+NO_COLUMNS = "no header row names columns such as question and answer, problem and solution, or title and body"
+
+_COLUMN_NAMES = {
+    "id": "id|question id|post id|q id|qid|key|issue key|ticket|ticket id",
+    "title": "title|question title|subject|summary|标题|заголовок|titel|titre|título|タイトル",
+    "problem": "body|question body|question text|details|post body",
+    "fix": "answer body|answer text|accepted answer|accepted answer body|best answer|top answer|response|reply",
+    "tags": "tags|tag|labels|label|keywords|category|question tags",
+    "score": "score|votes|question score",
+    "url": "url|link|question url|question link|source url",
+    "site": "site",
+    "author": "author|asker|owner display name|display name|reporter",
+    "created": "created|created at|creation date|date|question date",
+    "licence": "licence|license|content license",
+    "lang": "lang|language",
+    "post link": "post link",
+    "post type": "post type id",
+    "parent": "parent id",
+    "accepted id": "accepted answer id",
+    "answer id": "answer id",
+    "answer score": "answer score|answer votes",
+    "answer author": "answer author|answered by|answerer",
+    "accepted": "accepted|is accepted",
+}
+_COLUMNS = {name.replace(" ", ""): column for column, names in _COLUMN_NAMES.items() for name in names.split("|")}
+_ALSO_IN_LOGS = {"message", "output", "log", "logs", "action", "environment", "impact"}
+_REPEATABLE = ("problem", "error", "cause", "fix")
+_YES = ("1", "true", "yes", "y", "x", "✓", "wahr", "vrai")
+_MAX_TITLE_CHARS = 200
+_ONE_PLAIN_LINE = re.compile(rf"(?!<p>).{{1,{_MAX_TITLE_CHARS}}}")
+
+Cells = dict[str, list[str]]
+NumberedRows = Iterator[tuple[int, Sequence[str]] | Skipped]
+
+
+def columns_of(header: Sequence[str]) -> list[str | None] | None:
+    """What each column holds, if this row is the header of a table of Q&A."""
+    columns = [_column(cell) for cell in header]
+    asks = {"title", "problem", "error", "post link"}.intersection(columns)
+    has_body = any(re.sub(r"[\W_]", "", cell.lower()) in ("body", "questionbody") for cell in header)
+    return columns if (asks and "fix" in columns) or (has_body and asks - {"problem"}) else None
+
+
+def cells_of(columns: Sequence[str | None], row: Sequence[str]) -> Cells:
+    cells: Cells = {}
+    for column, cell in zip(columns, row, strict=False):
+        if column and cell.strip():
+            cells.setdefault(column, []).append(cell.strip("\n").rstrip() if column in _REPEATABLE else cell.strip())
+    return cells
+
+
+def question_of(cells: Cells) -> tuple[str, str, list[str]]:
+    """The title, body and errors."""
+    title, problems, errors = _first(cells, "title"), list(cells.get("problem", [])), cells.get("error", [])
+    if not title and problems and _ONE_PLAIN_LINE.fullmatch(problems[0]):
+        title = problems.pop(0).strip()
+    if not title and errors:
+        title = errors[0].strip().partition("\n")[0][:_MAX_TITLE_CHARS]
+    return title, paragraphs(*problems, *map(fenced, errors), *cells.get("cause", [])), errors
+
+
+def read_table(
+    rows: NumberedRows, file: InputFile, place: str, id_prefix: str = "", *, ragged: bool = False
+) -> Iterator[ReadItem]:
+    """Rows that share a question become one thread.
+
+    `id_prefix` keeps the sheets of one file apart. Unless `ragged`, a row that is longer than the header is a fault.
+    """
+    headers = (row[1] for row in islice(rows, TITLE_ROWS) if not isinstance(row, Skipped))
+    header = next((row for row in headers if columns_of(row)), [])
+    columns = columns_of(header)
+    if not columns:
+        yield Skipped(place, NO_COLUMNS)
+        return
+    with scratch_database() as database:
+        groups = Groups(database)
+        for row in rows:
+            if isinstance(row, Skipped):
+                yield row
+            elif any(cell.strip() for cell in row[1][len(columns) :]) and not ragged:
+                reason = "it has more cells than the header; put quotes around text that holds the separator"
+                yield Skipped(f"{place}, row {row[0]}", reason, failed=True)
+            elif row[1] != header and (cells := _with_post_link(cells_of(columns, row[1]))):
+                key = _first(cells, "parent") or _first(cells, "id") or digest(*question_of(cells)[:2])
+                groups.add(key, (row[0], cells))
+        site = site_in(file.name)
+        if file.name.startswith("QueryResults") and not (site or {"url", "site"}.intersection(columns)):
+            advice = "put the site in the file's name, as in stackoverflow.com.csv"
+            yield Notice(place, f"Data Explorer does not say which site it queried, so records have no link; {advice}")
+        for group in groups:
+            yield from _threads(group, place, id_prefix, site)
+
+
+def _column(heading: str) -> str | None:
+    if len(heading) > 60:
+        return None
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", heading).strip().casefold()
+    if column := _COLUMNS.get(re.sub(r"\W", "", words)):
+        return column
+    role = role_of(re.split(r"[(/]", words)[0])
+    return role if role in _REPEATABLE and words not in _ALSO_IN_LOGS else None
+
+
+def _first(cells: Cells, column: str) -> str:
+    return cells.get(column, [""])[0]
+
+
+def _number(cells: Cells, column: str) -> int | None:
+    number = loose_fields.whole_number(_first(cells, column))
+    return number if isinstance(number, int) else None
+
+
+def _with_post_link(cells: Cells) -> Cells:
+    """Data Explorer writes a [Post Link] column as JSON with the id and title."""
+    try:
+        link = json.loads(_first(cells, "post link") or "{}")
+    except ValueError:
+        return cells
+    link = link if isinstance(link, dict) else {"id": link}
+    return {name: [str(link[name])] for name in ("id", "title") if name in link} | cells
+
+
+def _threads(rows: list[tuple[int, Cells]], place: str, id_prefix: str, site: str | None) -> Iterator[ReadItem]:
+    """Rows with one id are one question, unless their text says that the id was used twice."""
+    questions: dict[tuple[str, str], list[tuple[int, Cells]]] = {}
+    bare_answers = []
+    for number, cells in rows:
+        asked = question_of(cells)[:2]
+        if _first(cells, "post type") == "2" or (not any(asked) and "id" in cells):
+            bare_answers.append((number, cells))
+        elif _first(cells, "post type") in ("", "1"):
+            questions.setdefault(asked, []).append((number, cells))
+    for count, (asked, own) in enumerate(questions.items(), 1):
+        if not any(asked):
+            bare_answers += own
+            continue
+        fields = _thread([cells for _, cells in own + bare_answers], site)
+        if fields["id"] and not site:
+            fields["id"] = id_prefix + fields["id"]
+        if fields["id"] and count > 1:
+            fields["id"] += f"~{count}"
+        bare_answers = []
+        yield thread_or_skipped(fields, f"{place}, row {own[0][0]}")
+    for number, _ in bare_answers:
+        yield Skipped(f"{place}, row {number}", "it has no question or problem", failed=True)
+
+
+def _thread(rows: list[Cells], site: str | None) -> dict[str, Any]:
+    cells = rows[0]
+    title, body, errors = question_of(cells)
+    fields: dict[str, Any] = {name: _first(cells, name) for name in ("id", "site", "author", "created", "licence")}
+    # Such a column may as well hold a programming language.
+    fields["lang"] = _first(cells, "lang") if re.fullmatch(r"(?!go|js|ts|py|sh)[a-z]{2}", _first(cells, "lang")) else ""
+    fields["url"] = _first(cells, "url") if _first(cells, "url").startswith(("http://", "https://")) else ""
+    # In a team's own table, "site" is as likely an office as a web site.
+    fields["site"] = fields["site"] if "." in fields["site"] else site
+    if site and fields["id"]:
+        fields["url"] = fields["url"] or f"https://{site}/questions/{fields['id']}"
+        fields["licence"] = fields["licence"] or licence_on(fields["created"], site) or "CC BY-SA"
+    answers = {answer["body"]: answer for row in rows for answer in _answers(row, _first(cells, "accepted id"))}
+    return {
+        **fields,
+        "title": title,
+        "body": body,
+        "errors": errors,
+        "kind": "qa",
+        "score": _number(cells, "score"),
+        "tags": [tag for cell in cells.get("tags", []) for tag in loose_fields.tags(cell)],
+        "answers": list(answers.values()),
+    }
+
+
+def _answers(cells: Cells, accepted_id: str) -> Iterator[dict[str, Any]]:
+    is_post = _first(cells, "post type") == "2"
+    prefix = "" if is_post else "answer "
+    number = _first(cells, f"{prefix}id")
+    for text in cells.get("problem" if is_post else "fix", []):
+        yield {
+            "id": number,
+            "body": text,
+            "score": _number(cells, f"{prefix}score"),
+            "author": _first(cells, f"{prefix}author"),
+            "accepted": _first(cells, "accepted").casefold() in _YES or bool(number and number == accepted_id),
+        }
