@@ -24,7 +24,15 @@ from fixbase.ingest.readers.service_json import (
 )
 from fixbase.ingest.threads import Answer, Notice, Skipped, Thread
 
-_PUBLIC_SITES = ("stackoverflow.com", "stackexchange.com", "serverfault.com", "superuser.com", "askubuntu.com")
+_PUBLIC_SITES = (
+    ".stackoverflow.com",
+    ".stackexchange.com",
+    ".serverfault.com",
+    ".superuser.com",
+    ".askubuntu.com",
+    ".mathoverflow.net",
+    ".stackapps.com",
+)
 
 
 def recognises(file: InputFile) -> bool:
@@ -67,7 +75,7 @@ def site_name(link: str | None) -> str | None:
 
 def licence_on(day: str | None, site: str | None) -> str | None:
     """The licence of a public site's posts, by the ISO date on which they were written."""
-    if not day or not site or not site.endswith((*_PUBLIC_SITES, "mathoverflow.net", "stackapps.com")):
+    if not day or not site or not f".{site}".endswith(_PUBLIC_SITES):
         return None
     return "CC BY-SA 2.5" if day < "2011-04-08" else "CC BY-SA 3.0" if day < "2018-05-02" else "CC BY-SA 4.0"
 

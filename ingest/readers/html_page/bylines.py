@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fixbase.ingest.readers.html_page.page import Page, is_furniture, number_in, text_of
+from fixbase.ingest.readers.html_page.page import Page, has_class, is_furniture, number_in, text_of
 from fixbase.ingest.readers.html_page.schema_org import Posts
 from fixbase.ingest.readers.html_page.structure import Block, Layout, Post
 from fixbase.ingest.threads import Answer
@@ -24,6 +24,7 @@ def reading(page: Page) -> Posts | None:
     layout = Layout(page)
     found = layout.posts()
     posts = [_describe(page, layout, post) for post in found]
+    _link_replies(found[1:], posts[1:])
     # A solution may be shown twice: under the question, and in its place.
     distinct: dict[tuple[str | None, str], Answer] = {}
     for post in posts:
@@ -34,10 +35,33 @@ def reading(page: Page) -> Posts | None:
     return Posts(list(distinct.values()), is_qa=layout.is_qa and all(post.is_answer for post in found[1:]))
 
 
+def _link_replies(found: list[Post], answers: list[Answer]) -> None:
+    """Where replies nest, the element that opens with a post holds more elements of its own class."""
+    holders: list[tuple[Block, Answer]] = []
+    for post, answer in zip(found, answers, strict=True):
+        while holders and not holders[-1][0].holds(post.body):
+            holders.pop()
+        if holders and _is_nested(post.body, holders[-1][0]):
+            holder, parent = holders[-1]
+            answer.reply_to = parent.id = parent.id or holder.node.id or f"post-{holder.start}"
+        if post.frame.parent and not (holders and holders[-1][0] is post.frame.parent):
+            holders.append((post.frame.parent, answer))
+
+
+def _is_nested(body: Block, holder: Block) -> bool:
+    kind = (holder.node.attributes.get("class") or "").split()[:1]
+    inner = body.parent
+    while kind and inner and inner is not holder:
+        if has_class(inner.node, kind[0]):
+            return True
+        inner = inner.parent
+    return False
+
+
 def _surroundings(layout: Layout, post: Post) -> Iterator[Block]:
     """The elements of a post other than what its author wrote, the nearest first."""
     for child in post.body.children:
-        if is_furniture(child.node):
+        if is_furniture(child.node) and "sig" not in child.roles:
             yield from layout.blocks[child.start : child.end]
     inner = post.body
     while inner is not post.frame and (outer := inner.parent):
