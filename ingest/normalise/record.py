@@ -1,24 +1,237 @@
-"""Assembles the record."""
+"""Assembles a record from a thread."""
 
-from fixbase.ingest.normalise.markup import to_markdown
-from fixbase.ingest.threads import Thread
+import hashlib
+import re
+from collections.abc import Iterable
+
+from fixbase.ingest.normalise import bilingual, tidy
+from fixbase.ingest.normalise.blocks import Block, join_blocks, prose_of
+from fixbase.ingest.normalise.cues import Lexicon, lexicon
+from fixbase.ingest.normalise.edits import split_off_fix
+from fixbase.ingest.normalise.language import detect, language_of
+from fixbase.ingest.normalise.markup import format_of, to_blocks
+from fixbase.ingest.normalise.replies import Reply, Role, assign_roles
+from fixbase.ingest.normalise.sites import licence_of, venue_of
+from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
+from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures import errors_in_post
-from fixbase.kb.records import Record, Solution
+from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
+
+_MAX_ERRORS = 5
+_MAX_MADE_TITLE = 120
+_FOLLOW_UP_HEADING = Block("prose", "---")
 
 
 def normalise(thread: Thread) -> Record:
-    problem = to_markdown(thread.body, thread.format)
-    solutions = [
-        Solution(id=a.id or str(n), text=to_markdown(a.body, thread.format), score=a.score, accepted=bool(a.accepted))
-        for n, a in enumerate(thread.answers, 1)
-    ]
-    return Record(
-        id=thread.id or "",
-        title=thread.title,
-        url=thread.url,
-        source=thread.site,
-        tags=thread.tags,
-        problem=problem,
-        errors=thread.errors or errors_in_post(problem) or errors_in_post(thread.title),
-        solutions=sorted(solutions, key=lambda s: (not s.accepted, -(s.score or 0))),
+    """The record of a thread that is already redacted and has its final id. Pure and deterministic."""
+    return _Normaliser(thread).record()
+
+
+class _Normaliser:
+    def __init__(self, thread: Thread) -> None:
+        self.thread = thread
+        self.format = format_of(thread)
+        self.url = web_url(thread.url)
+        self.base = self.url or (web_url(f"https://{thread.site}/") if _is_host(thread.site) else None)
+        self.licence = licence_of(thread)
+        self.title = " ".join(clean(thread.title).split())
+        self.question = self._blocks(thread.body)
+        self.translations: dict[str, Translation] = {}
+        self.solution_translations: dict[int, list[SolutionTranslation]] = {}
+
+        titles = bilingual.part_title(self.title)
+        self.parted = bilingual.part(self.question, expected=bool(titles))
+        if self.parted:
+            self.question, self.language = self.parted.original, self.parted.original_language
+            self._translate(self.parted.language, problem=_markdown(self.parted.translation))
+        else:
+            self.language = language_of(f"{self.title[:100]}\n{prose_of(self.question[:12])}", thread.lang)
+        self.lexicon = lexicon(self.language, self.parted and self.parted.language, titles and titles[2])
+        self._settle_title()
+        for given in thread.translations:
+            self._translate(
+                given.language, " ".join(clean(given.title).split()), _markdown(self._blocks(given.problem))
+            )
+
+    def _blocks(self, text: str) -> list[Block]:
+        return to_blocks(text, self.format, self.base) if text else []
+
+    def _translate(self, language: str, title: str = "", problem: str = "") -> None:
+        translation = self.translations.setdefault(language, Translation(language=language))
+        translation.title = title or translation.title
+        translation.problem = problem or translation.problem
+
+    def _settle_title(self) -> None:
+        self.title = tidy.plain_title(self.title, self.lexicon)
+        if titles := bilingual.part_title(self.title):
+            english, other, language = titles
+            if self.language == "en":
+                self.title = english
+                self._translate(language, title=other)
+            elif english.count(" ") >= 2:  # it may as well be the error, so it stays in the title
+                self._translate("en", title=english)
+        elif self.question and self.language != "en" and _is_english_title(self.question[0], self.title):
+            self._translate("en", title=as_printed(self.question[0].text))
+            self.question = self.question[1:] or self.question
+        elif self.parted and detect(self.title) == self.parted.language:
+            self._translate(self.parted.language, title=self.title)
+
+    def record(self) -> Record:
+        thread = self.thread
+        replies = self._replies()
+        assign_roles(replies, venue_of(thread))
+        question, own_fix, solved = split_off_fix(self.question, self.lexicon)
+        if own_fix:
+            answer = Answer(id="question", author=thread.author, author_url=thread.author_url, created=thread.created)
+            edit = Reply(answer, own_fix, self.lexicon, by_asker=True, role=Role.FIX, confirmed=solved)
+            replies.insert(0 if solved else len(replies), edit)
+        question = self._tidied(question)
+        follow_ups = [self._tidied(reply.blocks) for reply in replies if reply.role is Role.FOLLOW_UP]
+        later = [block for blocks in follow_ups for block in (_FOLLOW_UP_HEADING, *blocks)]
+        fixes = _best_first(replies)
+        errors = self._errors(question, later)
+        quoted = _errors_in([block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"])
+        return Record(
+            id=thread.id or "",
+            title=self.title or _made_title(errors, question),
+            url=self.url,
+            source=thread.site,
+            language=self.language,
+            tags=_unique(" ".join(clean(tag).split()) for tag in thread.tags),
+            author=_text(thread.author),
+            author_url=web_url(thread.author_url, self.base),
+            licence=_text(self.licence),
+            created=_text(thread.created),
+            score=thread.score,
+            problem=_markdown(question + later if question else later[1:]),
+            errors=errors,
+            quoted_errors=[error for error in quoted if error not in errors],
+            translations=[t for t in self.translations.values() if t.language != self.language],
+            solutions=self._solutions(fixes),
+            duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
+            verified=_text(thread.verified),
+        )
+
+    def _tidied(self, blocks: list[Block]) -> list[Block]:
+        return tidy.without_courtesies(blocks, self.lexicon)
+
+    def _replies(self) -> list[Reply]:
+        thread = self.thread
+        posts = [self._blocks(answer.body) for answer in thread.answers]
+        if not self.question and posts:  # a quote may be the only copy of the question
+            self.question = _unquoted(posts[0][:2])
+        self.question, *posts = tidy.without_signatures(
+            [self.question, *posts], [thread.author, *(answer.author for answer in thread.answers)]
+        )
+        replies: list[Reply] = []
+        trimmed = tidy.without_repeats([self.question, *posts], self.lexicon)[1:]
+        for answer, (blocks, quoted) in zip(thread.answers, trimmed, strict=True):
+            by_asker = answer.by_asker or (
+                answer.by_asker is None and bool(thread.author) and answer.author == thread.author
+            )
+            translations = [
+                SolutionTranslation(language=given.language, text=_markdown(self._blocks(given.text)))
+                for given in answer.translations
+            ]
+            if parted := bilingual.part(blocks, expected=bool(self.parted)):
+                blocks = parted.original
+                translations.append(SolutionTranslation(language=parted.language, text=_markdown(parted.translation)))
+            self.solution_translations[id(answer)] = translations
+            quotes = replies[quoted - 1] if quoted else None
+            replies.append(Reply(answer, blocks, self._lexicon_for(blocks), by_asker, quotes))
+        return replies
+
+    def _lexicon_for(self, blocks: list[Block]) -> Lexicon:
+        """A reply need not be in the language of the question."""
+        if not blocks or blocks[0].text.isascii():
+            return self.lexicon
+        return lexicon(self.language, detect(blocks[0].text))
+
+    def _errors(self, question: list[Block], follow_ups: list[Block]) -> list[str]:
+        if given := _unique(clean(error).strip("\n") for error in self.thread.errors):
+            return given
+        errors = _errors_in(question)
+        if len(errors) < _MAX_ERRORS:
+            errors += _errors_in(follow_ups)
+        if not errors and self.parted:
+            errors = _errors_in(self.parted.translation)
+        return _unique(errors or errors_in_post(self.title))[:_MAX_ERRORS]
+
+    def _solutions(self, fixes: list[Reply]) -> list[Solution]:
+        solutions: dict[str, Solution] = {}
+        ids: set[str] = set()
+        for fix in fixes:
+            answer, text = fix.answer, _markdown(self._tidied(fix.blocks))
+            if repeated := solutions.get(same := " ".join(text.split())):  # pages show the accepted answer twice
+                repeated.score = repeated.score if answer.score is None else max(answer.score, repeated.score or 0)
+                repeated.author = repeated.author or _text(answer.author)
+                repeated.confirmed |= fix.confirmed
+                continue
+            digest = hashlib.sha256(same.encode()).hexdigest()[:10]
+            name = _text(answer.id) or digest
+            name = f"{name}-{digest}" if name in ids else name
+            ids.add(name)
+            solutions[same] = Solution(
+                id=name,
+                text=text,
+                score=answer.score,
+                accepted=bool(answer.accepted),
+                confirmed=fix.confirmed,
+                author=_text(answer.author),
+                author_url=web_url(answer.author_url, self.base),
+                url=web_url(answer.url, self.base) or self.url,
+                licence=_text(answer.licence or self.licence),
+                created=_text(answer.created),
+                translations=self.solution_translations.get(id(answer), []),
+            )
+        return list(solutions.values())
+
+
+def _best_first(replies: list[Reply]) -> list[Reply]:
+    fixes = [reply for reply in replies if reply.role in (Role.FIX, Role.HINT)]
+    fixes = fixes or [reply for reply in replies if reply.role is Role.PATCH][:1]
+    return sorted(fixes, key=lambda r: (not r.answer.accepted, not r.confirmed, -(r.answer.score or 0), r.role.value))
+
+
+def _errors_in(blocks: list[Block]) -> list[str]:
+    return errors_in_post(as_printed(join_blocks(blocks)), _MAX_ERRORS) if blocks else []
+
+
+def _markdown(blocks: list[Block]) -> str:
+    return rendered(join_blocks(blocks))
+
+
+def _unquoted(blocks: list[Block]) -> list[Block]:
+    quote = next((block for block in blocks if block.kind == "quote"), None)
+    return to_blocks(re.sub(r"(?m)^ *> ?", "", rendered(quote.text)), "markdown", None) if quote else []
+
+
+def _is_english_title(block: Block, title: str) -> bool:
+    """Mirrors put the original title on a line of its own, below its translation."""
+    text = block.text
+    is_line = block.kind == "prose" and text.isascii() and 3 <= text.count(" ") <= 25 and "\n" not in text
+    return (
+        is_line
+        and not title.isascii()
+        and ":" not in text
+        and detect(text) in (None, "en")
+        and not errors_in_post(text)
     )
+
+
+def _made_title(errors: list[str], question: list[Block]) -> str:
+    text = errors[0] if errors else as_printed(prose_of(question) or join_blocks(question))
+    line = next((line for line in text[:2000].split("\n") if line.strip("`#>*- ")), "").strip("#>* ")
+    return line if len(line) <= _MAX_MADE_TITLE else line[: _MAX_MADE_TITLE - 1].rsplit(" ", 1)[0] + "…"
+
+
+def _is_host(site: str | None) -> bool:
+    return bool(site and re.fullmatch(r"(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|io|dev|[a-z]{2})", site))
+
+
+def _text(value: str | None) -> str | None:
+    return clean(value).strip() or None if value else None
+
+
+def _unique(texts: Iterable[str]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text.strip()]

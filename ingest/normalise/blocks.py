@@ -1,0 +1,80 @@
+"""Markdown as a list of blocks, so that rules for prose never touch code."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+_OPENING_FENCE = re.compile(
+    r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"
+)
+_CLOSING_FENCE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)[ \t]*+(?=\n|\Z)")
+_FENCED = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?(?:```|~~~)")
+_WORD = re.compile(r"[^\W_]+")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
+
+Kind = Literal["prose", "quote", "code"]
+
+
+class Block(NamedTuple):
+    kind: Kind
+    text: str
+
+
+def split_blocks(markdown: str) -> list[Block]:
+    """Paragraphs, quotes and code. A fence that was left open is closed."""
+    text, blocks, position = "\n" + markdown, list[Block](), 0
+    while opening := _OPENING_FENCE.search(text, position):
+        blocks += _unfenced_blocks(text[position : opening.start()])
+        fence = opening[2]
+        closing = next((m for m in _CLOSING_FENCE.finditer(text, opening.end()) if m[1].startswith(fence)), None)
+        position = closing.end() if closing else len(text)
+        code = text[opening.start() + 1 : position]
+        if not closing:
+            code = code.rstrip("\n") + f"\n{' ' * len(opening[1])}{fence}"
+        blocks.append(Block("code", code))
+    blocks += _unfenced_blocks(text[position:])
+    return blocks
+
+
+def _unfenced_blocks(text: str) -> Iterator[Block]:
+    kind: Kind | None = None
+    lines: list[str] = []
+    for line in text.split("\n"):
+        following: Kind | None
+        if not line or line.isspace():
+            following = "code" if kind == "code" else None
+        elif line.startswith(("    ", "\t")):
+            following = kind or "code"
+        else:
+            following = "quote" if line.lstrip(" ").startswith(">") else "prose"
+        if following != kind:
+            if kind:
+                yield _block(kind, lines)
+            kind, lines = following, []
+        lines.append(line)
+    if kind:
+        yield _block(kind, lines)
+
+
+def _block(kind: Kind, lines: list[str]) -> Block:
+    while not lines[-1].strip():
+        lines.pop()
+    return Block(kind, "\n".join(lines))
+
+
+def join_blocks(blocks: Iterable[Block]) -> str:
+    return "\n\n".join([block.text for block in blocks])
+
+
+def prose_of(blocks: Iterable[Block]) -> str:
+    return "\n\n".join([block.text for block in blocks if block.kind == "prose"])
+
+
+def code_of(block: Block) -> str:
+    """A code block's content, without its fences."""
+    return block.text.partition("\n")[2].rpartition("\n")[0] if _FENCED.match(block.text) else block.text
+
+
+def letters(markdown: str) -> str:
+    """Letters and digits alone, for comparing texts whatever their markup and spacing."""
+    return "".join(_WORD.findall(_LINK_TARGET.sub("", markdown))).casefold()

@@ -1,0 +1,85 @@
+"""What a post says, sentence by sentence, in terms of cues."""
+
+import re
+from typing import NamedTuple
+
+from fixbase.ingest.normalise.blocks import Block
+from fixbase.ingest.normalise.cues import Lexicon, tokens
+
+# What a post is shows at its two ends.
+_HEAD, _TAIL = 1200, 400
+
+_REPLACED = re.compile(
+    r"`[^`\n]{1,300}`|!\[[^\]\n]{0,200}\]\([^\s)]*+\)|\]\([^\s)]*+\)|https?://[^\s>]*[^\s>.,?!]|[$^]"
+)
+_COMMAND_OR_MENTION = re.compile(r"(?:^|\n)(?:/[a-z][a-z-]++(?![/.\w])|@(?:rustbot|bors)\b|r\? )[^\n]*|@[\w.-]*\w")
+_SENTENCE = re.compile(r"((?:[^.!?？。！؟\n]++|[.!?]++(?![\s*)\"”]|$)|(?<=[a-z,])\n(?=[a-z]))++)([.!?？。！؟]*)")
+_LIST_MARK = re.compile(r"\W{0,6}\d{1,2}\W{0,3}")
+_ASKING_ENDS = ("吗", "嗎", "呢", "ですか", "ますか", "でしょうか", "나요", "까요")
+_UNSPACED = re.compile("[\u3040-\ud7af]")
+
+_CHATTER = frozenset({"request", "aside", "me_too", "fails", "thanks", "follow_up", "reproduction", "works"})
+
+
+class Sentence(NamedTuple):
+    cues: set[str]
+    size: int
+    """Words that belong to no cue."""
+    asks: bool
+
+
+class Reading:
+    def __init__(self, blocks: list[Block], lexicon: Lexicon) -> None:
+        prose = "\n\n".join([block.text for block in blocks if block.kind == "prose"])
+        self.has_block = any(block.kind == "code" for block in blocks)
+        self.has_code = self.has_block or "`" in prose
+        self.has_link = "://" in prose and prose.count("://") > prose.count("![")
+        self.prose = prose if len(prose) <= _HEAD + _TAIL else f"{prose[:_HEAD]}\n\n{prose[-_TAIL:]}"
+        self.sentences = _sentences(self.prose, lexicon)
+        self.cues = {cue for sentence in self.sentences for cue in sentence.cues}
+        self.size = sum(sentence.size for sentence in self.sentences)
+        self.asks = any(sentence.asks for sentence in self.sentences)
+
+    def states(self, *cues: str, unless: tuple[str, ...] = ()) -> int:
+        """How many sentences assert one of the cues, rather than ask about it."""
+        if self.cues.isdisjoint(cues):
+            return 0
+        return sum(not s.asks and not s.cues.isdisjoint(cues) and s.cues.isdisjoint(unless) for s in self.sentences)
+
+    def ends_well(self) -> bool:
+        """Whether the last word on the outcome is that it works."""
+        for sentence in reversed(self.sentences):
+            if not sentence.asks and not sentence.cues.isdisjoint(("solved", "works")):
+                return "fails" not in sentence.cues or "solved" in sentence.cues
+            if "fails" in sentence.cues:
+                return False
+        return False
+
+    def plain_size(self) -> int:
+        """Words in statements about the matter itself."""
+        return sum(s.size for s in self.sentences if not (s.asks or s.cues & _CHATTER or "personal" in s.cues))
+
+    def chatter_size(self) -> int:
+        return sum(s.size + 2 for s in self.sentences if s.asks or s.cues & _CHATTER)
+
+
+def _sentences(prose: str, lexicon: Lexicon) -> list[Sentence]:
+    text = _REPLACED.sub(lambda match: " _ " if match[0][0] in "`h" else " ", prose)
+    if "@" in text or "/" in text or "r?" in text:
+        text = _COMMAND_OR_MENTION.sub("\n", text)
+    sentences = []
+    for body, end in _SENTENCE.findall(text):
+        if _LIST_MARK.fullmatch(body):
+            continue
+        words = tokens(body.replace("+1", "plusone", 1) if body.lstrip().startswith("+1") else body)
+        opening, length = lexicon.opening(words)
+        if "greeting" in opening:
+            named = len(words) - length <= 2 and not end
+            words = [] if named else words[length:]
+        if words:
+            cues, size = lexicon.read(words)
+            asks = "?" in end or "？" in end or "؟" in end or body.endswith(_ASKING_ENDS)
+            if not body.isascii() and _UNSPACED.search(body):
+                size = (size + 1) * 2 // 3
+            sentences.append(Sentence(cues, size, asks))
+    return sentences

@@ -1,0 +1,249 @@
+"""Tells fixes from the other replies, and finds the fix that the asker confirmed."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from fixbase.ingest.normalise.blocks import Block, join_blocks
+from fixbase.ingest.normalise.cues import Lexicon, tokens
+from fixbase.ingest.normalise.reading import Reading
+from fixbase.ingest.normalise.sites import Venue
+from fixbase.ingest.threads import Answer
+
+_BOT_NAME = re.compile(r"(?i)\[bot\]$|[-_ ](?:ro)?bot$|^(?:automoderator|system|discobot|rustbot|bors|dependabot)$")
+_PATCH_LINK = re.compile(r"/(?:pull|commit|merge_requests)/[0-9a-f]")
+_DIGIT = re.compile(r"\d")
+_SHORT_POST = 400
+_CANDIDATES = 10
+_SPOILS_ADVICE = ("request", "aside", "me_too", "reproduction", "follow_up")
+
+
+class Role(Enum):
+    FIX = auto()
+    HINT = auto()
+    """Worth offering, after the fixes: an explanation, a suggestion put as a question, the release that has the fix."""
+    PATCH = auto()
+    """A bare link to a change. Offered only when there is nothing else."""
+    FOLLOW_UP = auto()
+    CONFIRMATION = auto()
+    CHATTER = auto()
+    NOISE = auto()
+
+
+@dataclass
+class Reply:
+    answer: Answer
+    blocks: list[Block]
+    lexicon: Lexicon
+    by_asker: bool
+    quotes: "Reply | None" = None
+    role: Role = Role.NOISE
+    confirmed: bool = False
+
+    @cached_property
+    def reading(self) -> Reading:
+        return Reading(self.blocks, self.lexicon)
+
+    @cached_property
+    def words(self) -> set[str]:
+        words = tokens(join_blocks(self.blocks)[:3000])
+        pairs = {first + second for first, second in zip(words, words[1:], strict=False) if len(first + second) == 2}
+        return {word for word in words if len(word) > 4} | pairs
+
+
+def assign_roles(replies: list[Reply], venue: Venue) -> None:
+    """Sets `role` and `confirmed` on each reply."""
+    if venue is Venue.UNKNOWN:
+        talk = any(_is_no_answer(reply) for reply in replies if not _is_noise(reply))
+        venue = Venue.FORUM if talk and len(replies) > 1 else Venue.QA
+    helpers: list[Reply] = []
+    for reply in replies:
+        if _is_noise(reply):
+            continue
+        if reply.answer.accepted or (venue is Venue.QA and not _is_no_answer(reply)):
+            reply.role = Role.FIX
+            reply.confirmed = reply.by_asker and reply.reading.ends_well()
+        elif reply.by_asker or _adds_to_question(reply):
+            reply.role = _role_of_askers(reply, helpers[-_CANDIDATES:], venue)
+        elif venue is Venue.QA:
+            reply.role = Role.CHATTER
+        else:
+            reply.role = _role_on_tracker(reply) if venue is Venue.TRACKER else _role_on_forum(reply, len(helpers))
+        if not reply.by_asker and reply.role is not Role.FOLLOW_UP:
+            helpers.append(reply)
+
+
+def _is_short(reply: Reply) -> bool:
+    return len(reply.blocks) <= 6 and sum(len(b.text) for b in reply.blocks if b.kind == "prose") <= _SHORT_POST
+
+
+def _is_noise(reply: Reply) -> bool:
+    answer = reply.answer
+    if not reply.blocks:
+        return True
+    if answer.is_bot or (answer.is_bot is None and answer.author and _BOT_NAME.search(answer.author[-40:])):
+        return not answer.accepted
+    if any(block.kind == "code" for block in reply.blocks) or not _is_short(reply):
+        return False
+    reading = reply.reading
+    if "placeholder" in reading.cues and reading.size <= 5:
+        return True
+    return not answer.accepted and not reading.cues.isdisjoint(("bot", "advert")) and (answer.score or 0) <= 0
+
+
+def _is_no_answer(reply: Reply) -> bool:
+    """Where every post is meant as an answer, only short and plain talk is not one."""
+    if reply.answer.accepted or (reply.answer.score or 0) > 1 or not _is_short(reply):
+        return False
+    has_block = any(block.kind == "code" for block in reply.blocks)
+    if has_block and (reply.by_asker is False and reply.answer.by_asker is False or reply.blocks[0].kind == "code"):
+        return False
+    reading = reply.reading
+    if _advises(reading) or reading.states("solved", "cause", "released") or "suggestion" in reading.cues:
+        return False
+    if reading.has_block:
+        return "follow_up" in reading.cues or ("me_too" in reading.cues and (reading.asks or reading.size < 8))
+    if not reading.sentences:
+        return not reading.has_link and "![" not in reading.prose and len(reply.blocks) == 1 and "@" in reading.prose
+    if reading.cues.isdisjoint(("me_too", "thanks", "follow_up", "request")) and (reading.has_code or reading.has_link):
+        return False
+    if "works" in reading.cues and reading.size > 12:
+        return False
+    return reading.plain_size() < 6 and reading.chatter_size() > reading.plain_size()
+
+
+def _adds_to_question(reply: Reply) -> bool:
+    """Where a page shows no authors, the asker is known by how the post begins."""
+    unknown = reply.answer.by_asker is None and not reply.answer.author
+    return unknown and any("follow_up" in sentence.cues for sentence in reply.reading.sentences[:1])
+
+
+def _advises(reading: Reading) -> int:
+    return reading.states("advice", "order", unless=_SPOILS_ADVICE)
+
+
+def _tells_own_fix(reading: Reading) -> bool:
+    """Says how it was solved, not only that it was."""
+    if not reading.ends_well():
+        return False
+    if reading.states("solved"):
+        return reading.has_code or reading.has_link or _size_without_thanks(reading) >= 4
+    return False
+
+
+def _size_without_thanks(reading: Reading) -> int:
+    told = ("solved", "works")
+    return sum(
+        s.size for s in reading.sentences if not s.asks and (s.cues.isdisjoint(("thanks", "aside")) or s.cues & {*told})
+    )
+
+
+def _role_on_forum(reply: Reply, position: int) -> Role:
+    reading = reply.reading
+    if "bot" in reading.cues:
+        return Role.NOISE
+    if _tells_own_fix(reading):
+        return Role.FIX
+    troubled = reading.states("me_too") or (reading.states("fails") and "personal" in reading.cues)
+    if troubled or "me_too" in reading.cues:
+        recovered = reading.ends_well() and (reading.has_code or _size_without_thanks(reading) >= 12)
+        if recovered and "thanks" not in reading.cues:
+            return Role.FIX
+        if reading.asks or not _advises(reading):
+            return Role.HINT if _advises(reading) > 1 or reading.states("cause") else Role.CHATTER
+    if _advises(reading) or reading.states("released", "intended", unless=("aside",)):
+        only_asks = reading.states("request") + sum(s.asks for s in reading.sentences) > 2 * _advises(reading) + 1
+        return Role.HINT if only_asks else Role.FIX
+    if reading.states("cause", unless=("request",)):
+        return Role.FIX
+    if _suggests(reading):
+        return Role.HINT
+    if reading.ends_well():
+        shows_how = reading.has_code or _size_without_thanks(reading) >= 16
+        return Role.FIX if shows_how and "thanks" not in reading.cues else Role.CHATTER
+    plain, chatter = reading.plain_size(), reading.chatter_size()
+    if (reply.answer.score or 0) < 0 or "request" in reading.cues or (chatter and chatter >= plain and plain < 30):
+        return Role.CHATTER
+    # The further a thread runs, the more of it is conversation.
+    enough = plain >= (5 if position < 3 else 12) and 2 * plain >= reading.size
+    if (reading.has_code and (plain or not reading.sentences)) or (enough and position < 3):
+        return Role.FIX
+    return Role.HINT if enough or plain >= 30 or (reading.has_link and plain) else Role.CHATTER
+
+
+def _suggests(reading: Reading) -> bool:
+    return any("suggestion" in s.cues and "request" not in s.cues and s.size >= 2 for s in reading.sentences)
+
+
+def _role_on_tracker(reply: Reply) -> Role:
+    """Most of a tracker is developers talking to each other, so a fix has to show itself."""
+    reading = reply.reading
+    if "bot" in reading.cues:
+        return Role.NOISE
+    if _tells_own_fix(reading):
+        return Role.FIX
+    if reading.states("released", unless=("fails", "me_too")) and _DIGIT.search(reading.prose):
+        return Role.HINT
+    if reading.states("intended") and reading.size >= 12:
+        return Role.FIX
+    if reading.cues.isdisjoint(("reproduction", "me_too")):
+        advice = reading.states("advice", unless=(*_SPOILS_ADVICE, "fails"))
+        orders = reading.states("order", unless=_SPOILS_ADVICE)
+        if advice > ("request" in reading.cues) or (orders and reading.has_code and not reading.asks):
+            return Role.FIX
+        if (reply.answer.score or 0) >= 3 and reading.plain_size() > reading.chatter_size():
+            return Role.FIX
+    if reading.ends_well() and reading.has_code and reading.cues.isdisjoint(("thanks", "reproduction")):
+        return Role.HINT
+    return Role.PATCH if _links_patch(reading) else Role.CHATTER
+
+
+def _links_patch(reading: Reading) -> bool:
+    return reading.size <= 10 and not reading.asks and bool(_PATCH_LINK.search(reading.prose))
+
+
+def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
+    reading = reply.reading
+    if reading.ends_well():
+        helper = _helper_meant(reply, helpers)
+        size = _size_without_thanks(reading)
+        if helper is None or "solved" in reading.cues:
+            own = _tells_own_fix(reading) or (size >= 8 and not reading.asks) or reading.has_block
+        else:
+            own = (reading.has_block or size >= 25) and not reading.asks
+        if helper and ("works" in reading.cues or "thanks" in reading.cues) and (not own or "thanks" in reading.cues):
+            helper.role, helper.confirmed = Role.FIX, True
+        reply.confirmed = own
+        return Role.FIX if own else Role.CONFIRMATION
+    if venue is Venue.TRACKER:
+        if reading.states("released", unless=("fails", "me_too")) and _DIGIT.search(reading.prose):
+            return Role.HINT
+        if _links_patch(reading):
+            return Role.PATCH
+    content = sum(s.size for s in reading.sentences if s.cues.isdisjoint(("thanks", "aside", "me_too")))
+    return Role.FOLLOW_UP if reading.has_code or content >= 4 or "fails" in reading.cues else Role.CHATTER
+
+
+def _helper_meant(reply: Reply, helpers: list[Reply]) -> Reply | None:
+    """The post that "it works" is about: the one replied to, quoted or named, else the one it echoes, else the last."""
+    prose = reply.reading.prose.casefold()
+    offers = [helper for helper in helpers if helper.role in (Role.FIX, Role.HINT)]
+    pointed = [
+        helper
+        for helper in helpers
+        if helper is reply.quotes or (reply.answer.reply_to and helper.answer.id == reply.answer.reply_to)
+    ]
+    named = [
+        helper
+        for helper in offers
+        if len(helper.answer.author or "") > 2 and str(helper.answer.author).casefold() in prose
+    ]
+    candidates = (
+        [helper for helper in pointed if helper.role is not Role.CHATTER or helper.reading.asks] or named or offers
+    )
+    if len(candidates) <= 1:
+        return next(iter(candidates), None)
+    return max(
+        reversed(candidates), key=lambda helper: (min(len(helper.words & reply.words), 3), helper.answer.score or 0)
+    )

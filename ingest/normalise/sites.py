@@ -1,0 +1,45 @@
+"""What the site of a thread says about its replies and its licence."""
+
+import re
+from enum import Enum, auto
+
+from fixbase.ingest.threads import Thread
+
+_STACK_EXCHANGE = re.compile(
+    r"\b(?:stackoverflow|stackexchange|serverfault|superuser|askubuntu)\.com\b|\bmathoverflow\.net\b"
+)
+_TRACKER = re.compile(r"github\.com|gitlab|jira|bugzilla|youtrack|atlassian\.net|/issues/\d|/browse/[A-Z]|\bbugs\.")
+_FORUM = re.compile(r"discuss|discourse|forum|community|reddit|/t/|viewtopic|/threads/")
+
+
+class Venue(Enum):
+    QA = auto()
+    FORUM = auto()
+    TRACKER = auto()
+    UNKNOWN = auto()
+
+
+def venue_of(thread: Thread) -> Venue:
+    if thread.kind == "qa":
+        return Venue.QA
+    place = _place(thread)
+    if _TRACKER.search(place) and "/discussions/" not in place:
+        return Venue.TRACKER
+    if thread.kind == "forum":
+        return Venue.FORUM
+    if _STACK_EXCHANGE.search(place):
+        return Venue.QA
+    converses = any(
+        answer.by_asker or answer.reply_to or (thread.author and answer.author == thread.author)
+        for answer in thread.answers
+    )
+    return Venue.FORUM if converses or _FORUM.search(place) else Venue.UNKNOWN
+
+
+def licence_of(thread: Thread) -> str | None:
+    """Everything on Stack Exchange is under some version of CC BY-SA, whether or not an export says so."""
+    return thread.licence or ("CC BY-SA" if _STACK_EXCHANGE.search(_place(thread)) else None)
+
+
+def _place(thread: Thread) -> str:
+    return f"{thread.site or ''} {thread.url or ''}"[:500]
