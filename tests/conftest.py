@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from fixbase.kb.knowledge_base import KnowledgeBase
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -21,3 +23,10 @@ def _own_environment(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("FIXBASE_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture
+def kb(tmp_path):
+    """An empty knowledge base. It loads the real model only once `embed` or `follow` is called."""
+    with KnowledgeBase.open(tmp_path / "kb") as opened:
+        yield opened

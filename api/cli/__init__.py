@@ -1,0 +1,80 @@
+"""The command line. Commands import what they need when they run, so that --help and `run` start at once."""
+
+import os
+import sys
+
+import typer
+
+from fixbase.api.cli import ingest, maintenance, records, search
+from fixbase.kb.exceptions import FixbaseError
+
+FAILED = 2
+
+app = typer.Typer(
+    help="Paste an error, or a whole failed log, and get the fix that worked.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    search.search,
+    search.extract,
+    ingest.ingest,
+    ingest.parse,
+    records.show,
+    records.remove,
+    records.export,
+    records.stats,
+    maintenance.check,
+    maintenance.reindex,
+    maintenance.backup,
+    maintenance.restore,
+):
+    app.command()(command)
+app.add_typer(maintenance.model_app, name="model")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"fixbase {version('fixbase')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", is_eager=True, callback=_print_version, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
+    try:
+        app(prog_name="fixbase")
+    except Exception as error:
+        if os.environ.get("FIXBASE_DEBUG"):
+            raise
+        print(f"fixbase: {_explain(error)}", file=sys.stderr)
+        sys.exit(FAILED)
+
+
+def _explain(error: Exception) -> str:
+    from fixbase.api.cli.common import printable
+    from fixbase.kb.redaction import redact
+
+    if isinstance(error, FixbaseError):
+        message = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        place = f": {error.filename}" if error.filename else ""
+        message = f"{error.strerror}{place}. Check the path, its permissions and the free space, then try again."
+    elif isinstance(error, MemoryError):
+        message = "There is not enough memory. Close other programs, or split the input."
+    else:
+        message = f"An unexpected {type(error).__name__}: {error}. FIXBASE_DEBUG=1 shows where it came from."
+    return printable(redact(message))

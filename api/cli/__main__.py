@@ -1,0 +1,3 @@
+from fixbase.api.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""`ingest` and `parse`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, say
+from fixbase.kb.exceptions import InputError
+
+if TYPE_CHECKING:
+    from fixbase.ingest.pipeline import IngestReport
+
+_PATHS_HELP = "Files, folders, archives or http(s) URLs; - is stdin. The format is detected."
+_MAX_SKIPS_SHOWN = 20
+
+TagsOption = Annotated[
+    list[str] | None, typer.Option("--tag", help="Only threads with this tag. Repeat for any of several.")
+]
+MinScoreOption = Annotated[int | None, typer.Option(help="Only threads with at least this score.")]
+PrivateOption = Annotated[bool, typer.Option("--private-channels", help="Read a Slack export's private channels too.")]
+
+
+def ingest(
+    paths: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help=_PATHS_HELP)] = None,
+    starter: Annotated[bool, typer.Option("--starter", help="Add the starter pack.")] = False,
+    collection: Annotated[str | None, typer.Option(help="The collection to add to. Default: default.")] = None,
+    tags: TagsOption = None,
+    min_score: MinScoreOption = None,
+    private_channels: PrivateOption = False,
+    no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
+    as_json: JsonOption = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Add Q&A from files, folders, archives or URLs."""
+    from fixbase.ingest.pipeline import IngestReport, ingest_threads
+    from fixbase.ingest.reading import ReadOptions, read_paths
+    from fixbase.ingest.starter import load_starter
+
+    if not paths and not starter:
+        raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
+    items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels))
+    with open_kb(kb_folder, starter=not starter) as kb:
+        report = load_starter(kb) if starter else IngestReport()
+        ingest_threads(kb, items, collection=collection, report=report)
+        embedded = 0 if no_embed else kb.embed()
+    report_skips(report)
+    if as_json:
+        print_json(report.model_dump() | {"embedded": embedded})
+    else:
+        print(f"{counts_line(report)}; {embedded:,} embedded.")
+    if report.skipped and not report.read:
+        raise InputError("Nothing could be read, for the reasons above. Check the files' format.")
+
+
+def parse(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help=_PATHS_HELP)],
+    tags: TagsOption = None,
+    min_score: MinScoreOption = None,
+    private_channels: PrivateOption = False,
+    as_json: JsonOption = False,
+    kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,
+) -> None:
+    """Show the records that ingest would store, and store nothing."""
+    from fixbase.ingest.preview import preview
+    from fixbase.ingest.reading import ReadOptions, read_paths
+
+    records, remarks = preview(read_paths(paths, ReadOptions(tuple(tags or ()), min_score, private_channels)))
+    for remark in remarks:
+        say(remark)
+    if as_json:
+        print_json([record.model_dump() for record in records])
+    else:
+        from fixbase.api.cli.record_view import print_record
+
+        for record in records:
+            print_record(record)
+    if not records:
+        raise InputError("No record could be made, for the reasons above. Check the files' format.")
+
+
+def counts_line(report: "IngestReport") -> str:
+    merged = f"{report.merged:,} merged as copies, " if report.merged else ""
+    return (
+        f"{report.added:,} added, {report.updated:,} updated, {merged}"
+        f"{report.unchanged:,} unchanged, {report.skipped:,} skipped"
+    )
+
+
+def report_skips(report: "IngestReport") -> None:
+    for notice in report.notices[:_MAX_SKIPS_SHOWN]:
+        say(f"{notice.place}: {notice.message}")
+    for skipped in sorted(report.skips, key=lambda skipped: not skipped.failed)[:_MAX_SKIPS_SHOWN]:
+        say(f"Skipped {skipped.place}: {skipped.reason}")
+    if report.skipped > _MAX_SKIPS_SHOWN:
+        say("All that was skipped, by reason:")
+        for reason, count in sorted(report.reasons.items(), key=lambda pair: -pair[1]):
+            say(f"{count:>8,}  {reason}")

@@ -1,0 +1,82 @@
+"""`check`, `reindex`, `backup`, `restore` and `model save`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbase.api.cli.common import KbOption, open_kb, say
+from fixbase.kb.exceptions import StoreError
+
+model_app = typer.Typer(help="Work with the embedding model.", no_args_is_help=True)
+
+
+def check(kb_folder: KbOption = None) -> None:
+    """Check that the database is sound and that the indexes agree with it."""
+    with open_kb(kb_folder) as kb:
+        problems = kb.check()
+        if problems:
+            raise StoreError(" ".join(problems))
+        figures = kb.stats()
+    print(f"The database and the indexes agree: {figures.records:,} records, {figures.embedded:,} embedded.")
+
+
+def reindex(
+    model: Annotated[str | None, typer.Option(help="Change to this model: a Hugging Face name or a folder.")] = None,
+    renormalise: Annotated[
+        bool, typer.Option("--renormalise", help="First remake the records from their threads.")
+    ] = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Rebuild the indexes and embed what is missing. A running server keeps answering."""
+    from fixbase.api.cli.ingest import counts_line, report_skips
+    from fixbase.ingest import pipeline
+
+    with open_kb(kb_folder) as kb:
+        if renormalise:
+            report = pipeline.renormalise(kb)
+            report_skips(report)
+            say(counts_line(report))
+        kb.reindex(model)
+        figures = kb.stats()
+    print(f"Indexed {figures.records:,} records, {figures.embedded:,} of them embedded.")
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="The backup file to create.")],
+    kb_folder: KbOption = None,
+) -> None:
+    """Write a consistent copy of everything to one file, also while serving."""
+    with open_kb(kb_folder, starter=False) as kb:
+        kb.backup(file)
+    print(f"Wrote {file}.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file that backup wrote.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a knowledge base that is not empty.")] = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Bring back records, edits, feedback, sources and keys from a backup."""
+    with open_kb(kb_folder, starter=False) as kb:
+        kb.restore(file, replace=replace)
+        print(f"Restored {kb.stats().records:,} records.")
+
+
+@model_app.command()
+def save(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    model: Annotated[str | None, typer.Option(help="Default: the knowledge base's model.")] = None,
+    kb_folder: KbOption = None,
+) -> None:
+    """Save the model, ready to run, for a host without a network."""
+    from fixbase.api.cli.progress import TerminalProgress
+    from fixbase.kb.embedding.catalogue import save_model
+    from fixbase.kb.settings import DEFAULT_MODEL
+
+    with open_kb(kb_folder, starter=False) as kb, closing(TerminalProgress()) as progress:
+        own = kb.stats()
+        name, revision = (model, None) if model else (own.model, own.model_revision)
+        save_model(name or kb.settings.model or DEFAULT_MODEL, revision, folder, kb.settings, progress)
+    print(f"Saved. On the other host, copy {folder} and set FIXBASE_MODEL to its path.")

@@ -1,0 +1,71 @@
+"""`show`, `remove`, `export` and `stats`."""
+
+from typing import Annotated
+
+import typer
+
+from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable
+
+CollectionsOption = Annotated[list[str] | None, typer.Option("--collection", help="Only this collection. Repeatable.")]
+
+
+def show(
+    record_id: Annotated[str, typer.Argument(metavar="ID", help="A record's id or alias.")],
+    collections: CollectionsOption = None,
+    as_json: JsonOption = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Show one record with all its solutions."""
+    from fixbase.api.cli.record_view import print_record
+
+    with open_kb(kb_folder) as kb:
+        record = kb.get(record_id, collections or None)
+    if as_json:
+        print_json(record.model_dump())
+    else:
+        print_record(record)
+
+
+def remove(
+    record_ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Records' ids or aliases.")],
+    collections: CollectionsOption = None,
+    kb_folder: KbOption = None,
+) -> None:
+    """Remove records for good, with their threads, edits and feedback."""
+    with open_kb(kb_folder) as kb:
+        # All are looked up first, so that a typing error removes nothing.
+        found = dict(kb.records.find(record_id, collections or None, hidden=True) for record_id in record_ids)
+        for record in found.values():
+            kb.remove(record.id, [record.collection])
+            print(printable(f"Removed {record.id}"))
+
+
+def export(collections: CollectionsOption = None, kb_folder: KbOption = None) -> None:
+    """Print every record, with its source threads, as JSON Lines that ingest reads back."""
+    with open_kb(kb_folder) as kb:
+        for line in kb.records.export(collections or None):
+            print_json(line, indent=False)
+
+
+def stats(as_json: JsonOption = False, kb_folder: KbOption = None) -> None:
+    """Count what the knowledge base holds."""
+    with open_kb(kb_folder) as kb:
+        figures, place = kb.stats(), kb.database.place
+    if as_json:
+        print_json(figures.model_dump())
+        return
+    rows = {
+        "Records": f"{figures.records:,} ({figures.solved:,} with a fix, {figures.embedded:,} embedded)",
+        "Model": figures.model or "none yet",
+        "Collections": _listed(figures.collections),
+        "Sources": _listed(figures.sources),
+        "Languages": _listed(figures.languages),
+        "Database": place,
+    }
+    for name, value in rows.items():
+        print(printable(f"{name:<13}{value}"))
+
+
+def _listed(counts: dict[str, int], most: int = 8) -> str:
+    shown = [f"{name} ({count:,})" for name, count in list(counts.items())[:most]]
+    return ", ".join(shown + ["..."] * (len(counts) > most)) or "none"

@@ -1,0 +1,209 @@
+"""Takes threads into a knowledge base, in bounded memory. They are searchable by words when it returns."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from fixbase.ingest.ids import with_final_id
+from fixbase.ingest.preparing import Job, prepare_here
+from fixbase.ingest.processes import prepare_in_processes
+from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
+from fixbase.kb.exceptions import InputError, NotFoundError
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.records import DEFAULT_COLLECTION, Record
+from fixbase.kb.store.codec import checked_name, digest
+from fixbase.kb.store.threads import Entry
+
+Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[list[Entry | Skipped]]]
+
+_BATCH_THREADS = 200
+_BATCH_CHARACTERS = 8_000_000
+_INDEX_EVERY_SECONDS = 3.0
+_MAX_LISTED = 100
+
+
+class IngestReport(BaseModel):
+    added: int = 0
+    updated: int = 0
+    merged: int = Field(0, description="Copies that joined an existing record.")
+    unchanged: int = 0
+    skipped: int = 0
+    failed: int = Field(0, description="Those of the skipped that were bad input.")
+    reasons: dict[str, int] = Field(default_factory=dict, description="Why things were skipped, with counts.")
+    skips: list[Skipped] = Field(default_factory=list, description="The first hundred.")
+    notices: list[Notice] = Field(default_factory=list, description="The first hundred.")
+
+    @property
+    def read(self) -> int:
+        return self.added + self.updated + self.merged + self.unchanged
+
+    def count(self, outcomes: Counter[Any]) -> None:
+        for outcome, number in outcomes.items():
+            setattr(self, outcome, getattr(self, outcome) + number)
+
+    def skip(self, skipped: Skipped) -> None:
+        self.skipped += 1
+        self.failed += skipped.failed
+        known = skipped.reason in self.reasons or len(self.reasons) < _MAX_LISTED
+        reason = skipped.reason if known else "other reasons"
+        self.reasons[reason] = self.reasons.get(reason, 0) + 1
+        if len(self.skips) < _MAX_LISTED:
+            self.skips.append(skipped)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Placed among a source's threads: its cursor is saved in one transaction with the last of those before it."""
+
+    cursor: dict[str, Any]
+
+
+@dataclass
+class _Batch:
+    collection: str
+    jobs: dict[str, Job] = field(default_factory=dict)
+    characters: int = 0
+    cursor: dict[str, Any] | None = None
+
+
+def ingest_threads(
+    kb: KnowledgeBase,
+    items: Iterable[ReadItem | Checkpoint],
+    *,
+    collection: str | None = None,
+    origin: str | None = None,
+    report: IngestReport | None = None,
+    preparer: Preparer | None = None,
+) -> IngestReport:
+    """Threads must have their final ids. Without `collection`, exported records return to their own.
+
+    If `items` raises, all that it gave before is stored first; pass a `report` to keep the counts.
+    """
+    if collection is not None:
+        checked_name(collection, "collection")
+    # A source waits on the network between checkpoints, and each should be saved as soon as it is reached.
+    preparer = preparer or (prepare_here if origin else prepare_in_processes)
+    return _Run(kb, collection, origin, report or IngestReport()).run(items, preparer)
+
+
+def add_thread(
+    kb: KnowledgeBase, thread: Thread, *, collection: str = DEFAULT_COLLECTION, source: str = "local"
+) -> Record:
+    thread = with_final_id(thread, source)
+    report = ingest_threads(kb, [thread], collection=collection)
+    if report.skips:
+        raise InputError(f"The thread was not added: {report.skips[0].reason}.")
+    try:
+        return kb.get(thread.id or "", [collection])
+    except NotFoundError as error:
+        raise InputError(f"The record {thread.id} was deleted. Undo that in its history to bring it back.") from error
+
+
+class _Run:
+    def __init__(self, kb: KnowledgeBase, collection: str | None, origin: str | None, report: IngestReport) -> None:
+        self._kb, self._collection, self._origin, self._report = kb, collection, origin, report
+        self._waiting: deque[_Batch] = deque()
+        self._edits: list[tuple[str, str, dict[str, Any]]] = []
+        self._read_failure: Exception | None = None
+
+    def run(self, items: Iterable[ReadItem | Checkpoint], preparer: Preparer) -> IngestReport:
+        indexed_at = time.monotonic()
+        for prepared in preparer(map(self._changed_jobs, self._batches(items))):
+            self._store(self._waiting.popleft(), prepared)
+            self._kb.progress.advance("Reading", self._report.read)
+            if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
+                self._kb.upkeep.index_words()
+                indexed_at = time.monotonic()
+        for record_id, collection, edits in self._edits:  # last, since a merge may name any record
+            try:
+                self._kb.curation.import_edits(record_id, collection, edits)
+            except (InputError, NotFoundError) as error:
+                self._report.skip(Skipped(f"the edits of {record_id}", str(error), failed=True))
+        self._kb.upkeep.index_words()
+        if self._read_failure:
+            raise self._read_failure
+        return self._report
+
+    def _batches(self, items: Iterable[ReadItem | Checkpoint]) -> Iterator[_Batch]:
+        batch = _Batch(self._collection or DEFAULT_COLLECTION)
+        for item, collection in self._threads_and_checkpoints(items):
+            if isinstance(item, Checkpoint):
+                batch.cursor = item.cursor
+                yield batch
+                batch = _Batch(collection)
+                continue
+            assert item.id, "readers give each thread its id"
+            is_full = len(batch.jobs) >= _BATCH_THREADS or batch.characters >= _BATCH_CHARACTERS
+            if is_full or collection != batch.collection or item.id in batch.jobs:
+                yield batch
+                batch = _Batch(collection)
+            json = item.model_dump_json(exclude_defaults=True)
+            batch.jobs[item.id] = Job(json, digest(json), collection)
+            batch.characters += len(json)
+        yield batch
+
+    def _threads_and_checkpoints(
+        self, items: Iterable[ReadItem | Checkpoint]
+    ) -> Iterator[tuple[Thread | Checkpoint, str]]:
+        try:
+            for item in items:
+                if isinstance(item, Skipped):
+                    self._report.skip(item)
+                elif isinstance(item, Notice):
+                    if len(self._report.notices) < _MAX_LISTED:
+                        self._report.notices.append(item)
+                elif isinstance(item, Exported):
+                    yield from self._exported(item)
+                else:
+                    yield item, self._collection or DEFAULT_COLLECTION
+        except Exception as error:
+            self._read_failure = error
+
+    def _exported(self, item: Exported) -> Iterator[tuple[Thread, str]]:
+        first_id = item.threads[0].id or ""
+        try:
+            collection = checked_name(self._collection or item.collection, "collection")
+        except InputError as error:
+            self._report.skip(Skipped(f"thread {first_id}", str(error), failed=True))
+            return
+        yield from ((thread, collection) for thread in item.threads)
+        if item.edits:
+            self._edits.append((first_id, collection, item.edits))
+
+    def _changed_jobs(self, batch: _Batch) -> list[Job]:
+        stored = self._kb.threads.digests(batch.collection, list(batch.jobs), self._origin)
+        on_its_way = {thread_id for waiting in self._waiting for thread_id in waiting.jobs}
+        jobs = [job for key, job in batch.jobs.items() if stored.get(key) != job.digest or key in on_its_way]
+        self._report.unchanged += len(batch.jobs) - len(jobs)
+        self._waiting.append(batch)
+        return jobs
+
+    def _store(self, batch: _Batch, prepared: list[Entry | Skipped]) -> None:
+        entries = [entry for entry in prepared if isinstance(entry, Entry)]
+        for skipped in prepared:
+            if isinstance(skipped, Skipped):
+                self._report.skip(skipped)
+        if entries or batch.cursor is not None:
+            self._report.count(self._kb.threads.put(entries, batch.collection, self._origin, batch.cursor))
+
+
+def renormalise(kb: KnowledgeBase) -> IngestReport:
+    """Runs this release's normaliser over the stored threads."""
+    report = IngestReport()
+    pages = ([Job(each.json.decode(), each.digest, each.collection) for each in page] for page in kb.threads.pages())
+    for prepared in prepare_in_processes(pages):
+        by_collection: dict[str, list[Entry]] = {}
+        for entry in prepared:
+            if isinstance(entry, Skipped):
+                report.skip(entry)
+            else:
+                by_collection.setdefault(entry.collection, []).append(entry)
+        for collection, entries in by_collection.items():
+            report.count(kb.threads.put(entries, collection))
+        kb.progress.advance("Normalising", report.read)
+    kb.upkeep.index_words()
+    return report

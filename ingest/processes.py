@@ -1,0 +1,88 @@
+"""Prepares batches of threads on every core."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from itertools import islice
+from queue import SimpleQueue
+
+from fixbase.ingest.preparing import Job, prepare
+from fixbase.ingest.threads import Skipped
+from fixbase.kb.embedding.encoders import usable_cores
+from fixbase.kb.store.threads import Entry
+
+_MAX_WORKERS = 4  # beyond this the one writer is the limit
+
+
+def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:
+    """In order. A small input is done before workers would have started, so the first batch is prepared here.
+
+    multiprocessing is avoided: it would run the caller's script again in each worker.
+    """
+    remaining = iter(batches)
+    yield from map(prepare, islice(remaining, 1))
+    count = min(usable_cores(), _MAX_WORKERS)
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+
+    def run(batch: Sequence[Job]) -> list[Entry | Skipped]:
+        worker = idle.get()
+        try:
+            return worker.prepare(batch)
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(count):
+            worker = _Worker()
+            stack.callback(worker.stop)
+            idle.put(worker)
+        pool = stack.enter_context(ThreadPoolExecutor(count))
+        running: deque[Future[list[Entry | Skipped]]] = deque()
+        for batch in remaining:
+            running.append(pool.submit(run, batch))
+            if len(running) > 2 * count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+class _Worker:
+    """Starts on its first batch, and ends with its parent because its stdin closes."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def prepare(self, batch: Sequence[Job]) -> list[Entry | Skipped]:
+        if not batch:
+            return []
+        if not self._process:
+            command = [sys.executable, "-P", "-m", "fixbase.ingest.processes"]
+            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        assert self._process.stdin and self._process.stdout
+        try:
+            pickle.dump(batch, self._process.stdin)
+            self._process.stdin.flush()
+            prepared: list[Entry | Skipped] = pickle.load(self._process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):  # it was killed
+            self.stop()
+            return prepare(batch)
+        return prepared
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.communicate()
+            self._process = None
+
+
+if __name__ == "__main__":
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            replies.write(pickle.dumps(prepare(pickle.load(sys.stdin.buffer))))

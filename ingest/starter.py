@@ -1,0 +1,55 @@
+"""The starter pack, kept in step with the installed release."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlmodel import select
+
+from fixbase.ingest.pipeline import IngestReport, ingest_threads
+from fixbase.ingest.reading import InputFile, ReadItem, read_file
+from fixbase.ingest.threads import Thread
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.store.tables import State
+
+PACK = Path(__file__).parents[1] / "data" / "starter"
+SOURCE = "starter"
+_ORIGIN = "(starter pack)"  # no source can have this name
+
+
+def starter_is_current(kb: KnowledgeBase, pack: Path = PACK) -> bool | None:
+    """None if this knowledge base never had the pack."""
+    with kb.database.read() as session:
+        loaded = session.exec(select(State.starter_digest)).one()
+    return None if loaded is None else loaded == _digest(pack)
+
+
+def load_starter(kb: KnowledgeBase, pack: Path = PACK) -> IngestReport:
+    """Adds and updates its entries, and withdraws those that it dropped. People's edits stay."""
+    ids: set[str | None] = set()
+
+    def entries() -> Iterator[ReadItem]:
+        for path in _notes(pack):
+            file = InputFile.from_path(path, id_prefix=f"{SOURCE}:{path.relative_to(pack).with_suffix('').as_posix()}")
+            for item in read_file(file):
+                if isinstance(item, Thread):
+                    item.site, item.licence = SOURCE, item.licence or "MIT"
+                    ids.add(item.id)
+                yield item
+
+    report = ingest_threads(kb, entries(), origin=_ORIGIN)
+    kb.threads.withdraw(_ORIGIN, [known for known in kb.threads.ids_from(_ORIGIN) if known not in ids])
+    with kb.database.write() as write:
+        write.state.starter_digest = _digest(pack)
+    return report
+
+
+def _notes(pack: Path) -> list[Path]:
+    return sorted(pack.glob("*/*.md"))
+
+
+def _digest(pack: Path) -> str:
+    summary = hashlib.sha256()
+    for path in _notes(pack):
+        summary.update(path.name.encode() + path.read_bytes())
+    return summary.hexdigest()

@@ -1,0 +1,179 @@
+"""Finds a model on disk, downloading and exporting it the first time."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from fixbase.kb.exceptions import InputError, ModelError
+from fixbase.kb.progress import Progress
+from fixbase.kb.settings import Settings
+
+MANIFEST = "manifest.json"
+GRAPH = "model-int8.onnx"
+TOKENIZER = "tokenizer.json"
+
+_SAVED_EXPORT = "fixbase-export"
+_EXPORTS = "exports-1"  # a new number makes every host export again
+_WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
+_SMALL_FILES = ("*.json", "*.txt", "*.model")
+_OFFLINE_REMEDY = "On a host with a network, run `fixbase model save DIR`; copy DIR here and set FIXBASE_MODEL=DIR."
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    folder: Path
+    name: str
+    revision: str
+    dimension: int
+    max_tokens: int
+    query_prompt: str
+    document_prompt: str
+    has_graph: bool
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        try:
+            return cls(folder, **json.loads((folder / MANIFEST).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def is_named(self, name: str) -> bool:
+        return name == self.name or Path(name).resolve() in (Path(self.name), self.folder.parent.resolve())
+
+
+def find_model(name: str, revision: str | None, settings: Settings, progress: Progress) -> ExportedModel:
+    """`name` is a hub name or a folder. Without a revision, the one exported last is taken."""
+    if model := _saved_copy(name, revision, settings) or _exported(name, revision, settings):
+        return model
+    weights = weights_folder(name, revision, settings, progress)
+    if Path(name).is_dir():
+        name, found = str(weights), _fingerprint(weights)
+        if revision not in (None, found):
+            raise ModelError(
+                f"The model in {name} has changed since it was used. Run `fixbase reindex --model {name}`."
+            )
+    else:
+        found = weights.name
+    folder = _exports_of(name, settings) / found
+    if not ExportedModel.read(folder):
+        progress.say(f"Exporting {name} for this machine's CPU. This happens once and takes about a minute.")
+        run = subprocess.run(
+            worker_command("export", str(weights), str(folder), name, found),
+            env=worker_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if run.returncode:
+            cause = (run.stderr.strip().splitlines() or [f"the export ended with status {run.returncode}"])[-1]
+            raise ModelError(f"The model {name} cannot be loaded: {cause}")
+    model = ExportedModel.read(folder)
+    assert model, "a finished export has a manifest"
+    return model
+
+
+def weights_folder(name: str, revision: str | None, settings: Settings, progress: Progress) -> Path:
+    """The model as sentence-transformers loads it."""
+    if saved := _saved_copy(name, revision, settings):
+        return saved.folder.parent
+    if Path(name).is_dir():
+        return Path(name).resolve()
+    if name.startswith(("/", ".", "~")):
+        raise ModelError(f"There is no model folder at {name}. Check FIXBASE_MODEL.")
+    return _download(name, revision, progress)
+
+
+def save_model(name: str, revision: str | None, target: Path, settings: Settings, progress: Progress) -> None:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{target} is in use. Name a new or empty folder.")
+    model = find_model(name, revision, settings, progress)
+    shutil.copytree(weights_folder(model.name, model.revision, settings, progress), target, dirs_exist_ok=True)
+    shutil.copytree(model.folder, target / _SAVED_EXPORT, dirs_exist_ok=True)
+
+
+def discard_export(model: ExportedModel) -> bool:
+    """Deletes a damaged export from the cache, so that it is made again. A saved copy is the user's."""
+    if model.folder.name == _SAVED_EXPORT:
+        return False
+    shutil.rmtree(model.folder, ignore_errors=True)
+    return True
+
+
+def worker_command(*arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "fixbase.kb.embedding.worker", *arguments]
+
+
+def worker_environment() -> dict[str, str]:
+    return os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+
+
+def _saved_copy(name: str, revision: str | None, settings: Settings) -> ExportedModel | None:
+    """A folder from `save_model` stands in for the model that it was saved from."""
+    if named := ExportedModel.read(Path(name) / _SAVED_EXPORT):
+        return named
+    saved = ExportedModel.read(Path(settings.model) / _SAVED_EXPORT) if settings.model else None
+    return saved if saved and saved.name == name and revision in (None, saved.revision) else None
+
+
+def _exported(name: str, revision: str | None, settings: Settings) -> ExportedModel | None:
+    if Path(name).is_dir():
+        return None  # its files decide the revision
+    manifests = _exports_of(name, settings).glob(f"{revision or '[!.]*'}/{MANIFEST}")
+    newest = max(manifests, key=lambda manifest: manifest.stat().st_mtime, default=None)
+    return ExportedModel.read(newest.parent) if newest else None
+
+
+def _exports_of(name: str, settings: Settings) -> Path:
+    return settings.cache / _EXPORTS / re.sub(r"[^\w.-]+", "--", name)[-150:]
+
+
+def _fingerprint(folder: Path) -> str:
+    """Sizes and samples tell a retrained model apart without reading gigabytes at each start."""
+    summary = hashlib.sha256()
+    for path in sorted(path for pattern in _WEIGHTS for path in folder.rglob(pattern)):
+        size = path.stat().st_size
+        summary.update(str(size).encode())
+        with path.open("rb") as file:
+            for offset in range(0, size, size // 64 + 1):
+                file.seek(offset)
+                summary.update(file.read(4096))
+    return summary.hexdigest()[:40]
+
+
+def _download(name: str, revision: str | None, progress: Progress) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    def fetch(weights: str, *, cached_only: bool) -> Path | None:
+        wanted = [*_SMALL_FILES, weights]
+        others = ["onnx/*", "openvino/*"]
+        folder = Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=wanted, ignore_patterns=others, local_files_only=cached_only
+            )
+        )
+        return folder if any(folder.rglob(weights)) and (not cached_only or (folder / TOKENIZER).exists()) else None
+
+    try:
+        if folder := fetch(_WEIGHTS[0], cached_only=True):
+            return folder
+    except (OSError, ValueError):
+        pass  # not cached, or only in part
+    progress.say(f"Downloading the model {name}.")
+    try:
+        folder = fetch(_WEIGHTS[0], cached_only=False) or fetch(_WEIGHTS[1], cached_only=False)
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:160]
+        raise ModelError(
+            f"The model {name} is not cached and cannot be downloaded ({cause}). {_OFFLINE_REMEDY}"
+        ) from error
+    if not folder:
+        raise ModelError(f"The weights of the model {name} cannot be downloaded. {_OFFLINE_REMEDY}")
+    return folder

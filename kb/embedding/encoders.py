@@ -1,0 +1,133 @@
+"""The two ways to run a model, and the choice between them."""
+
+import importlib.metadata
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixbase.kb.embedding import catalogue
+from fixbase.kb.embedding.catalogue import ExportedModel
+from fixbase.kb.exceptions import ModelError
+from fixbase.kb.progress import Progress
+from fixbase.kb.settings import Settings
+
+Vectors = NDArray[np.float32]
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
+        """One row of length 1 per text."""
+
+    def close(self) -> None: ...
+
+
+class OnnxEncoder:
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # cores are used better by running several texts at once
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(folder / catalogue.GRAPH, options, ["CPUExecutionProvider"])
+        self._tokenizer = Tokenizer.from_file(str(folder / catalogue.TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._special_tokens = self._tokenizer.num_special_tokens_to_add(False)
+
+    def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
+        def one(text: str) -> Any:
+            tokens = self._tokenizer.encode(text, add_special_tokens=False)
+            tokens.truncate(token_limit - self._special_tokens)
+            ids = np.array([self._tokenizer.post_process(tokens).ids], dtype=np.int64)
+            return self._session.run(None, {"input_ids": ids})[0][0]
+
+        if threads == 1:
+            return np.stack([one(text) for text in texts])
+        with ThreadPoolExecutor(threads) as pool:
+            return np.stack(list(pool.map(one, texts)))
+
+    def close(self) -> None:
+        pass
+
+
+class TorchEncoder:
+    """sentence-transformers itself, on a GPU where there is one."""
+
+    def __init__(self, weights: Path, device: str) -> None:
+        self._command = catalogue.worker_command("encode", str(weights), device)
+        self._lock = threading.Lock()
+        self._complaints = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (closed by close)
+        self._process: subprocess.Popen[str] | None = None
+        self.encode(["ready?"], 8)
+
+    def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
+        with self._lock:
+            process = self._running()
+            assert process.stdin and process.stdout
+            with suppress(BrokenPipeError):
+                print(json.dumps([list(texts), token_limit]), file=process.stdin, flush=True)
+            if reply := process.stdout.readline():
+                return np.array(json.loads(reply), dtype=np.float32)
+            process.wait()
+            self._complaints.seek(0)
+            cause = (self._complaints.read().strip().splitlines() or ["it was killed"])[-1]
+            raise ModelError(f"sentence-transformers stopped: {cause}. FIXBASE_DEVICE=cpu avoids the GPU.")
+
+    def close(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.communicate()
+        self._complaints.close()
+
+    def _running(self) -> "subprocess.Popen[str]":
+        if not self._process or self._process.poll() is not None:
+            pipe, environment = subprocess.PIPE, catalogue.worker_environment()
+            self._process = subprocess.Popen(
+                self._command, stdin=pipe, stdout=pipe, stderr=self._complaints, env=environment, text=True
+            )
+        return self._process
+
+
+def load_encoder(
+    name: str, revision: str | None, settings: Settings, progress: Progress
+) -> tuple[ExportedModel, Encoder]:
+    try:
+        model = catalogue.find_model(name, revision, settings, progress)
+        if not model.has_graph or _wants_gpu(settings):
+            weights = catalogue.weights_folder(model.name, model.revision, settings, progress)
+            return model, TorchEncoder(weights, settings.device)
+        try:
+            return model, OnnxEncoder(model.folder)
+        except Exception as error:  # both libraries raise plain exceptions on a damaged file
+            if not catalogue.discard_export(model):
+                raise ModelError(f"The files in {model.folder} are damaged. Copy the model folder again.") from error
+        model = catalogue.find_model(model.name, model.revision, settings, progress)
+        return model, OnnxEncoder(model.folder)
+    except OSError as error:
+        raise ModelError(f"The model {name} cannot be prepared: {error}. Check FIXBASE_CACHE and its disk.") from error
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _wants_gpu(settings: Settings) -> bool:
+    """Decided without importing torch, which takes seconds."""
+    if settings.device != "auto":
+        return settings.device != "cpu"
+    if not shutil.which("nvidia-smi") or "+cpu" in importlib.metadata.version("torch"):
+        return False
+    return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout

@@ -1,0 +1,36 @@
+"""The text that stands for a record, or a query, in the vector index. Tokens are the cost, so it is short."""
+
+import re
+
+from fixbase.kb.records import Record
+from fixbase.kb.search.masking import PLACEHOLDER, mask
+from fixbase.kb.search.terms import without_links
+
+TOKEN_LIMIT = 72
+MAX_TEXTS_PER_RECORD = 4
+
+_MAX_CHARACTERS = 500
+_MAX_ERROR_CHARACTERS = 160
+_MARKUP = re.compile(r"https?://\S+|[#*`>|\[\]]+")
+
+
+def record_texts(record: Record) -> list[str]:
+    """The original, then each translation."""
+    error = query_text(record.errors[0])[:_MAX_ERROR_CHARACTERS] if record.errors else ""
+    texts = [_joined(record.title, error, prose(record.problem))]
+    texts += [_joined(translation.title, prose(translation.problem)) for translation in record.translations]
+    return texts[:MAX_TEXTS_PER_RECORD]
+
+
+def query_text(text: str) -> str:
+    return " ".join(PLACEHOLDER.sub("", mask(text[: 4 * _MAX_CHARACTERS])).split())[:_MAX_CHARACTERS]
+
+
+def prose(markdown: str) -> str:
+    """The start of the text outside code blocks."""
+    outside_code = " ".join(markdown[:20_000].split("```")[::2])[: 2 * _MAX_CHARACTERS]
+    return " ".join(_MARKUP.sub("", without_links(outside_code)).split())
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(filter(None, parts))[:_MAX_CHARACTERS]

@@ -1,0 +1,130 @@
+"""The child process in which sentence-transformers runs: `export` once, or `encode` for as long as stdin is open."""
+
+import json
+import os
+import shutil
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from filelock import FileLock
+from sentence_transformers import SentenceTransformer
+
+from fixbase.kb.embedding.catalogue import GRAPH, MANIFEST, TOKENIZER, ExportedModel
+from fixbase.kb.embedding.encoders import OnnxEncoder
+from fixbase.kb.files import flush_to_disk
+
+_PROBES = [
+    "Permission denied",
+    "The build stops with an error since the upgrade, although nothing in the configuration was changed.",
+    "Verbindung abgelehnt: 无法连接到数据库",
+]
+_MIN_AGREEMENT = 0.95
+
+
+def load(folder: str, device: str) -> Any:
+    # A checkpoint stored as bfloat16 would otherwise load so, which is three times slower on a CPU.
+    chosen = None if device == "auto" else device
+    return SentenceTransformer(
+        folder, device=chosen, model_kwargs={"dtype": torch.float32, "attn_implementation": "eager"}
+    )
+
+
+def encode_requests(folder: str, device: str) -> None:
+    """A JSON line of texts and a token limit in, a JSON line of vectors out."""
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must not mix with the replies
+    model = load(folder, device)
+    for line in sys.stdin:
+        texts, model.max_seq_length = json.loads(line)
+        vectors = model.encode(texts, prompt="", normalize_embeddings=True, batch_size=128, show_progress_bar=False)
+        print(json.dumps(vectors.tolist()), file=replies, flush=True)
+
+
+def export(weights: str, target: str, name: str, revision: str) -> None:
+    """The folder appears whole or not at all."""
+    folder = Path(target)
+    draft = folder.with_name(f".{folder.name}.draft")
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if ExportedModel.read(folder):
+            return
+        for stale in (draft, folder):
+            shutil.rmtree(stale, ignore_errors=True)
+        draft.mkdir()
+        model = load(weights, "cpu")
+        expected = model.encode(_PROBES, prompt="", normalize_embeddings=True)
+        prompts = model.prompts or {}
+        manifest = {
+            "name": name,
+            "revision": revision,
+            "dimension": expected.shape[1],
+            "max_tokens": min(model.max_seq_length or 512, 512),
+            "query_prompt": prompts.get("query") or "",
+            "document_prompt": prompts.get("document") or prompts.get("passage") or "",
+            "has_graph": _write_graph(model, draft, expected),
+        }
+        (draft / MANIFEST).write_text(json.dumps(manifest))
+        for path in draft.iterdir():
+            flush_to_disk(path)
+        draft.rename(folder)
+
+
+class _OneText(torch.nn.Module):  # type: ignore[misc]
+    """Texts run one at a time: nothing is padded, and int8 scales do not depend on a text's neighbours."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, input_ids: Any) -> Any:
+        features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
+        return torch.nn.functional.normalize(self.model(features)["sentence_embedding"], dim=-1)
+
+
+def _write_graph(model: Any, folder: Path, expected: Any) -> bool:
+    """False if this model will not export, or if its export gives other vectors."""
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    full = folder / "float32.onnx"
+    try:
+        model.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+        _skip_unused_tokens(model)
+        torch.onnx.export(
+            _OneText(model).eval(),
+            (torch.tensor([model.tokenizer(_PROBES[1])["input_ids"]]),),
+            str(full),
+            input_names=["input_ids"],
+            dynamic_axes={"input_ids": {1: "tokens"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        # The reduced range avoids overflow on CPUs without VNNI.
+        quantize_dynamic(full, folder / GRAPH, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+        if np.sum(OnnxEncoder(folder).encode(_PROBES, 128) * expected, axis=1).min() >= _MIN_AGREEMENT:
+            return True
+    except (OSError, MemoryError):
+        raise  # the machine's fault, so worth another try
+    except Exception as error:
+        print(f"The model does not export: {error}", file=sys.stderr)
+    finally:
+        full.unlink(missing_ok=True)
+    (folder / GRAPH).unlink(missing_ok=True)
+    return False
+
+
+def _skip_unused_tokens(model: Any) -> None:
+    """Where only the first token is pooled, the last layer of a BERT need not transform the others."""
+    layers = getattr(getattr(model[0].auto_model, "encoder", None), "layer", None)
+    if layers and len(model) > 1 and getattr(model[1], "pooling_mode", None) == "cls":
+        layers[-1].attention.output.register_forward_pre_hook(lambda _, inputs: tuple(each[:, :1] for each in inputs))
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if sys.argv[1] == "export":
+        export(*sys.argv[2:])
+    else:
+        encode_requests(*sys.argv[2:])

@@ -1,0 +1,63 @@
+"""The word index's schema, and how a record becomes one of its documents."""
+
+import orjson
+from tantivy import Document, SchemaBuilder
+
+from fixbase.kb.filters import Filters
+from fixbase.kb.search.profile import Profile, body_text, title_text
+from fixbase.kb.search.terms import pairs, spaced
+from fixbase.kb.store.codec import storable, unpack_record
+from fixbase.kb.store.composing import MAX_LABEL, labels
+from fixbase.kb.store.reading import RecordChange, wanted_labels
+
+VERSION = 1  # a new number makes every knowledge base rebuild its word index
+TOKENIZER = "fixbase"
+
+SCHEMA = (
+    SchemaBuilder()
+    .add_unsigned_field("key", indexed=True, fast=True)
+    .add_unsigned_field("changed", fast=True)
+    .add_text_field("label", tokenizer_name="raw", index_option="basic")
+    .add_text_field("error", tokenizer_name="whitespace", index_option="freq")
+    .add_text_field("title", tokenizer_name=TOKENIZER, index_option="freq")
+    .add_text_field("body", tokenizer_name=TOKENIZER, index_option="freq")
+    .add_bytes_field("profile", stored=True)
+    .build()
+)
+
+
+def document_of(change: RecordChange) -> Document | None:
+    if change.document is None:
+        return None
+    record = unpack_record(change.document)
+    profile = Profile.of(record)
+    document = Document()
+    document.add_unsigned("key", change.key)
+    document.add_unsigned("changed", change.changed)
+    for kind, label in [*labels(record), ("collection", record.collection), ("source", record.source or "")]:
+        document.add_text("label", _label(kind, label))
+    if record.solutions:
+        document.add_text("label", "solved")
+    error_terms = {term for error in profile.errors for words in [error.split()] for term in (*words, *pairs(words))}
+    document.add_text("error", " ".join(error_terms))
+    title = spaced(title_text(record))
+    document.add_text("title", title)
+    document.add_text("body", f"{title}\n{spaced(body_text(record))}")
+    document.add_bytes("profile", orjson.dumps(tuple(profile)))
+    return document
+
+
+def required_labels(filters: Filters) -> list[list[str]]:
+    """A document must have one label of each list."""
+    required = [[_label(kind, label)] for kind, label in wanted_labels(filters)]
+    if filters.source:
+        required.append([_label("source", filters.source)])
+    if filters.solved:
+        required.append(["solved"])
+    if filters.collections is not None:
+        required.append([_label("collection", name) for name in filters.collections])
+    return required
+
+
+def _label(kind: str, value: str) -> str:
+    return f"{kind}={storable(value[:MAX_LABEL])}"

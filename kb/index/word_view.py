@@ -1,0 +1,71 @@
+"""Reads the word index as it was at one moment."""
+
+from collections.abc import Iterable, Sequence
+from typing import cast
+
+import orjson
+from tantivy import DocAddress, Occur, Query, Searcher
+
+from fixbase.kb.filters import Filters
+from fixbase.kb.index.word_documents import SCHEMA, required_labels
+from fixbase.kb.search.profile import Profile
+
+WeightedTerm = tuple[str, str, float]  # field, term, weight
+
+
+class WordView:
+    def __init__(self, searcher: Searcher, filters: Filters) -> None:
+        self._searcher = searcher
+        self._required = [
+            (Occur.Must, Query.const_score_query(Query.term_set_query(SCHEMA, "label", choices), 0))
+            for choices in required_labels(filters)
+        ]
+        self._addresses: dict[int, DocAddress] = {}
+        self.size = searcher.num_docs
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self._required)
+
+    def frequency(self, field: str, term: str) -> int:
+        return self._searcher.doc_freq(field, term)
+
+    def best(self, terms: Iterable[WeightedTerm], limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
+        """Record keys with their BM25 scores, best first."""
+        query = Query.boolean_query([(Occur.Should, _term_query(*term)) for term in terms])
+        required = self._required if among is None else [(Occur.Must, _keys_query(among))]
+        return self._run(Query.boolean_query([(Occur.Must, query), *required]) if required else query, limit)
+
+    def allowed(self, keys: Sequence[int] | None = None) -> list[int]:
+        """Those of the keys, or of all, that are indexed and pass the filters."""
+        wanted = Query.all_query() if keys is None else _keys_query(keys)
+        limit = self.size if keys is None else len(keys)
+        return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
+
+    def profile(self, key: int) -> Profile:
+        """Of a key that `best` or `allowed` returned."""
+        return Profile(*orjson.loads(self._searcher.doc(self._addresses[key])["profile"][0]))
+
+    def versions(self) -> list[tuple[int, int]]:
+        """Each document's key and the change that it reflects."""
+        addresses = [address for _, address in self._searcher.search(Query.all_query(), self.size + 1).hits]
+        return list(zip(self._numbers("key", addresses), self._numbers("changed", addresses), strict=True))
+
+    def _run(self, query: Query, limit: int) -> dict[int, float]:
+        hits = self._searcher.search(query, max(limit, 1), count=False).hits
+        addresses = [address for _, address in hits]
+        keys = self._numbers("key", addresses)
+        self._addresses.update(zip(keys, addresses, strict=True))
+        return {key: score for key, (score, _) in zip(keys, hits, strict=True)}
+
+    def _numbers(self, field: str, addresses: list[DocAddress]) -> list[int]:
+        return cast(list[int], self._searcher.fast_field_values(field, addresses)) if addresses else []
+
+
+def _term_query(field: str, term: str, weight: float) -> Query:
+    query = Query.term_query(SCHEMA, field, term, "freq")
+    return query if weight == 1 else Query.boost_query(query, weight)
+
+
+def _keys_query(keys: Sequence[int]) -> Query:
+    return Query.const_score_query(Query.term_set_query(SCHEMA, "key", keys), 0)

@@ -1,0 +1,184 @@
+"""The one object behind every interface."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from pydantic import BaseModel
+
+from fixbase.kb.backup import restore_backup, write_backup
+from fixbase.kb.curation import Curation
+from fixbase.kb.exceptions import InputError, LimitError, StoreError
+from fixbase.kb.feedback import Feedback
+from fixbase.kb.filters import Collections, Filters
+from fixbase.kb.gaps import Gaps
+from fixbase.kb.index.upkeep import Upkeep
+from fixbase.kb.index.words import IndexDamagedError, tantivy_errors
+from fixbase.kb.keys import Keys
+from fixbase.kb.leases import Leases
+from fixbase.kb.progress import Progress
+from fixbase.kb.records import Record
+from fixbase.kb.search import engine
+from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.settings import DEFAULT_MODEL, Settings
+from fixbase.kb.sources import Sources
+from fixbase.kb.store.database import Database
+from fixbase.kb.store.reading import Records
+from fixbase.kb.store.threads import Threads
+from fixbase.kb.store.vectors import StoredVectors
+
+MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
+MAX_RESULTS = 50
+
+
+class Stats(BaseModel):
+    records: int
+    embedded: int
+    solved: int
+    model: str | None
+    model_revision: str | None
+    collections: dict[str, int]
+    sources: dict[str, int]
+    languages: dict[str, int]
+
+
+class KnowledgeBase:
+    """Safe to share between threads. Several processes may open one folder."""
+
+    def __init__(self, folder: Path, database: Database, settings: Settings, progress: Progress) -> None:
+        self.folder, self.database, self.settings, self.progress = folder, database, settings, progress
+        self.upkeep = Upkeep(folder / "indexes", database, settings, progress)
+        self.records, self.threads = Records(database), Threads(database)
+        self.curation = Curation(database, self.upkeep.index_words)
+        self.feedback = Feedback(database)
+        self.gaps = Gaps(database, settings.gap_days, self._is_answered)
+        self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)
+        self._vectors = StoredVectors(database)
+
+    @classmethod
+    def open(
+        cls, folder: str | os.PathLike[str], *, settings: Settings | None = None, progress: Progress | None = None
+    ) -> Self:
+        """Creates it if need be. With a database URL in the settings, the folder holds only the indexes."""
+        settings, path = settings or Settings.load(), Path(folder).expanduser().absolute()
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (path / "indexes").mkdir(exist_ok=True)
+        except OSError as error:
+            raise StoreError(
+                f"{path} cannot hold a knowledge base: {error.strerror}. Name a writable folder."
+            ) from error
+        url = settings.database_url
+        database = Database.at_url(url.get_secret_value()) if url else Database.at_path(path / "fixbase.db")
+        return cls(path, database, settings, progress or Progress())
+
+    def search(
+        self, text: str, limit: int = 5, filters: Filters | None = None, *, line: int | None = None
+    ) -> SearchReply:
+        """`line` picks the failure that starts on that line of the paste, instead of the likeliest."""
+        if len(text) > MAX_QUERY_CHARACTERS:
+            raise LimitError("A query may hold 32 MiB. Send the part of the log around the failure, such as its end.")
+        if not 1 <= limit <= MAX_RESULTS:
+            raise InputError(f"The limit must be between 1 and {MAX_RESULTS}.")
+        try:
+            return self._search(text, limit, filters or Filters(), line)
+        except IndexDamagedError:
+            self.progress.say("The word index is damaged. Rebuilding it from the database.")
+            self.upkeep.words.rebuild()
+            return self._search(text, limit, filters or Filters(), line)
+
+    def get(self, record_id: str, collections: Collections = None) -> Record:
+        """By id or alias."""
+        return self.records.find(record_id, collections)[1]
+
+    def related(self, record: Record, collections: Collections = None, limit: int = 5) -> Sequence[Record]:
+        query = record.errors[0] if record.errors else record.title or record.problem
+        results = self.search(query, limit + 1, Filters(collections=collections)).results
+        return [result for result in results if result.verdict != "none" and result.id != record.id][:limit]
+
+    def remove(self, record_id: str, collections: Collections = None) -> None:
+        """For good, with its threads, edits and feedback. `curation.delete` is the one that can be undone."""
+        self.threads.remove_record(self.records.find(record_id, collections, hidden=True)[0])
+        self.upkeep.index_words()
+
+    def embed(self) -> int:
+        """Makes the vectors that are missing and says how many records that was. With no model, none."""
+        model = self.upkeep.embedder.model()
+        embedded = self.upkeep.embed(model) if model else 0
+        if embedded and (vectors := self.upkeep.vectors()):
+            vectors.tidy()
+        return embedded
+
+    def reindex(self, model: str | None = None) -> None:
+        """Rebuilds both indexes. A new `model` takes over once it has embedded every record."""
+        if model:
+            successor = self.upkeep.embedder.register(model)
+            self.upkeep.embed(successor)
+            self._vectors.switch_to(successor.key)
+        self.upkeep.words.rebuild()
+        self.embed()
+        if vectors := self.upkeep.vectors():
+            vectors.rebuild()
+
+    def check(self) -> list[str]:
+        """What is wrong with the store or the indexes; nothing if they agree."""
+        return self.database.problems() or self.upkeep.problems()
+
+    def stats(self, collections: Collections = None) -> Stats:
+        model = self._vectors.model(self.database.position().model_key)
+        counts = self.records.collections(collections)
+        return Stats(
+            records=self.records.count(Filters(collections=collections)),
+            embedded=self._vectors.count_current(model.key, collections) if model else 0,
+            solved=self.records.count(Filters(solved=True, collections=collections)),
+            model=model.name if model else None,
+            model_revision=model.revision if model else None,
+            collections=counts,
+            sources=self.records.sources(collections),
+            languages=self.records.languages(collections),
+        )
+
+    def backup(self, path: Path) -> None:
+        write_backup(self.database, path)
+
+    def restore(self, path: Path, *, replace: bool = False) -> None:
+        restore_backup(self.database, path, scratch=self.folder, replace=replace)
+        self.upkeep.index_words()
+
+    def follow(self) -> None:
+        """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
+        self.upkeep.follow(self.gaps.save)
+
+    @property
+    def ready(self) -> bool:
+        return self.upkeep.ready.is_set()
+
+    def close(self) -> None:
+        self.upkeep.close()
+        try:
+            self.gaps.save()
+        finally:
+            self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.close()
+
+    def _search(self, text: str, limit: int, filters: Filters, line: int | None) -> SearchReply:
+        vectors = self.upkeep.for_search()
+        if not vectors:
+            notice = f"Searched by words alone. {self.upkeep.embedder.problem or 'The vectors are not ready yet.'}"
+        elif vectors.model.export.name != DEFAULT_MODEL:
+            notice = "Confidence rests on words alone, as it is calibrated for the default model only."
+        else:
+            notice = None
+        with tantivy_errors():
+            view = self.upkeep.words.view(filters)
+            return engine.search(text, limit, line, view, vectors, self.records, self.feedback, notice)
+
+    def _is_answered(self, error: str, collections: Collections) -> bool:
+        return self.search(error, 1, Filters(collections=collections)).verdict == "match"

@@ -1,0 +1,1 @@
+"""From a paste to ranked records and a verdict."""

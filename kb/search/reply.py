@@ -1,0 +1,46 @@
+"""What a search returns."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from fixbase.kb.records import Record
+
+Verdict = Literal["match", "related", "none"]
+
+MATCH_CONFIDENCE = 0.5
+RELATED_CONFIDENCE = 0.1
+
+
+class FoundError(BaseModel):
+    text: str
+    line: int = Field(description="Counted from 1, with lines split on \\n only.")
+
+
+class Why(BaseModel):
+    """How the pasted error compares with the record."""
+
+    record_error: str | None = Field(None, description="The record's closest error. Null where its prose matched.")
+    shared: list[str] = Field(default_factory=list)
+    only_in_query: list[str] = Field(default_factory=list)
+    only_in_record: list[str] = Field(default_factory=list)
+
+
+class Result(Record):
+    confidence: float = Field(description="The probability that this record is the very problem.")
+    verdict: Verdict = Field(description="Of this result alone. Interfaces for people fold `none` away.")
+    matched_error: str | None = Field(description="Which of the reply's errors it answers. Null for a prose query.")
+    why: Why
+
+
+class SearchReply(BaseModel):
+    verdict: Verdict = Field(description="match: the first result is this very problem. related: worth a look.")
+    errors: list[FoundError] = Field(description="Found in the paste, likeliest cause first.")
+    results: list[Result] = Field(description="The nearest records, whatever the verdict.")
+    notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")
+
+
+def verdict_for(confidence: float) -> Verdict:
+    if confidence >= MATCH_CONFIDENCE:
+        return "match"
+    return "related" if confidence >= RELATED_CONFIDENCE else "none"

@@ -1,0 +1,1 @@
+"""The SQL database: the only truth. Everything else can be rebuilt from it."""

@@ -1,0 +1,101 @@
+"""Makes the record that people see from its threads, the edits and the votes."""
+
+from typing import Any
+
+from sqlalchemy import delete, distinct, func, insert
+from sqlmodel import col, select
+
+from fixbase.kb.copies import merge_copies
+from fixbase.kb.edits import Edits, absorb, with_votes
+from fixbase.kb.records import Record
+from fixbase.kb.store.codec import digest, pack_record, unpack_record
+from fixbase.kb.store.database import Write
+from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, ThreadRow, VectorRow, VoteRow
+
+MAX_LABEL = 200
+
+
+def summary_columns(record: Record) -> dict[str, Any]:
+    translated = (f"{translation.title}\n{translation.problem}" for translation in record.translations)
+    return {
+        "solved": bool(record.solutions),
+        "source": record.source and record.source[:MAX_LABEL],
+        "text_digest": digest(record.title, record.problem, *record.errors, *translated),
+    }
+
+
+def labels(record: Record) -> set[tuple[str, str]]:
+    languages = [record.language, *(translation.language for translation in record.translations)]
+    return {("tag", label_of(tag)) for tag in record.tags} | {("language", language_of(code)) for code in languages}
+
+
+def label_of(text: str) -> str:
+    return text.strip().lower()[:MAX_LABEL]
+
+
+def language_of(code: str) -> str:
+    return label_of(code).replace("_", "-").partition("-")[0]
+
+
+def label_rows(key: int, record: Record) -> list[dict[str, Any]]:
+    return [{"kind": kind, "label": label, "record_key": key} for kind, label in labels(record)]
+
+
+def recompose(write: Write, row: RecordRow) -> Record | None:
+    """Call after any change to what a record is made of. With no thread left, the record is removed."""
+    session = write.session
+    former_target = row.merged_into
+    blobs = session.exec(select(ThreadRow.record).where(ThreadRow.record_key == row.key).order_by(ThreadRow.id)).all()
+    session.exec(delete(LabelRow).where(col(LabelRow.record_key) == row.key))
+    record = None
+    if blobs:
+        edits = Edits.from_column(row.edits)
+        record = with_votes(edits.applied_to(_unedited(write, row, list(blobs))), _votes(write, row.key))
+        row.sqlmodel_update(summary_columns(record))
+        row.document = pack_record(record)
+        row.live = not edits.deleted and row.merged_into is None
+        if row.live:
+            session.connection().execute(insert(LabelRow), label_rows(row.key, record))
+    else:
+        _clear(write, row)
+    row.changed = write.next_record_change()
+    session.add(row)
+    if former_target is not None:
+        recompose(write, session.get_one(RecordRow, former_target))
+    return record
+
+
+def merged_rows(write: Write, key: int) -> list[RecordRow]:
+    return list(write.session.exec(select(RecordRow).where(RecordRow.merged_into == key).order_by(col(RecordRow.key))))
+
+
+def _unedited(write: Write, row: RecordRow, blobs: list[bytes]) -> Record:
+    record = merge_copies([unpack_record(blob) for blob in blobs])
+    record.collection = row.collection
+    for merged in merged_rows(write, row.key):
+        if merged.document:
+            record = absorb(record, unpack_record(merged.document))
+    return record
+
+
+def _votes(write: Write, key: int) -> dict[tuple[str, bool], int]:
+    counts = write.session.exec(
+        select(VoteRow.solution_id, VoteRow.helped, func.count(distinct(col(VoteRow.voter))))
+        .where(VoteRow.record_key == key)
+        .group_by(col(VoteRow.solution_id), col(VoteRow.helped))
+    )
+    return {(solution_id, helped): people for solution_id, helped, people in counts}
+
+
+def _clear(write: Write, row: RecordRow) -> None:
+    row.sqlmodel_update(
+        {"live": False, "document": None, "edits": None, "source": None, "merged_into": None, "text_digest": ""}
+    )
+    for table in (CopyKeyRow, VoteRow, ChangeRow):
+        write.session.exec(delete(table).where(col(table.record_key) == row.key))
+    for vector in write.session.exec(select(VectorRow).where(VectorRow.record_key == row.key)).all():
+        vector.sqlmodel_update({"vectors": b"", "text_digest": "", "changed": write.next_vector_change()})
+    for merged in merged_rows(write, row.key):
+        merged.merged_into = None
+        merged.edits = Edits.from_column(merged.edits).model_copy(update={"merged_into": None}).to_column()
+        recompose(write, merged)

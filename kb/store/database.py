@@ -1,0 +1,153 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import URL, Engine, event, exc, make_url
+from sqlmodel import Session, col, create_engine, select
+
+from fixbase.kb.exceptions import InputError, StoreError
+from fixbase.kb.store import schema
+from fixbase.kb.store.tables import State
+
+_LOCK_WAIT_SECONDS = 120
+_CONNECT_SECONDS = 5
+_POSITION = "SELECT identity, record_clock, vector_clock, model_key FROM state"
+
+
+class Position(NamedTuple):
+    """How far the store has come."""
+
+    identity: str
+    records: int
+    vectors: int
+    model_key: int | None
+
+
+class Write:
+    """One write transaction. Only one runs at a time, across all processes."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.state = session.exec(select(State).where(col(State.id) == 1).with_for_update()).one()
+
+    def next_record_change(self) -> int:
+        self.state.record_clock += 1
+        return self.state.record_clock
+
+    def next_vector_change(self) -> int:
+        self.state.vector_clock += 1
+        return self.state.vector_clock
+
+
+class Database:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        self.place = (engine.url.database or "") if self.is_sqlite else engine.url.set(query={}).render_as_string()
+        # SQLite's own waiting polls, which lets a busy ingest starve the other threads.
+        self._writing = threading.Lock()
+        try:
+            with self.translated_errors():
+                schema.upgrade(engine, self.place)
+        except BaseException:
+            engine.dispose()
+            raise
+
+    @classmethod
+    def at_path(cls, path: Path) -> Self:
+        url = URL.create("sqlite", database=str(path))
+        engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS}, max_overflow=-1, hide_parameters=True)
+        event.listen(engine, "connect", _configure_sqlite)
+        return cls(engine)
+
+    @classmethod
+    def at_url(cls, text: str) -> Self:
+        try:
+            url = make_url(text)
+        except (exc.ArgumentError, ValueError) as error:
+            raise InputError("FIXBASE_DATABASE_URL is not a URL. Write postgresql://USER@HOST/DATABASE.") from error
+        if url.get_backend_name() == "sqlite" and url.database:
+            return cls.at_path(Path(url.database))
+        if url.get_backend_name() not in ("postgresql", "postgres"):
+            raise InputError("FIXBASE_DATABASE_URL must name a PostgreSQL database: postgresql://USER@HOST/DATABASE.")
+        try:
+            engine = create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                connect_args={"connect_timeout": _CONNECT_SECONDS},
+                pool_pre_ping=True,
+                hide_parameters=True,
+            )
+        except ImportError as error:
+            raise StoreError("PostgreSQL needs a driver. Install fixbase with its postgres extra.") from error
+        return cls(engine)
+
+    def position(self) -> Position:
+        with self.translated_errors(), self.engine.connect() as connection:
+            return Position(*connection.exec_driver_sql(_POSITION).one())
+
+    def problems(self) -> list[str]:
+        if not self.is_sqlite:
+            return []
+        with self.read() as session:
+            findings = session.connection().exec_driver_sql("PRAGMA quick_check(3)").scalars().all()
+        return [f"The database is damaged ({finding}). Restore a backup." for finding in findings if finding != "ok"]
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self.translated_errors(), Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Reads that all see one moment."""
+        with self.read() as session:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN")
+            else:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Write]:
+        with self._writing, self.read() as session:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+            yield Write(session)
+            session.commit()
+
+    @contextmanager
+    def translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.DBAPIError, exc.TimeoutError, zlib.error) as error:
+            raise StoreError(self._explain(getattr(error, "orig", error))) from error
+
+    def _explain(self, error: Exception) -> str:
+        cause = str(error).partition("\n")[0]
+        if "disk is full" in cause or "disk I/O" in cause or "No space" in cause:
+            remedy = "The disk may be full. Free some space and try again; what was stored before is intact."
+        elif isinstance(error, zlib.error) or "malformed" in cause or "not a database" in cause:
+            remedy = "It is damaged. Move it aside and bring back a backup with `fixbase restore`."
+        elif "locked" in cause:
+            remedy = "Another process is writing to it. Try again when that has finished."
+        elif self.is_sqlite:
+            remedy = "Check that its folder is writable."
+        else:
+            remedy = "Check FIXBASE_DATABASE_URL and that the server is running."
+        return f"The database {self.place} cannot be used: {cause}. {remedy}"
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # transactions are begun explicitly
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = FAST")
+    connection.execute("PRAGMA journal_size_limit = 67108864")

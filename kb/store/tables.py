@@ -1,0 +1,158 @@
+"""The schema. A change here needs a migration in migrations/versions/."""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Index
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+
+class Table(SQLModel, registry=registry()):
+    """A registry of our own keeps these tables out of the metadata of a program that embeds fixbase."""
+
+
+class State(Table, table=True):
+    """One row. Every write locks it, so the order of the clocks is the order of the commits."""
+
+    __tablename__ = "state"
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    identity: str  # indexes built for another identity are rebuilt
+    secret: str
+    record_clock: int = Field(sa_type=BigInteger)
+    vector_clock: int = Field(sa_type=BigInteger)
+    model_key: int | None = None
+    starter_digest: str | None = None
+
+
+class RecordRow(Table, table=True):
+    """A record as it is shown. A removed one leaves a row without a document, which tells the indexes."""
+
+    __tablename__ = "records"
+    __table_args__ = (Index("ix_records_facets", "collection", "live", "source", "solved"),)
+    key: int = Field(primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False})
+    collection: str
+    changed: int = Field(sa_type=BigInteger, index=True)
+    live: bool  # false when removed, deleted by a person or merged into another
+    solved: bool = False
+    source: str | None = None
+    text_digest: str = ""  # of the fields that are embedded
+    merged_into: int | None = Field(None, sa_type=BigInteger, index=True)
+    edits: str | None = None
+    document: bytes | None = None
+
+
+class LabelRow(Table, table=True):
+    """A tag or language of a live record."""
+
+    __tablename__ = "labels"
+    kind: str = Field(primary_key=True)
+    label: str = Field(primary_key=True)
+    record_key: int = Field(primary_key=True, sa_type=BigInteger, index=True)
+
+
+class ThreadRow(Table, table=True):
+    """What a source said, and the record that this thread alone gives."""
+
+    __tablename__ = "threads"
+    id: str = Field(primary_key=True)
+    collection: str = Field(primary_key=True)
+    record_key: int = Field(sa_type=BigInteger, index=True)
+    origin: str | None = Field(None, index=True)
+    digest: str
+    thread: bytes
+    record: bytes
+
+
+class CopyKeyRow(Table, table=True):
+    __tablename__ = "copy_keys"
+    hash: int = Field(primary_key=True, sa_type=BigInteger)
+    record_key: int = Field(primary_key=True, sa_type=BigInteger, index=True)
+
+
+class ModelRow(Table, table=True):
+    __tablename__ = "models"
+    key: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    name: str
+    revision: str
+    token_limit: int
+    dimension: int
+    embedded_through: int = Field(0, sa_type=BigInteger)  # a position of the record clock
+
+
+class VectorRow(Table, table=True):
+    __tablename__ = "vectors"
+    __table_args__ = (Index("ix_vectors_changes", "model_key", "changed"),)
+    record_key: int = Field(primary_key=True, sa_type=BigInteger)
+    model_key: int = Field(primary_key=True)
+    changed: int = Field(sa_type=BigInteger)
+    text_digest: str
+    vectors: bytes  # little-endian float16, one row per text; empty once the record is gone
+
+
+class ChangeRow(Table, table=True):
+    __tablename__ = "history"
+    id: int = Field(primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False})
+    record_key: int = Field(sa_type=BigInteger, index=True)
+    action: str
+    actor: str
+    at: float
+    edits_before: str
+    undone: bool = False
+
+
+class VoteRow(Table, table=True):
+    __tablename__ = "votes"
+    record_key: int = Field(primary_key=True, sa_type=BigInteger)
+    solution_id: str = Field(primary_key=True)
+    voter: str = Field(primary_key=True)
+    signature: str = Field(primary_key=True, index=True)
+    helped: bool
+
+
+class GapRow(Table, table=True):
+    __tablename__ = "gaps"
+    signature: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+    searches: int
+    first_seen: float
+    last_seen: float
+    checked_through: int = Field(0, sa_type=BigInteger)
+
+
+class SearchDayRow(Table, table=True):
+    __tablename__ = "search_days"
+    day: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+    searches: int
+    answered: int
+
+
+class KeyRow(Table, table=True):
+    __tablename__ = "keys"
+    digest: str = Field(primary_key=True)
+    name: str
+    role: str
+    collections: list[str] | None = Field(None, sa_type=JSON)
+    created: float
+    revoked: float | None = None
+
+
+class SourceRow(Table, table=True):
+    __tablename__ = "sources"
+    name: str = Field(primary_key=True)
+    kind: str
+    target: str
+    collection: str
+    options: dict[str, Any] = Field(sa_type=JSON)
+    cursor: dict[str, Any] = Field(sa_type=JSON)
+    counts: dict[str, int] = Field(sa_type=JSON)
+    every_seconds: int | None = None
+    last_attempt: float | None = None
+    last_success: float | None = None
+    last_error: str | None = None
+
+
+class EventRow(Table, table=True):
+    __tablename__ = "events"
+    digest: str = Field(primary_key=True)
+    at: float = Field(index=True)

@@ -1,0 +1,229 @@
+"""Puts threads into the store and takes them out, joining copies into one record."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from sqlalchemy import delete, insert, update
+from sqlmodel import col, select
+
+from fixbase.kb.copies import are_copies, copy_keys
+from fixbase.kb.edits import Edits
+from fixbase.kb.records import Record
+from fixbase.kb.store.codec import checked_name, chunks, digest, pack, pack_record, unpack, unpack_record
+from fixbase.kb.store.composing import label_rows, merged_rows, recompose, summary_columns
+from fixbase.kb.store.database import Database, Write
+from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
+
+Outcome = Literal["added", "updated", "merged", "unchanged"]
+
+# A key that more records share is boilerplate, and following it would make ingest quadratic.
+_MAX_RECORDS_PER_COPY_KEY = 8
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A thread ready for the store. Making one is the costly part, and can be done in another process."""
+
+    id: str
+    collection: str
+    digest: str  # of the thread as it was read
+    thread: bytes
+    record: bytes
+    columns: dict[str, Any]
+    labels: list[dict[str, Any]]
+    copy_hashes: frozenset[int]
+
+    @classmethod
+    def of(cls, record: Record, thread_json: str, thread_digest: str) -> Self:
+        hashes = frozenset(int(digest(record.collection, key)[:15], 16) for key in copy_keys(record))
+        columns, labels = summary_columns(record), label_rows(0, record)
+        return cls(
+            record.id, record.collection, thread_digest, pack(thread_json), pack_record(record), columns, labels, hashes
+        )
+
+
+@dataclass(frozen=True)
+class StoredThread:
+    collection: str
+    digest: str
+    json: bytes
+
+
+class Threads:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def digests(self, collection: str, ids: Sequence[str], origin: str | None = None) -> dict[str, str]:
+        """Of those threads that are stored, and that come from `origin` if one is named."""
+        wanted = select(ThreadRow.id, ThreadRow.digest).where(ThreadRow.collection == collection)
+        if origin is not None:
+            wanted = wanted.where(ThreadRow.origin == origin)
+        with self._database.read() as session:
+            return dict(
+                pair for some in chunks(ids) for pair in session.exec(wanted.where(col(ThreadRow.id).in_(some)))
+            )
+
+    def put(
+        self,
+        entries: Sequence[Entry],
+        collection: str,
+        origin: str | None = None,
+        cursor: dict[str, Any] | None = None,
+    ) -> Counter[Outcome]:
+        """One transaction, which also saves the `cursor` of the source named `origin`."""
+        checked_name(collection, "collection")
+        with self._database.write() as write:
+            outcomes = _Batch(write, collection, origin).put(entries)
+            if cursor is not None:
+                write.session.exec(update(SourceRow).where(col(SourceRow.name) == origin).values(cursor=cursor))
+        return outcomes
+
+    def ids_from(self, origin: str) -> list[str]:
+        with self._database.read() as session:
+            return list(session.exec(select(ThreadRow.id).where(ThreadRow.origin == origin)))
+
+    def withdraw(self, origin: str, ids: Sequence[str]) -> int:
+        """Removes threads that `origin` has dropped. One whose record a person edited stays, as their own."""
+        removed = 0
+        for some in chunks(ids):
+            with self._database.write() as write:
+                dropped = select(ThreadRow).where(ThreadRow.origin == origin, col(ThreadRow.id).in_(some))
+                for thread in write.session.exec(dropped).all():
+                    row = write.session.get_one(RecordRow, thread.record_key)
+                    edits = Edits.from_column(row.edits)
+                    if row.edits and not edits.deleted:
+                        thread.origin = None
+                        continue
+                    write.session.delete(thread)
+                    recompose(write, row)
+                    removed += 1
+        return removed
+
+    def remove_record(self, key: int) -> None:
+        with self._database.write() as write:
+            write.session.exec(delete(ThreadRow).where(col(ThreadRow.record_key) == key))
+            recompose(write, write.session.get_one(RecordRow, key))
+
+    def pages(self, size: int = 200) -> Iterator[list[StoredThread]]:
+        after = ""
+        while True:
+            with self._database.read() as session:
+                following = select(ThreadRow.id).where(ThreadRow.id > after).order_by(ThreadRow.id).limit(size)
+                ids = session.exec(following).all()
+                rows = session.exec(select(ThreadRow).where(col(ThreadRow.id).in_(ids))).all()
+            if not ids:
+                return
+            after = ids[-1]
+            yield [StoredThread(row.collection, row.digest, unpack(row.thread)) for row in rows]
+
+
+class _Batch:
+    """New threads with no copy in the store go in by bulk insert; the others are stored one by one."""
+
+    def __init__(self, write: Write, collection: str, origin: str | None) -> None:
+        self._write, self._session = write, write.session
+        self._collection, self._origin = collection, origin
+        self._holders: defaultdict[int, set[int]] = defaultdict(set)
+        self._new_rows: dict[type, list[dict[str, Any]]] = {RecordRow: [], ThreadRow: [], LabelRow: [], CopyKeyRow: []}
+
+    def put(self, entries: Sequence[Entry]) -> Counter[Outcome]:
+        stored_ids: set[str] = set()
+        for ids in chunks([entry.id for entry in entries]):
+            in_collection = select(ThreadRow.id).where(ThreadRow.collection == self._collection)
+            stored_ids.update(self._session.exec(in_collection.where(col(ThreadRow.id).in_(ids))))
+        for hashes in chunks([value for entry in entries for value in entry.copy_hashes]):
+            held = select(CopyKeyRow.hash, CopyKeyRow.record_key).where(col(CopyKeyRow.hash).in_(hashes))
+            for value, key in self._session.exec(held):
+                self._holders[value].add(key)
+        outcomes: Counter[Outcome] = Counter()
+        for entry in entries:
+            outcomes[self._put(entry, entry.id in stored_ids)] += 1
+            stored_ids.add(entry.id)
+        self._insert_new_rows()
+        return outcomes
+
+    def _put(self, entry: Entry, is_stored: bool) -> Outcome:
+        thread = None
+        if is_stored:
+            self._insert_new_rows()
+            thread = self._session.get_one(ThreadRow, (entry.id, self._collection))
+            thread.digest, thread.origin = entry.digest, self._origin or thread.origin
+            if unpack(thread.thread) == unpack(entry.thread) and unpack(thread.record) == unpack(entry.record):
+                return "unchanged"
+            thread.thread, thread.record = entry.thread, entry.record
+        keys = self._records_of_copies(entry) | ({thread.record_key} if thread else set())
+        if not keys:
+            self._add(entry)
+            return "added"
+        row, *others = [self._session.get_one(RecordRow, key) for key in sorted(keys)]
+        for other in others:
+            self._join(row, other)
+        if not thread:
+            self._new_rows[ThreadRow].append(self._thread_row(entry, row.key))
+        self._hold_copy_keys(entry, row.key)
+        self._insert_new_rows()
+        recompose(self._write, row)
+        return "updated" if thread else "merged"
+
+    def _add(self, entry: Entry) -> None:
+        key = self._write.next_record_change()
+        place = {"key": key, "changed": key, "collection": self._collection, "live": True}
+        self._new_rows[RecordRow].append({**place, **entry.columns, "document": entry.record})
+        self._new_rows[ThreadRow].append(self._thread_row(entry, key))
+        self._new_rows[LabelRow].extend({**label, "record_key": key} for label in entry.labels)
+        self._hold_copy_keys(entry, key)
+
+    def _thread_row(self, entry: Entry, key: int) -> dict[str, Any]:
+        place = {"id": entry.id, "collection": self._collection, "record_key": key, "origin": self._origin}
+        return {**place, "digest": entry.digest, "thread": entry.thread, "record": entry.record}
+
+    def _hold_copy_keys(self, entry: Entry, key: int) -> None:
+        for value in entry.copy_hashes:
+            holders = self._holders[value]
+            if key not in holders and len(holders) < _MAX_RECORDS_PER_COPY_KEY:
+                holders.add(key)
+                self._new_rows[CopyKeyRow].append({"hash": value, "record_key": key})
+
+    def _insert_new_rows(self) -> None:
+        for table, rows in self._new_rows.items():
+            if rows:
+                self._session.connection().execute(insert(table), rows)
+                rows.clear()
+
+    def _records_of_copies(self, entry: Entry) -> set[int]:
+        suspects = {key for value in entry.copy_hashes for key in self._holders[value]}
+        if not suspects:
+            return set()
+        self._insert_new_rows()
+        record = unpack_record(entry.record)
+        others = select(ThreadRow.record_key, ThreadRow.record).where(
+            col(ThreadRow.record_key).in_(suspects), ThreadRow.id != entry.id
+        )
+        return {key for key, blob in self._session.exec(others).all() if are_copies(record, unpack_record(blob))}
+
+    def _join(self, row: RecordRow, other: RecordRow) -> None:
+        """Moves all that belongs to `other` over to `row`."""
+        session = self._session
+        edits = Edits.from_column(row.edits).joined_with(Edits.from_column(other.edits))
+        if row.merged_into in (None, other.key):
+            row.merged_into = edits.merged_into = None
+        row.edits = edits.to_column()
+        for table in (ThreadRow, ChangeRow):
+            session.exec(update(table).where(col(table.record_key) == other.key).values(record_key=row.key))
+        for vote in session.exec(select(VoteRow).where(VoteRow.record_key == other.key)).all():
+            session.merge(VoteRow(**vote.model_dump() | {"record_key": row.key}))
+        for value in session.exec(select(CopyKeyRow.hash).where(CopyKeyRow.record_key == other.key)).all():
+            session.merge(CopyKeyRow(hash=value, record_key=row.key))
+            self._holders[value] = self._holders[value] - {other.key} | {row.key}
+        for merged in merged_rows(self._write, other.key):
+            if not self._leads_to(row, merged.key):
+                merged.merged_into = row.key
+        recompose(self._write, other)
+
+    def _leads_to(self, row: RecordRow, key: int) -> bool:
+        """Whether `row` is, or was merged into, that record; merging it back would make a loop."""
+        while row.key != key and row.merged_into is not None:
+            row = self._session.get_one(RecordRow, row.merged_into)
+        return row.key == key
