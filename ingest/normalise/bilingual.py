@@ -88,7 +88,7 @@ def _language(text: str) -> str | None:
 
 def _marker(line: str) -> str:
     label = _MARKER.fullmatch(line.strip("*# "))
-    cues = lexicon(detect(label[1]), "ja").whole(label[1]) if label else set()
+    cues = lexicon(detect(label[1]), "ja").whole_label(label[1]) if label else set()
     return "original" if "original" in cues else "translation" if "translation" in cues else ""
 
 

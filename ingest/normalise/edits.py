@@ -32,7 +32,9 @@ def _labels(blocks: list[Block], lexicon: Lexicon) -> list[tuple[int, int, set[s
     for place, block in enumerate(blocks):
         if block.kind == "prose":
             for label in _LABEL.finditer(block.text):
-                cues = lexicon.whole(label[1].rstrip(" #0123456789/"))
+                cues = lexicon.whole_label(label[1].rstrip(" #0123456789/"))
+                if "edit" in cues:  # "EDIT: solution"
+                    cues = cues | lexicon.label(tokens(block.text[label.end() : label.end() + 40]))[0] - {"edit"}
                 if "edit" in cues or "fix_heading" in cues:
                     labels.append((place, label.start(), cues))
     return labels
@@ -67,7 +69,7 @@ def _verdict(label: set[str], reading: Reading) -> str | None:
             return "solved"
     elif reading.asks or not reading.cues.isdisjoint(("fails", "me_too")):
         return None
-    if "fix_heading" not in label and "fix_heading" not in opening:
+    if "fix_heading" not in label:
         return None
     # A bare "Solution:" over code is as often the asker's attempt at an exercise.
     explains = reading.size >= 4 and not reading.asks

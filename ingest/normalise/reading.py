@@ -72,7 +72,7 @@ def _sentences(prose: str, lexicon: Lexicon) -> list[Sentence]:
         if _LIST_MARK.fullmatch(body):
             continue
         words = tokens(body.replace("+1", "plusone", 1) if body.lstrip().startswith("+1") else body)
-        opening, length = lexicon.opening(words)
+        opening, length = lexicon.label(words)
         if "greeting" in opening:
             named = len(words) - length <= 2 and not end
             words = [] if named else words[length:]

@@ -23,9 +23,9 @@ def plain_title(title: str, lexicon: Lexicon) -> str:
     """The title without [SOLVED], [duplicate] and the like."""
     title = " ".join(title.split())
     for _ in range(2):
-        if (tag := _OPENING_TAG.match(title)) and "status" in lexicon.whole(tag[1] or tag[2]):
+        if (tag := _OPENING_TAG.match(title)) and "status" in lexicon.whole_label(tag[1] or tag[2]):
             title = title[tag.end() :] or title
-        if (tag := _CLOSING_TAG.search(title[-24:])) and "status" in lexicon.whole(tag[1] or tag[2]):
+        if (tag := _CLOSING_TAG.search(title[-24:])) and "status" in lexicon.whole_label(tag[1] or tag[2]):
             title = title[: -len(tag[0])].rstrip() or title
     return title
 
@@ -85,11 +85,15 @@ def _is_attribution(line: str, lexicon: Lexicon) -> bool:
     if len(line) > 200 or not (line.endswith(_ATTRIBUTION_END) or len(line) < 40):
         return False
     words = tokens(line)
-    if "attribution" in lexicon.opening(words)[0]:
+    if "attribution" in lexicon.label(words)[0]:
         return True
     # "As the manual said:" introduces a quote worth keeping; an attribution holds only a name and a date.
     is_bare = len(words) <= 2 or (len(words) <= 4 and not line.isascii()) or any(word.isdigit() for word in words)
-    return line.endswith(_ATTRIBUTION_END) and is_bare and "attribution" in lexicon.read(words[-3:])[0]
+    return (
+        line.endswith(_ATTRIBUTION_END)
+        and is_bare
+        and any("wrote" in lexicon.label(words[-count:])[0] for count in range(1, 6))
+    )
 
 
 def without_signatures(posts: Sequence[list[Block]], authors: Sequence[str | None]) -> list[list[Block]]:
@@ -155,11 +159,11 @@ def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
 
 
 def _starts_footer(line: str, lexicon: Lexicon) -> bool:
-    return "footer" in lexicon.opening(tokens(line[:50]))[0]
+    return "footer" in lexicon.label(tokens(line[:50]))[0]
 
 
 def _is_only(line: str, cue: str, lexicon: Lexicon, names: int) -> bool:
     words = tokens(line)
-    cues, length = lexicon.opening(words)
+    cues, length = lexicon.label(words)
     rest_is_name = len(words) - length <= names and not re.search(r"[,，!.] *\w|[`?]", line)
     return cue in cues and (length == len(words) or rest_is_name)

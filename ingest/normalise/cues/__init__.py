@@ -7,8 +7,8 @@ and punctuation do not count. Where phrases overlap the longest wins, so "does n
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import product
 from typing import Any
@@ -25,7 +25,21 @@ _CHOICE = re.compile(r"\(([^()]*)\)")
 _CUES = ""  # the key under which a node of the trie keeps its cues
 
 _REVERSIBLE = frozenset({"works", "solved", "released"})
-_REACH = 4
+_REACH = 4  # tokens over which "not" and "if" act on those cues
+_LABELS = frozenset(
+    {
+        "greeting",
+        "closing",
+        "footer",
+        "attribution",
+        "wrote",
+        "edit",
+        "fix_heading",
+        "status",
+        "original",
+        "translation",
+    }
+)
 
 Trie = dict[str, Any]
 
@@ -37,60 +51,58 @@ def tokens(text: str) -> list[str]:
 
 
 class Lexicon:
-    """Finds the cues of some languages in a sentence."""
+    """Finds the cues of some languages."""
 
     def __init__(self, languages: tuple[str, ...]) -> None:
-        self._tries = [_trie(language) for language in languages]
-        self._root: dict[str, list[Trie]] = {}
-        for trie in self._tries:
-            for token, node in trie.items():
-                self._root.setdefault(token, []).append(node)
+        self._openings: dict[str, list[Trie]] = {}
+        self._anywhere: dict[str, list[Trie]] = {}
+        self._labels: dict[str, list[Trie]] = {}
+        for sentences, labels in map(_tries, languages):
+            for index, trie in ((self._anywhere, sentences), (self._openings, sentences["^"]), (self._labels, labels)):
+                for token, node in trie.items():
+                    index.setdefault(token, []).append(node)
+        del self._anywhere["^"]
 
     def read(self, words: list[str]) -> tuple[set[str], int]:
         """The cues in a sentence's tokens, and how many of the tokens belong to no cue."""
-        padded = ["^", *words, "$", " "]
-        found: set[str] = set()
-        covered = reached = 0
-        negated = doubted = -_REACH - 1
-        root = self._root
-        for start in [place for place, word in enumerate(padded) if word in root]:
-            if start < reached:
+        padded = [*words, "$", " "]
+        opening, covered = _longest(self._openings.get(padded[0], ()), padded, 1)
+        found = set(opening)
+        reached = covered if "plain" in opening else 0
+        negated = doubted = -_REACH
+        anywhere = self._anywhere
+        for start, word in enumerate(words):
+            if word not in anywhere or start < reached:
                 continue
-            cues, end = _longest(root[padded[start]], padded, start + 1)
+            cues, end = _longest(anywhere[word], padded, start + 1)
             if not cues:
                 continue
-            covered += min(end, len(words) + 1) - max(start, 1)
-            # An order is also a word that may begin a longer phrase.
-            reached = start + 1 if start == 0 and "order" in cues else end
+            covered += end - start
+            reached = end
             if "negation" in cues:
                 negated = end
             elif "doubt" in cues:
                 doubted = end
-            if not _REVERSIBLE.isdisjoint(cues):
-                if start - negated < _REACH - 1:
-                    cues = {"fails"}
-                elif start - doubted < _REACH:
-                    cues = set()
+            elif not _REVERSIBLE.isdisjoint(cues):
+                cues = {"fails"} if start - negated < _REACH - 1 else set() if start - doubted < _REACH else cues
             found |= cues
         return found, max(0, len(words) - covered)
 
-    def whole(self, text: str) -> set[str]:
-        """The cues of the phrase that is all of a short text."""
-        padded = ["^", *tokens(text), "$", " "]
-        found: set[str] = set()
-        for start in (0, 1):
-            cues, end = _longest(self._root.get(padded[start], []), padded, start + 1)
-            if end >= len(padded) - 2:
-                found |= cues
-        return found
-
-    def opening(self, words: list[str]) -> tuple[set[str], int]:
-        """The cues of the phrase with which the tokens start, and its length."""
-        cues, end = _longest(self._root.get("^", []), [*words, "$", " "], 0)
+    def label(self, words: list[str]) -> tuple[set[str], int]:
+        """The cues of the label with which a line's tokens start, and its length."""
+        if not words or words[0] not in self._labels:
+            return set(), 0
+        cues, end = _longest(self._labels[words[0]], [*words, "$", " "], 1)
         return cues, min(end, len(words))
 
+    def whole_label(self, text: str) -> set[str]:
+        """The cues of the label that is all of a short text."""
+        words = tokens(text)
+        cues, length = self.label(words)
+        return cues if length == len(words) else set()
 
-def _longest(nodes: list[Trie], words: list[str], start: int) -> tuple[set[str], int]:
+
+def _longest(nodes: Iterable[Trie], words: list[str], start: int) -> tuple[set[str], int]:
     cues: set[str] = set()
     longest = 0
     for node in nodes:
@@ -112,6 +124,7 @@ def known_languages() -> tuple[str, ...]:
     return tuple(sorted(name.removesuffix(".toml") for name in names if name.endswith(".toml")))
 
 
+@lru_cache(maxsize=256)
 def lexicon(*languages: str | None) -> Lexicon:
     """English is always included: bots and set phrases speak it on any forum."""
     return _lexicon(tuple(known for known in known_languages() if known == "en" or known in languages))
@@ -123,17 +136,20 @@ def _lexicon(languages: tuple[str, ...]) -> Lexicon:
 
 
 @cache
-def _trie(language: str) -> Trie:
-    root: Trie = {}
+def _tries(language: str) -> tuple[Trie, Trie]:
+    """The phrases found in sentences, and those that label a line."""
+    sentences: Trie = {"^": {}}
+    labels: Trie = {}
     for cue, phrases in tomllib.loads((files(__name__) / f"{language}.toml").read_text(encoding="utf-8")).items():
         for phrase in re.split(r"[,\n]", phrases):
             for spelled in _spellings(phrase):
-                node = root
-                for token in tokens(spelled.replace("^", "^ ").replace("$", " $")):
-                    node = node.setdefault(token, {})
-                node.setdefault(_CUES, set()).add(cue)
-    root.pop(_CUES, None)
-    return root
+                node = labels if cue in _LABELS else sentences
+                words = tokens(spelled.replace("^", "" if cue in _LABELS else "^ ").replace("$", " $"))
+                for word in words:
+                    node = node.setdefault(word, {})
+                if words:
+                    node.setdefault(_CUES, set()).add(cue)
+    return sentences, labels
 
 
 def _spellings(phrase: str) -> Iterator[str]:
