@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import ingest, maintenance, records, search
+from fixbase.api.cli import ingest, keys, maintenance, records, search, serve
 from fixbase.kb.exceptions import FixbaseError
 
 FAILED = 2
@@ -23,6 +23,7 @@ for command in (
     search.extract,
     ingest.ingest,
     ingest.parse,
+    serve.serve,
     records.show,
     records.remove,
     records.export,
@@ -33,6 +34,7 @@ for command in (
     maintenance.restore,
 ):
     app.command()(command)
+app.add_typer(keys.key_app, name="key")
 app.add_typer(maintenance.model_app, name="model")
 
 

@@ -1,0 +1,1 @@
+"""The HTTP server: the /v1 API, access control and limits."""
