@@ -1,0 +1,134 @@
+"""`source add`, `source list`, `source remove` and `sync`."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable, say
+from fixbase.api.cli.ingest import counts_line, report_skips
+from fixbase.kb.exceptions import InputError, SyncError
+
+if TYPE_CHECKING:
+    from fixbase.kb.sources import Source
+
+source_app = typer.Typer(help="The services and folders to stay in sync with.", no_args_is_help=True)
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_TARGET_HELP = "A forum's URL, a site such as stackoverflow, OWNER/REPO, or a folder."
+
+
+@source_app.command()
+def add(
+    kind: Annotated[str, typer.Argument(help="discourse, stackexchange, github, folder, or a plugin's.")],
+    target: Annotated[str, typer.Argument(help=_TARGET_HELP)],
+    name: Annotated[str | None, typer.Option(help="What to call it. Default: taken from the target.")] = None,
+    collection: Annotated[str, typer.Option(help="The collection that its records go to.")] = "default",
+    every: Annotated[str | None, typer.Option(help="Have `serve` sync it this often: 30m, 6h, 1d.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only this tag or label. Repeat for any of several.")] = None,
+    category: Annotated[list[str] | None, typer.Option(help="Discourse: only this category. Repeatable.")] = None,
+    token_env: Annotated[str | None, typer.Option(help="The environment variable that holds the token.")] = None,
+    username: Annotated[str | None, typer.Option(help="Discourse: the API key's user. Default: system.")] = None,
+    team: Annotated[bool, typer.Option("--team", help="The target is a Stack Overflow for Teams slug.")] = False,
+    base_url: Annotated[str | None, typer.Option(help="The API's address, as for GitHub Enterprise.")] = None,
+    option: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option of a plugin.")] = None,
+    kb_folder: KbOption = None,
+) -> None:
+    """Add a source. `fixbase sync` then fetches it."""
+    from fixbase.ingest.sync import add_source
+
+    options: dict[str, Any] = {"tag": tag, "category": category, "team": team}
+    options |= {"token_env": token_env, "username": username, "base_url": base_url}
+    for pair in option or []:
+        key, equals, value = pair.partition("=")
+        if not equals or key in options:
+            raise InputError("--option takes NAME=VALUE, once for each option that has no flag of its own.")
+        options[key] = value
+    interval = None if every is None else _seconds(every)
+    with open_kb(kb_folder) as kb:
+        source = add_source(kb, kind, target, name=name, collection=collection, options=options, every_seconds=interval)
+    print(f"Added {source.name}. Run `fixbase sync` to fetch it.")
+
+
+@source_app.command("list")
+def list_sources(as_json: JsonOption = False, kb_folder: KbOption = None) -> None:
+    """Show each source with its last success, counts and last error."""
+    with open_kb(kb_folder) as kb:
+        sources = [(source, len(kb.threads.ids_from(source.name))) for source in kb.sources.all()]
+    if as_json:
+        print_json([it.model_dump(mode="json", exclude={"cursor"}) | {"threads": threads} for it, threads in sources])
+    elif sources:
+        print(printable("\n\n".join(_describe(source, threads) for source, threads in sources)))
+    else:
+        say("There are no sources. Add one with `fixbase source add KIND TARGET`.")
+
+
+@source_app.command()
+def remove(
+    name: Annotated[str, typer.Argument(help="As `source list` shows it.")],
+    records: Annotated[bool, typer.Option("--records", help="Remove its records too, but for edited ones.")] = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Stop syncing a source."""
+    from fixbase.ingest.sync import remove_source
+
+    with open_kb(kb_folder) as kb:
+        removed = remove_source(kb, name, with_records=records)
+    print(f"Removed {name} and {removed:,} threads." if records else f"Removed {name}. Its records stay.")
+
+
+def sync(
+    name: Annotated[str | None, typer.Argument(help="One source. Default: all.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Read everything again, not only what changed.")] = False,
+    no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
+    as_json: JsonOption = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Fetch what changed in the sources."""
+    from fixbase.ingest.sync import sync_source
+
+    results = []
+    with open_kb(kb_folder) as kb:
+        names = [name] if name else [source.name for source in kb.sources.all()]
+        if not names:
+            raise InputError("There are no sources to sync. Add one with `fixbase source add KIND TARGET`.")
+        for each in names:
+            results.append(result := sync_source(kb, each, full=full))
+            report_skips(result.report)
+            if not as_json and result.outcome != "busy":
+                print(f"{each}: {counts_line(result.report)}, {result.removed:,} removed.", flush=True)
+            if result.message:
+                say(f"{each}: {result.message}")
+        if not no_embed:
+            kb.embed()
+    if as_json:
+        print_json([{"name": it.name, "outcome": it.outcome, "message": it.message, **it.counts} for it in results])
+    if failed := [result.name for result in results if result.outcome == "failed"]:
+        raise SyncError(f"{', '.join(failed)} could not be synced, for the reason above. What was fetched is kept.")
+
+
+def _seconds(interval: str) -> int:
+    found = re.fullmatch("([0-9]{1,4}) ?([dhms])", interval.strip().lower())
+    if not found:
+        raise InputError("--every takes a number with m, h or d, such as 30m, 6h or 1d.")
+    return int(found[1]) * _UNITS[found[2]]
+
+
+def _describe(source: "Source", threads: int) -> str:
+    every = source.every_seconds or 0
+    unit = next(unit for unit, seconds in _UNITS.items() if every % seconds == 0)
+    flags = [
+        f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
+        for option, values in source.options.items()
+        for value in (values if isinstance(values, list) else [values])
+    ]
+    facts = {
+        "reads": " ".join([source.kind, source.target, *flags]),
+        "collection": source.collection,
+        "schedule": f"every {every // _UNITS[unit]}{unit}" if every else "none",
+        "threads": f"{threads:,}",
+        "last success": f"{source.last_success:%Y-%m-%d %H:%M} UTC" if source.last_success else "never",
+        "last sync": ", ".join(f"{count:,} {what}" for what, count in source.counts.items()),
+        "last error": source.last_error,
+    }
+    return "\n".join([source.name, *(f"  {label:<14}{value}" for label, value in facts.items() if value)])

@@ -1,0 +1,188 @@
+"""Adds, syncs and removes sources."""
+
+import re
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from fixbase.ingest.connectors import Checkpoint, Event, Removed, Run, connector_for
+from fixbase.ingest.connectors.http import Paused, checked_address
+from fixbase.ingest.ids import with_final_id
+from fixbase.ingest.pipeline import IngestReport, ingest_threads
+from fixbase.ingest.threads import ReadItem, Thread
+from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncError
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.progress import logger
+from fixbase.kb.records import DEFAULT_COLLECTION
+from fixbase.kb.sources import Source
+
+__all__ = ["SyncResult", "add_source", "remove_source", "run_due_syncs", "sync_source"]
+
+MIN_INTERVAL_SECONDS = 60
+_THREADS_A_COMMIT = 25
+_SECONDS_A_COMMIT = 2.0
+
+
+@dataclass
+class SyncResult:
+    """`paused`: stopped at a quota or on request, with its progress kept. `busy`: another process is syncing it."""
+
+    name: str
+    outcome: Literal["done", "paused", "failed", "busy"] = "done"
+    message: str | None = None
+    report: IngestReport = field(default_factory=IngestReport)
+    removed: int = 0
+
+    @property
+    def counts(self) -> dict[str, int]:
+        stored = self.report.model_dump(include={"added", "updated", "merged", "unchanged", "skipped"})
+        return stored | {"removed": self.removed}
+
+
+def add_source(
+    kb: KnowledgeBase,
+    kind: str,
+    target: str,
+    *,
+    name: str | None = None,
+    collection: str = DEFAULT_COLLECTION,
+    options: dict[str, Any] | None = None,
+    every_seconds: int | None = None,
+) -> Source:
+    """Checks what can be checked without a request. The first sync tries the service."""
+    connector = connector_for(kind)
+    given = {option: value for option, value in (options or {}).items() if value}
+    if unknown := sorted(given.keys() - set(connector.OPTIONS)):
+        raise InputError(f"A {kind} source has no option --{unknown[0].replace('_', '-')}. Leave it out.")
+    if "token_env" in given and not re.fullmatch("[A-Z_][A-Z0-9_]{0,63}", given["token_env"]):
+        raise InputError("--token-env takes the name of an environment variable, such as FORUM_KEY, not the token.")
+    if "base_url" in given:
+        given["base_url"] = checked_address(given["base_url"])
+    if every_seconds is not None and every_seconds < MIN_INTERVAL_SECONDS:
+        raise InputError("A source can be synced once a minute at most. Give a longer --every, such as 6h.")
+    checked = connector.check(target, given)
+    source = Source(
+        name=name or checked.name,
+        kind=kind,
+        target=checked.address,
+        collection=collection,
+        options=given,
+        every_seconds=every_seconds,
+    )
+    kb.sources.add(source)
+    return source
+
+
+def remove_source(kb: KnowledgeBase, name: str, *, with_records: bool = False) -> int:
+    """Returns the number of threads removed with it. A record that a person edited always stays."""
+    kb.sources.get(name)
+    with kb.leases.hold(_lease(name)) as held:
+        if not held:
+            raise SyncError(f"{name} is being synced. Remove it when that has ended.")
+        removed = kb.threads.withdraw(name, kb.threads.ids_from(name)) if with_records else 0
+        kb.sources.remove(name)
+    kb.upkeep.index_words()
+    return removed
+
+
+def sync_source(kb: KnowledgeBase, name: str, *, full: bool = False, stop: threading.Event | None = None) -> SyncResult:
+    """Makes what changed searchable by words; `kb.embed` adds the vectors. `full` reads everything again."""
+    kb.sources.get(name)
+    with kb.leases.hold(_lease(name)) as held:
+        if not held:
+            return SyncResult(name, "busy", "Another process is syncing it.")
+        source = kb.sources.get(name)
+        return _sync(kb, source.model_copy(update={"cursor": {}}) if full else source, stop or threading.Event())
+
+
+def run_due_syncs(kb: KnowledgeBase, stop: threading.Event) -> None:
+    """Syncs each source whose interval has passed. A source's failure is recorded and logged, not raised."""
+    for name in [source.name for source in kb.sources.all() if _is_due(source)]:
+        with kb.leases.hold(_lease(name)) as held:
+            try:
+                # Read again under the lease: another replica may just have synced or removed it.
+                if stop.is_set() or not held or not _is_due(source := kb.sources.get(name)):
+                    continue
+            except NotFoundError:
+                continue
+            result = _sync(kb, source, stop)
+        if result.message:
+            logger.warning("The sync of %s %s: %s", name, result.outcome, result.message)
+        else:
+            logger.info("Synced %s: %s", name, result.counts)
+
+
+def _lease(name: str) -> str:
+    return f"sync:{name}"
+
+
+def _is_due(source: Source) -> bool:
+    if source.every_seconds is None:
+        return False
+    return source.last_attempt is None or time.time() - source.last_attempt.timestamp() >= source.every_seconds
+
+
+def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event) -> SyncResult:
+    result = SyncResult(source.name)
+    run = Run(source, frozenset(kb.threads.ids_from(source.name)), stop)
+    try:
+        items = _for_pipeline(kb, run, connector_for(source.kind).changes(run), result)
+        ingest_threads(kb, items, collection=source.collection, origin=source.name, report=result.report)
+        if not (run.stored_ids or result.report.read):
+            raise SyncError(_why_nothing(source, result.report))
+    except FixbaseError as error:
+        result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", str(error)
+    except Exception as error:  # a strange reply, or a plugin's fault, must not stop the other sources
+        logger.debug("The sync of %s failed", source.name, exc_info=True)
+        result.outcome = "failed"
+        result.message = (
+            f"The {source.kind} connector met something that it does not understand ({type(error).__name__}). "
+            "Check that the address is that of such a service."
+        )
+    # A server that is shutting down leaves the source due, so that the sync resumes when it starts again.
+    if not (stop.is_set() and result.outcome == "paused"):
+        kb.sources.record_attempt(source.name, result.counts, result.message)
+    return result
+
+
+def _for_pipeline(
+    kb: KnowledgeBase, run: Run, events: Iterator[Event], result: SyncResult
+) -> Iterator[ReadItem | Checkpoint]:
+    """Carries out removals, and thins out checkpoints, as each costs a commit."""
+    latest: Checkpoint | None = None
+    threads, committed_at = 0, time.monotonic()
+    try:
+        for event in events:
+            if isinstance(event, Removed):
+                result.removed += kb.threads.withdraw(run.source.name, event.ids)
+            elif isinstance(event, Checkpoint):
+                latest = event
+                if threads >= _THREADS_A_COMMIT or time.monotonic() - committed_at >= _SECONDS_A_COMMIT:
+                    yield latest
+                    latest, threads, committed_at = None, 0, time.monotonic()
+            elif isinstance(event, Thread):
+                threads += 1
+                yield with_final_id(event, run.source.name)
+            else:
+                yield event
+            if run.stop.is_set():
+                raise Paused("The sync was stopped. The next one carries on from here.")
+    except Exception:
+        if latest:
+            yield latest
+        raise
+    if latest:
+        yield latest
+
+
+def _why_nothing(source: Source, report: IngestReport) -> str:
+    if report.reasons:
+        reason = max(report.reasons, key=lambda reason: report.reasons[reason])
+        return f"Nothing could be read from {source.target}: {report.skipped:,} skipped, most often as {reason!r}."
+    filters = [f"--{option} {value}" for option in ("category", "tag") for value in source.options.get(option, [])]
+    if filters:
+        return f"Nothing at {source.target} matches {' '.join(filters)}. Check the spelling, and add the source again."
+    private = "" if source.kind == "folder" else ", and that a private one has its token"
+    return f"Nothing was found at {source.target}. Check that it holds questions or notes{private}."
