@@ -11,7 +11,7 @@ _LINES_TRIED = 20
 _LABEL = re.compile(r"^[#*_\[(【 \ufdd1-]{0,8}+([^\W\d_][^\n:：\]】*.,，!(（-]{0,24}+)(?:[:：\]】*.,，!(（-]|$)", re.M)
 
 
-def split_off_fix(blocks: list[Block], lexicon: Lexicon) -> tuple[list[Block], list[Block], bool]:
+def split_off_fix(blocks: list[Block], lexicon: Lexicon, *, on_tracker: bool) -> tuple[list[Block], list[Block], bool]:
     """The question, the fix inside it (often none), and whether the asker says that it solved the problem."""
     labels = _labels(blocks, lexicon)[:_LINES_TRIED]
     for number, (place, offset, cues) in enumerate(labels):
@@ -22,7 +22,7 @@ def split_off_fix(blocks: list[Block], lexicon: Lexicon) -> tuple[list[Block], l
             section, after = section[:length], section[length:]
         elif end := _section_end(labels[number + 1 :], place, section):
             section, after = section[:end], section[end:]
-        if (before or after) and (verdict := _verdict(cues, Reading(section, lexicon))):
+        if (before or after) and (verdict := _verdict(cues, Reading(section, lexicon), on_tracker)):
             return before + after, section, verdict == "solved"
     return blocks, [], False
 
@@ -60,7 +60,7 @@ def _section_end(later: list[tuple[int, int, set[str]]], place: int, section: li
     return min(ends, default=None)
 
 
-def _verdict(label: set[str], reading: Reading) -> str | None:
+def _verdict(label: set[str], reading: Reading, on_tracker: bool) -> str | None:
     if not (reading.has_code or reading.size >= 6):
         return None
     opening = {cue for sentence in reading.sentences[:3] for cue in sentence.cues}
@@ -71,6 +71,8 @@ def _verdict(label: set[str], reading: Reading) -> str | None:
         return None
     if "fix_heading" not in label:
         return None
+    if on_tracker and "workaround" not in opening and "status" not in label:
+        return None  # under "Solution", a bug report proposes a change to the product
     # A bare "Solution:" over code is as often the asker's attempt at an exercise.
     explains = reading.size >= 4 and not reading.asks
     return ("solved" if "status" in label else "offered") if explains or "status" in label else None

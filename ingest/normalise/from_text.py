@@ -13,9 +13,11 @@ _CODE_START = re.compile(
       | [\w$.]{1,80}\(.{0,300}\)$
       | (?:def|class|if|elif|for|while|with|except)[ ].{0,200}[)\]=].{0,80}:$ | (?:try|else|finally):$
       | import[ ][\w.]+(?:[ ]as[ ]\w+)?;?$ | from[ ][\w.]+[ ]import[ ] | class[ ]\w+:$
-      | (?:sudo|pip3?|npm|apt(?:-get)?|docker|kubectl|git|cargo)[ ][a-z-]+[ ](?!(?:is|was|does|and|fails)\b).{0,200}[^.?]$
+      | (?:sudo|pip3?|npm|apt(?:-get)?|docker|kubectl|git|cargo)[ ][a-z-]+[ ]
+        (?!(?:is|was|does|and|fails)\b).{0,200}[^.?]$
       | Traceback[ ]\( | File[ ]" | at[ ][\w$.<>]{1,200}[ ]?\( | Caused[ ]by:
-      | \[(?:INFO|ERROR|WARN|WARNING|DEBUG|TRACE)\] | [EWIDV]/[\w.]{1,60}[ ]*[(:] | \[?(?:\d{4}-)?\d\d-\d\d[ T]\d\d:\d\d:
+      | \[(?:INFO|ERROR|WARN|WARNING|DEBUG|TRACE)\] | [EWIDV]/[\w.]{1,60}[ ]*[(:]
+      | \[?(?:\d{4}-)?\d\d-\d\d[ T]\d\d:\d\d:
     )""",
     re.X,
 )

@@ -5,10 +5,10 @@ from collections import Counter
 
 _SAMPLE = 600
 _COMMON_WORDS = {
-    "en": "the is are was i my it to of and that this with have not but how what when why you for can does be on "
-    "from there in an if get am should would following here use your do at no as so",
-    "de": "der die das ich und ist nicht ein eine einen mit zu den dem auf für von wie wenn aber habe es sich bei auch "
-    "kann wird du mein meine nach oder noch beim im dann was in an so",
+    "en": "the is are was i my it to of and that this with have not but how what when why you for can does be "
+    "on from there in an if get am should would following here use your do at no as so",
+    "de": "der die das ich und ist nicht ein eine einen mit zu den dem auf für von wie wenn aber habe es sich bei "
+    "auch kann wird du mein meine nach oder noch beim im dann was in an so",
     "fr": "le la les je et est pas un une des du de que qui pour dans avec sur ce cette mais il vous mon ne ai en au "
     "comment quand votre tu ça voici",
     "es": "el la los las y es un una de que en por para con no se lo del al pero mi me como cómo cuando tengo este esta "
@@ -22,6 +22,9 @@ _COMMON_WORDS = {
     "tr": "bir ve bu için ile ama nasıl hata değil var yok gibi daha ben olarak alıyorum",
     "id": "yang dan saya tidak dengan untuk ini itu dari ada bisa pada tapi bagaimana sudah",
 }
+_PLAINLY_ENGLISH = frozenset(
+    {"I", "the", "and", "this", "that", "with", "have", "my", "but", "when", "it", "not", "for"}
+)
 _LANGUAGES_OF_WORD: dict[str, list[str]] = {}
 for _language, _words in _COMMON_WORDS.items():
     for _word in _words.split():
@@ -49,6 +52,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 def language_of(prose: str, declared: str | None = None) -> str:
     """The text decides where it is clear, since pages declare the language of their menus."""
     declared = re.split("[-_]", (declared or "").strip().lower())[0] or None
+    if declared in (None, "en") and prose.isascii() and len(_PLAINLY_ENGLISH.intersection(prose[:300].split())) >= 3:
+        return "en"
     found = detect(prose, margin=3 if declared else 1, favourite=declared or "en")
     if declared and found and _SHARES_SCRIPT_WITH.get(declared) == found and declared != "ja":
         return declared
@@ -67,7 +72,7 @@ def detect(prose: str, margin: int = 1, favourite: str = "en") -> str | None:
             (len(script.findall(sample)) * worth, name) for name, (script, worth) in _SCRIPTS.items()
         )
         # Posts in any script are full of English names and messages, so only English grammar counts against it.
-        if weight > 6 * votes["en"]:
+        if weight > 6 * votes["en"] and (language == favourite or weight > len(words) // 2):
             if language == "zh" and _KANA.search(sample):
                 return "ja"
             return "uk" if language == "ru" and _UKRAINIAN.search(sample) else language

@@ -15,6 +15,7 @@ _REPLACED = re.compile(
 _COMMAND_OR_MENTION = re.compile(r"(?:^|\n)(?:/[a-z][a-z-]++(?![/.\w])|@(?:rustbot|bors)\b|r\? )[^\n]*|@[\w.-]*\w")
 _SENTENCE = re.compile(r"((?:[^.!?？。！؟\n]++|[.!?]++(?![\s*)\"”]|$)|(?<=[a-z,])\n(?=[a-z]))++)([.!?？。！؟]*)")
 _LIST_MARK = re.compile(r"\W{0,6}\d{1,2}\W{0,3}")
+_CLAUSE_END = re.compile("[,;，、；]")
 _ASKING_ENDS = ("吗", "嗎", "呢", "ですか", "ますか", "でしょうか", "나요", "까요")
 _UNSPACED = re.compile("[\u3040-\ud7af]")
 
@@ -49,7 +50,7 @@ class Reading:
     def ends_well(self) -> bool:
         """Whether the last word on the outcome is that it works."""
         for sentence in reversed(self.sentences):
-            if not sentence.asks and not sentence.cues.isdisjoint(("solved", "works")):
+            if not sentence.asks and not sentence.cues.isdisjoint(("solved", "works", "workaround")):
                 return "fails" not in sentence.cues or "solved" in sentence.cues
             if "fails" in sentence.cues:
                 return False
@@ -69,17 +70,27 @@ def _sentences(prose: str, lexicon: Lexicon) -> list[Sentence]:
         text = _COMMAND_OR_MENTION.sub("\n", text)
     sentences = []
     for body, end in _SENTENCE.findall(text):
-        if _LIST_MARK.fullmatch(body):
+        asks = "?" in end or "？" in end or "؟" in end or body.endswith(_ASKING_ENDS)
+        if _LIST_MARK.fullmatch(body) or not (sentence := _sentence(body, lexicon, asks, unfinished=not end)):
             continue
-        words = tokens(body.replace("+1", "plusone", 1) if body.lstrip().startswith("+1") else body)
-        opening, length = lexicon.label(words)
-        if "greeting" in opening:
-            named = len(words) - length <= 2 and not end
-            words = [] if named else words[length:]
-        if words:
-            cues, size = lexicon.read(words)
-            asks = "?" in end or "？" in end or "؟" in end or body.endswith(_ASKING_ENDS)
-            if not body.isascii() and _UNSPACED.search(body):
-                size = (size + 1) * 2 // 3
-            sentences.append(Sentence(cues, size, asks))
+        # "I had the same error, delete the cache" says two things.
+        if not sentence.cues.isdisjoint(("me_too", "thanks")) and len(clauses := _CLAUSE_END.split(body)) > 1:
+            parts = [part for clause in clauses if (part := _sentence(clause, lexicon, asks, unfinished=False))]
+            if any(part.cues & {"me_too", "thanks"} for part in parts):
+                sentences += parts
+                continue
+        sentences.append(sentence)
     return sentences
+
+
+def _sentence(text: str, lexicon: Lexicon, asks: bool, unfinished: bool) -> Sentence | None:
+    words = tokens(text.replace("+1", "plusone", 1) if text.lstrip().startswith("+1") else text)
+    label, length = lexicon.label(words)
+    if "greeting" in label:
+        words = [] if unfinished and len(words) - length <= 2 else words[length:]
+    if not words:
+        return None
+    cues, size = lexicon.read(words)
+    if not text.isascii() and _UNSPACED.search(text):
+        size = (size + 1) * 2 // 3
+    return Sentence(cues, size, asks)

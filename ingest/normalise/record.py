@@ -11,7 +11,7 @@ from fixbase.ingest.normalise.edits import split_off_fix
 from fixbase.ingest.normalise.language import detect, language_of
 from fixbase.ingest.normalise.markup import format_of, to_blocks
 from fixbase.ingest.normalise.replies import Reply, Role, assign_roles
-from fixbase.ingest.normalise.sites import licence_of, venue_of
+from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
 from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures import errors_in_post
@@ -79,14 +79,16 @@ class _Normaliser:
     def record(self) -> Record:
         thread = self.thread
         replies = self._replies()
-        assign_roles(replies, venue_of(thread))
-        question, own_fix, solved = split_off_fix(self.question, self.lexicon)
+        venue = venue_of(thread)
+        assign_roles(replies, venue)
+        question = tidy.without_courtesies(self.question, self.lexicon)
+        question, own_fix, solved = split_off_fix(question, self.lexicon, on_tracker=venue is Venue.TRACKER)
         if own_fix:
             answer = Answer(id="question", author=thread.author, author_url=thread.author_url, created=thread.created)
             edit = Reply(answer, own_fix, self.lexicon, by_asker=True, role=Role.FIX, confirmed=solved)
             replies.insert(0 if solved else len(replies), edit)
-        question = self._tidied(question)
-        follow_ups = [self._tidied(reply.blocks) for reply in replies if reply.role is Role.FOLLOW_UP]
+        question = tidy.without_courtesies(question, self.lexicon) if own_fix else question
+        follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
         later = [block for blocks in follow_ups for block in (_FOLLOW_UP_HEADING, *blocks)]
         fixes = _best_first(replies)
         errors = self._errors(question, later)
@@ -112,9 +114,6 @@ class _Normaliser:
             verified=_text(thread.verified),
         )
 
-    def _tidied(self, blocks: list[Block]) -> list[Block]:
-        return tidy.without_courtesies(blocks, self.lexicon)
-
     def _replies(self) -> list[Reply]:
         thread = self.thread
         posts = [self._blocks(answer.body) for answer in thread.answers]
@@ -138,7 +137,8 @@ class _Normaliser:
                 translations.append(SolutionTranslation(language=parted.language, text=_markdown(parted.translation)))
             self.solution_translations[id(answer)] = translations
             quotes = replies[quoted - 1] if quoted else None
-            replies.append(Reply(answer, blocks, self._lexicon_for(blocks), by_asker, quotes))
+            spoken = self._lexicon_for(blocks)
+            replies.append(Reply(answer, tidy.without_courtesies(blocks, spoken), spoken, by_asker, quotes))
         return replies
 
     def _lexicon_for(self, blocks: list[Block]) -> Lexicon:
@@ -161,7 +161,7 @@ class _Normaliser:
         solutions: dict[str, Solution] = {}
         ids: set[str] = set()
         for fix in fixes:
-            answer, text = fix.answer, _markdown(self._tidied(fix.blocks))
+            answer, text = fix.answer, _markdown(fix.blocks)
             if repeated := solutions.get(same := " ".join(text.split())):  # pages show the accepted answer twice
                 repeated.score = repeated.score if answer.score is None else max(answer.score, repeated.score or 0)
                 repeated.author = repeated.author or _text(answer.author)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import pairwise
 
 from fixbase.ingest.normalise.blocks import Block, join_blocks
 from fixbase.ingest.normalise.cues import Lexicon, tokens
@@ -16,6 +17,7 @@ _PATCH_LINK = re.compile(r"/(?:pull|commit|merge_requests)/[0-9a-f]")
 _DIGIT = re.compile(r"\d")
 _SHORT_POST = 400
 _CANDIDATES = 10
+_OPENING_REPLIES = 3
 _SPOILS_ADVICE = ("request", "aside", "me_too", "reproduction", "follow_up")
 
 
@@ -48,7 +50,7 @@ class Reply:
     @cached_property
     def words(self) -> set[str]:
         words = tokens(join_blocks(self.blocks)[:3000])
-        pairs = {first + second for first, second in zip(words, words[1:], strict=False) if len(first + second) == 2}
+        pairs = {first + second for first, second in pairwise(words) if len(first + second) == 2}
         return {word for word in words if len(word) > 4} | pairs
 
 
@@ -94,23 +96,30 @@ def _is_noise(reply: Reply) -> bool:
 
 def _is_no_answer(reply: Reply) -> bool:
     """Where every post is meant as an answer, only short and plain talk is not one."""
-    if reply.answer.accepted or (reply.answer.score or 0) > 1 or not _is_short(reply):
+    if reply.answer.accepted or (reply.answer.score or 0) > 1 or not _is_short(reply) or reply.blocks[0].kind == "code":
         return False
-    has_block = any(block.kind == "code" for block in reply.blocks)
-    if has_block and (reply.by_asker is False and reply.answer.by_asker is False or reply.blocks[0].kind == "code"):
+    if any(block.kind == "code" for block in reply.blocks) and len(reply.blocks) > 3:
         return False
     reading = reply.reading
-    if _advises(reading) or reading.states("solved", "cause", "released") or "suggestion" in reading.cues:
+    if not reading.cues.isdisjoint(("cause", "suggestion", "released")) or reading.states("solved", "workaround"):
         return False
-    if reading.has_block:
-        return "follow_up" in reading.cues or ("me_too" in reading.cues and (reading.asks or reading.size < 8))
+    if _advises(reading) or ("advice" in reading.cues and "me_too" not in reading.cues):
+        return False
     if not reading.sentences:
-        return not reading.has_link and "![" not in reading.prose and len(reply.blocks) == 1 and "@" in reading.prose
-    if reading.cues.isdisjoint(("me_too", "thanks", "follow_up", "request")) and (reading.has_code or reading.has_link):
-        return False
-    if "works" in reading.cues and reading.size > 12:
-        return False
-    return reading.plain_size() < 6 and reading.chatter_size() > reading.plain_size()
+        return len(reply.blocks) == 1 and reading.prose.startswith(("@", "/"))
+    if "follow_up" in reading.sentences[0].cues:
+        return True
+    complains = not reading.cues.isdisjoint(("me_too", "request")) or (reply.by_asker and "fails" in reading.cues)
+    if reading.ends_well():
+        return reading.size < 4 or (
+            reading.size <= 12 and (reply.by_asker or "thanks" in reading.cues) and not reading.has_code
+        )
+    if reading.has_code or reading.has_link:
+        return complains and (reading.asks or reading.size < 4)
+    if complains:
+        return reading.asks or (reading.plain_size() < 8 and reading.size < 14)
+    only_talk = reading.plain_size() < 6 and reading.chatter_size() > reading.plain_size()
+    return only_talk and (reading.asks or "thanks" in reading.cues or reading.size < 8)
 
 
 def _adds_to_question(reply: Reply) -> bool:
@@ -120,22 +129,21 @@ def _adds_to_question(reply: Reply) -> bool:
 
 
 def _advises(reading: Reading) -> int:
-    return reading.states("advice", "order", unless=_SPOILS_ADVICE)
+    return reading.states("advice", "proposal", "order", "workaround", unless=_SPOILS_ADVICE)
 
 
 def _tells_own_fix(reading: Reading) -> bool:
     """Says how it was solved, not only that it was."""
-    if not reading.ends_well():
+    if not (reading.states("solved", "workaround") and reading.ends_well()):
         return False
-    if reading.states("solved"):
-        return reading.has_code or reading.has_link or _size_without_thanks(reading) >= 4
-    return False
+    return reading.has_code or reading.has_link or _size_without_thanks(reading) >= 4
 
 
 def _size_without_thanks(reading: Reading) -> int:
-    told = ("solved", "works")
     return sum(
-        s.size for s in reading.sentences if not s.asks and (s.cues.isdisjoint(("thanks", "aside")) or s.cues & {*told})
+        sentence.size
+        for sentence in reading.sentences
+        if not sentence.asks and (sentence.cues.isdisjoint(("thanks", "aside")) or sentence.cues & {"solved", "works"})
     )
 
 
@@ -145,35 +153,42 @@ def _role_on_forum(reply: Reply, position: int) -> Role:
         return Role.NOISE
     if _tells_own_fix(reading):
         return Role.FIX
-    troubled = reading.states("me_too") or (reading.states("fails") and "personal" in reading.cues)
-    if troubled or "me_too" in reading.cues:
-        recovered = reading.ends_well() and (reading.has_code or _size_without_thanks(reading) >= 12)
+    advice = _advises(reading)
+    if "me_too" in reading.cues or (reading.states("fails") and "personal" in reading.cues):
+        recovered = reading.ends_well() and (reading.has_code or _size_without_thanks(reading) >= 8)
         if recovered and "thanks" not in reading.cues:
             return Role.FIX
-        if reading.asks or not _advises(reading):
-            return Role.HINT if _advises(reading) > 1 or reading.states("cause") else Role.CHATTER
-    if _advises(reading) or reading.states("released", "intended", unless=("aside",)):
-        only_asks = reading.states("request") + sum(s.asks for s in reading.sentences) > 2 * _advises(reading) + 1
-        return Role.HINT if only_asks else Role.FIX
+        if reading.asks or not advice:
+            explains = reading.states("cause") or (reading.plain_size() >= 30 and "fails" not in reading.cues)
+            return Role.HINT if advice > 1 or (explains and not reading.asks) else Role.CHATTER
+    if advice or reading.states("released", "intended", unless=("aside",)):
+        mostly_asks = reading.states("request") + sum(s.asks for s in reading.sentences) > max(1, advice)
+        return Role.HINT if mostly_asks else Role.FIX
     if reading.states("cause", unless=("request",)):
         return Role.FIX
-    if _suggests(reading):
+    if any("suggestion" in s.cues and "request" not in s.cues and s.size >= 2 for s in reading.sentences):
         return Role.HINT
     if reading.ends_well():
         shows_how = reading.has_code or _size_without_thanks(reading) >= 16
         return Role.FIX if shows_how and "thanks" not in reading.cues else Role.CHATTER
+    return _role_without_cues(reply, position)
+
+
+def _role_without_cues(reply: Reply, position: int) -> Role:
+    """A plain statement is taken for an answer, but the further a thread runs, the more of it is conversation."""
+    reading = reply.reading
     plain, chatter = reading.plain_size(), reading.chatter_size()
-    if (reply.answer.score or 0) < 0 or "request" in reading.cues or (chatter and chatter >= plain and plain < 30):
+    if (reply.answer.score or 0) < 0 or "request" in reading.cues:
         return Role.CHATTER
-    # The further a thread runs, the more of it is conversation.
-    enough = plain >= (5 if position < 3 else 12) and 2 * plain >= reading.size
-    if (reading.has_code and (plain or not reading.sentences)) or (enough and position < 3):
+    if plain < 30 and chatter and (chatter >= plain or "thanks" in reading.cues):
+        return Role.CHATTER
+    if reading.has_code and (plain or not reading.sentences):
         return Role.FIX
-    return Role.HINT if enough or plain >= 30 or (reading.has_link and plain) else Role.CHATTER
-
-
-def _suggests(reading: Reading) -> bool:
-    return any("suggestion" in s.cues and "request" not in s.cues and s.size >= 2 for s in reading.sentences)
+    if position < _OPENING_REPLIES and plain >= 5 and 2 * plain >= reading.size:
+        return Role.FIX
+    if position < _OPENING_REPLIES or (reply.answer.score or 0) >= 3:
+        return Role.HINT if plain >= 12 or (reading.has_link and plain) else Role.CHATTER
+    return Role.HINT if plain >= 12 and "personal" not in reading.cues else Role.CHATTER
 
 
 def _role_on_tracker(reply: Reply) -> Role:
@@ -181,48 +196,69 @@ def _role_on_tracker(reply: Reply) -> Role:
     reading = reply.reading
     if "bot" in reading.cues:
         return Role.NOISE
-    if _tells_own_fix(reading):
+    if reading.states("workaround") and _tells_own_fix(reading):
         return Role.FIX
-    if reading.states("released", unless=("fails", "me_too")) and _DIGIT.search(reading.prose):
+    if _names_release(reading):
         return Role.HINT
     if reading.states("intended") and reading.size >= 12:
         return Role.FIX
-    if reading.cues.isdisjoint(("reproduction", "me_too")):
-        advice = reading.states("advice", unless=(*_SPOILS_ADVICE, "fails"))
-        orders = reading.states("order", unless=_SPOILS_ADVICE)
-        if advice > ("request" in reading.cues) or (orders and reading.has_code and not reading.asks):
+    if reading.cues.isdisjoint(("reproduction", "planning", "request")):
+        if _tells_own_fix(reading):
             return Role.FIX
-        if (reply.answer.score or 0) >= 3 and reading.plain_size() > reading.chatter_size():
+        if reading.states("advice", unless=(*_SPOILS_ADVICE, "fails")) and "me_too" not in reading.cues:
             return Role.FIX
-    if reading.ends_well() and reading.has_code and reading.cues.isdisjoint(("thanks", "reproduction")):
+        popular = (reply.answer.score or 0) >= 3 and reading.plain_size() > reading.chatter_size()
+        shown = reading.has_code and reading.size <= 60 and reading.cues.isdisjoint(("fails", "aside"))
+        if reading.states("cause") and _advises(reading):
+            return Role.FIX
+        if not reading.asks and (popular or (shown and (_advises(reading) or reading.ends_well()))):
+            return Role.FIX
+    elif reading.states("advice", unless=(*_SPOILS_ADVICE, "planning", "fails")) > 1:
         return Role.HINT
     return Role.PATCH if _links_patch(reading) else Role.CHATTER
 
 
+def _names_release(reading: Reading) -> bool:
+    """A post that opens with "fixed in 2.1" answers the question; the same words deep in a discussion do not."""
+    opening = [sentence for sentence in reading.sentences[:4] if not sentence.asks]
+    said = any("released" in sentence.cues for sentence in opening) and reading.cues.isdisjoint(("fails", "request"))
+    return said and (reading.has_block or bool(_DIGIT.search(reading.prose)))
+
+
 def _links_patch(reading: Reading) -> bool:
-    return reading.size <= 10 and not reading.asks and bool(_PATCH_LINK.search(reading.prose))
+    return (
+        reading.size <= 6
+        and not reading.asks
+        and "aside" not in reading.cues
+        and bool(_PATCH_LINK.search(reading.prose))
+    )
 
 
 def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
     reading = reply.reading
-    if reading.ends_well():
-        helper = _helper_meant(reply, helpers)
-        size = _size_without_thanks(reading)
-        if helper is None or "solved" in reading.cues:
-            own = _tells_own_fix(reading) or (size >= 8 and not reading.asks) or reading.has_block
-        else:
-            own = (reading.has_block or size >= 25) and not reading.asks
-        if helper and ("works" in reading.cues or "thanks" in reading.cues) and (not own or "thanks" in reading.cues):
-            helper.role, helper.confirmed = Role.FIX, True
-        reply.confirmed = own
-        return Role.FIX if own else Role.CONFIRMATION
     if venue is Venue.TRACKER:
-        if reading.states("released", unless=("fails", "me_too")) and _DIGIT.search(reading.prose):
+        if _names_release(reading) and not reading.states("solved", "workaround"):
             return Role.HINT
         if _links_patch(reading):
             return Role.PATCH
+    if reading.ends_well():
+        helper = _helper_meant(reply, helpers)
+        unsettled = "request" in reading.cues or ("fails" in reading.cues and reading.asks)
+        if _tells_own_fix(reading):
+            own = venue is not Venue.TRACKER or "planning" not in reading.cues or "workaround" in reading.cues
+        else:
+            size = _size_without_thanks(reading)
+            own = not (reading.asks or unsettled) and (reading.has_block or size >= (25 if helper else 8))
+        if helper and not unsettled and ("thanks" in reading.cues or ("works" in reading.cues and not own)):
+            helper.role, helper.confirmed = Role.FIX, True
+        if own:
+            reply.confirmed = "solved" in reading.cues or "works" in reading.cues
+            return Role.FIX
+        if not (unsettled or reading.asks):
+            return Role.CONFIRMATION
     content = sum(s.size for s in reading.sentences if s.cues.isdisjoint(("thanks", "aside", "me_too")))
-    return Role.FOLLOW_UP if reading.has_code or content >= 4 or "fails" in reading.cues else Role.CHATTER
+    enough = 10 if "thanks" in reading.cues else 4
+    return Role.FOLLOW_UP if reading.has_code or content >= enough or "fails" in reading.cues else Role.CHATTER
 
 
 def _helper_meant(reply: Reply, helpers: list[Reply]) -> Reply | None:

@@ -5,7 +5,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
-from os.path import commonprefix
 from typing import Any
 
 from pydantic import BaseModel
@@ -140,7 +139,11 @@ def _changes(text: str) -> Iterator[tuple[int, int, str]]:
     position = 0
     for line, redacted in zip(text.split("\n"), redact(text).split("\n"), strict=True):
         if line != redacted:
-            head = min(len(commonprefix([line, redacted])), len(line) - 1)
-            tail = len(commonprefix([line[head + 1 :][::-1], redacted[head:][::-1]]))
+            head = min(_common_length(line, redacted), len(line) - 1)
+            tail = _common_length(line[head + 1 :][::-1], redacted[head:][::-1])
             yield position + head, position + len(line) - tail, redacted[head : len(redacted) - tail]
         position += len(line) + 1
+
+
+def _common_length(a: str, b: str) -> int:
+    return next((number for number, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))

@@ -153,9 +153,15 @@ def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
         divides = length == count - 1 > 0 and not line.strip("-_=\ufdd1")
         if closes or divides or (count > 1 and _SIGNATURE_RULE.fullmatch(line)) or _starts_footer(line, lexicon):
             length, only_names = count, True
-        elif len(line) > 40 or line.count(" ") > 3 or "`" in line or "://" in line or ":" in line or count - length > 3:
+        elif count - length > 3 or not _may_be_name(line, lexicon):
             only_names = False
     return length
+
+
+def _may_be_name(line: str, lexicon: Lexicon) -> bool:
+    if len(line) > 40 or line.count(" ") > 3 or line.endswith(("!", "?", "。")) or "`" in line or ":" in line:
+        return False
+    return not lexicon.read(tokens(line))[0]
 
 
 def _starts_footer(line: str, lexicon: Lexicon) -> bool:

@@ -24,7 +24,7 @@ _FOLDING = _ACCENTS | {ord("ß"): "ss", ord("ё"): "е", ord("’"): None, ord("
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _CUES = ""  # the key under which a node of the trie keeps its cues
 
-_REVERSIBLE = frozenset({"works", "solved", "released"})
+_REVERSIBLE = frozenset({"works", "solved", "released", "workaround"})
 _REACH = 4  # tokens over which "not" and "if" act on those cues
 _LABELS = frozenset(
     {
