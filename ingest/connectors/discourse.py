@@ -103,7 +103,8 @@ class _Forum:
     def _listing(self, category: str, since: float) -> tuple[dict[int, Json], float]:
         """The topics active since then, and the time of the newest when the listing began."""
         pages = list(self._pages(category, since))
-        newest = max(map(_bumped, pages[0]), default=0)
+        first = next((index for index, page in enumerate(pages) if not all(map(_is_pinned, page))), 0)
+        newest = max((_bumped(topic) for page in pages[: first + 1] for topic in page), default=0)
         if len(pages) > 1:
             # Pages go by position, so a topic that is deleted or bumped meanwhile makes another slip between two.
             pages += self._pages(category, since)
@@ -120,8 +121,7 @@ class _Forum:
             listing = self._http.request(address, params, check=_check_listing).data["topic_list"]
             topics = as_objects(listing.get("topics"))
             yield topics
-            # A pinned topic stands at the top however old it is.
-            in_order = [topic for topic in topics if not (topic.get("pinned") or topic.get("pinned_globally"))]
+            in_order = [topic for topic in topics if not _is_pinned(topic)]
             if not listing.get("more_topics_url") or (in_order and _bumped(in_order[-1]) < since):
                 return
             address = urljoin(address, as_text(listing["more_topics_url"]))
@@ -157,6 +157,11 @@ class _Forum:
                 break
             posts |= {post.get("id"): post for post in posts_of(chunk)}
         return list(posts.values())
+
+
+def _is_pinned(topic: Json) -> bool:
+    """Such a topic stands at the top of a list however old it is."""
+    return bool(topic.get("pinned") or topic.get("pinned_globally"))
 
 
 def _bumped(topic: Json) -> float:

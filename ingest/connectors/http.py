@@ -29,6 +29,7 @@ MAX_REPLY_SECONDS = 180
 MAX_WAIT_SECONDS = 300
 TIMEOUT_SECONDS = 30
 
+_HTTP_LOGS = ("httpx", "httpcore.http11")
 _log = logging.getLogger("fixbase")
 
 
@@ -96,11 +97,13 @@ class Http:
         self._client = httpx.Client(headers=usual | dict(headers or {}), timeout=TIMEOUT_SECONDS)
 
     def __enter__(self) -> Self:
-        logging.getLogger("httpx").addFilter(self._hide_token)
+        for name in _HTTP_LOGS:
+            logging.getLogger(name).addFilter(self._hide_token)
         return self
 
     def __exit__(self, *_: object) -> None:
-        logging.getLogger("httpx").removeFilter(self._hide_token)
+        for name in _HTTP_LOGS:
+            logging.getLogger(name).removeFilter(self._hide_token)
         self._client.close()
 
     def request(
@@ -146,7 +149,7 @@ class Http:
         return text
 
     def _hide_token(self, record: logging.LogRecord) -> bool:
-        """httpx logs each address, and one service takes its key there."""
+        """httpx logs addresses and redirects, and one service takes its key in the address."""
         record.msg, record.args = self._without_token(record.getMessage()), None
         return True
 

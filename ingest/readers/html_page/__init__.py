@@ -7,6 +7,7 @@ from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.html_page import discourse, forum, github, stackexchange
 from fixbase.ingest.readers.html_page.page import Page, select
 from fixbase.ingest.readers.service_json import Item, site_of
+from fixbase.ingest.readers.text_page import segment
 from fixbase.ingest.threads import Notice, Skipped, Thread
 from fixbase.kb.exceptions import LimitError
 
@@ -40,8 +41,6 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
 
 
 def _read_as_text(page: Page) -> Thread | None:
-    from fixbase.ingest.readers.text_page import segment
-
     page.tree.strip_tags(["head", "script", "style", "template", "svg", "nav", "footer", "select", "button"])
     for block in select(page.root, _BLOCKS):
         block.insert_before("\n")

@@ -57,7 +57,7 @@ def _question_number(link: str | None) -> str | None:
 def _post_fields(page: Page, post: Node, site: str | None) -> Json:
     # An editor's card comes before the author's.
     card = (select(post, ".post-signature") or [post])[-1]
-    profile = (select(card, ".user-details a[href*='/users/']") or [None])[-1]
+    profile = next(reversed(select(card, ".user-details a[href*='/users/']")), None)
     stamp = attribute(card, ".relativetime", "title") or attribute(post, "time[itemprop=dateCreated]", "datetime")
     created = f"{stamp[:10]}T{stamp[11:19]}Z" if re.match(r"\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d", stamp) else None
     licence = "data-se-share-sheet-license-name"

@@ -24,6 +24,7 @@ from fixbase.kb.knowledge_base import KnowledgeBase
 
 sync_source(KnowledgeBase.open(sys.argv[1]), "it")
 """
+DETAIL = "/t/|/answers$|/comments$"
 HTML = {"Content-Type": "text/html"}
 
 
@@ -53,7 +54,7 @@ def test_passing_faults_are_retried(synced, service):
     for fault in faults:
         service.on(service.listing, fault)
     service.on(service.listing, service.empty_page, after=1)
-    service.on(r"\d(\.json|/\w+)$", Response(b'{"cut": [', 200))
+    service.on(DETAIL, Response(b'{"cut": [', 200))
     synced.add(service)
     synced.sync()
     assert synced.matches(service)
@@ -62,7 +63,7 @@ def test_passing_faults_are_retried(synced, service):
 
 def test_a_lasting_fault_is_explained_and_the_next_sync_resumes(synced, service):
     service.add(12)
-    service.on(r"\d(\.json|/\w+)$", Response(b"", 500), after=2, times=http.ATTEMPTS)
+    service.on(DETAIL, Response(b"", 500), after=2, times=http.ATTEMPTS)
     synced.add(service)
     failed = synced.sync("failed")
     source = synced.kb.sources.get("it")
@@ -77,7 +78,7 @@ def test_a_lasting_fault_is_explained_and_the_next_sync_resumes(synced, service)
 def test_changes_during_a_sync_skip_nothing(synced, service):
     service.add(17)
     service.on(service.listing, lambda: (service.reply(2), service.reply(9)), after=1)
-    service.on(r"\d(\.json|/\w+)$", lambda: service.reply(1), after=2)
+    service.on(DETAIL, lambda: service.reply(1), after=2)
     synced.add(service)
     synced.sync()
     assert synced.threads().keys() == service.topics.keys()

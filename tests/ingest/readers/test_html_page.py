@@ -36,8 +36,9 @@ LAYOUTS = {
         <td class="right"><div id="words_{n}">{text}</div><div>____<br>Sent from my shed</div></td></tr></table>""",
     "byline in the row before": """<tr><td><a href="profile.php?id={who}">{who}</a> 2021-03-04 10:1{n}</td></tr>
         <tr><td class="c7">{text}</td></tr>""",
-    "meaningless class names": """<div class="x1"><div class="x2"><a href="/user/{who}">{who}</a><span>{n} days ago</span>
-        </div><div class="x3 x4"><p>{text}</p></div><div class="x5"><a href="#">Reply</a><a href="#">Share</a></div></div>""",
+    "meaningless class names": """<div class="x1"><div class="x2"><a href="/user/{who}">{who}</a>
+        <span>{n} days ago</span></div><div class="x3 x4"><p>{text}</p></div>
+        <div class="x5"><a href="#">Reply</a><a href="#">Share</a></div></div>""",
     "signature inside the body": """<article><b class="username">{who}</b><time datetime="2021-03-04T10:1{n}"></time>
         <div class="postBody">{text}<div class="userSignature">Sent from my shed, where the seedlings grow tall</div>
         </div></article>""",
@@ -60,7 +61,8 @@ def test_posts_are_found_by_what_repeats(layout):
 def test_a_question_marked_up_unlike_its_answers_and_comments_left_out():
     answer = """<div class="answer {mark}"><span class="vote-count">{votes}</span><div class="words"><p>{text}</p></div>
         <a href="/users/{who}">{who}</a><button>Accept answer</button>
-        <div class="comment"><p>A remark on the side that is no answer at all, {who}.</p><a href="/users/x">elm</a></div></div>"""
+        <div class="comment"><p>A remark on the side that is no answer at all, {who}.</p>
+        <a href="/users/x">elm</a></div></div>"""
     answers = answer.format(mark="", votes=1, text=THANKS, who="oak")
     answers += answer.format(mark="accepted-answer", votes=7, text=FIX, who="birch")
     (thread,) = read(
@@ -71,7 +73,8 @@ def test_a_question_marked_up_unlike_its_answers_and_comments_left_out():
 
 
 def test_nested_replies_know_their_parent():
-    post = '<div class="node" id="c{n}"><a href="/u/{who}">{who}</a><div class="md"><p>{text}</p></div><div>{inner}</div></div>'
+    post = """<div class="node" id="c{n}"><a href="/u/{who}">{who}</a>
+        <div class="md"><p>{text}</p></div><div>{inner}</div></div>"""
     inner = post.format(n=3, who="maple", text=THANKS, inner="")
     posts = post.format(n=1, who="maple", text=QUESTION, inner="") + post.format(
         n=2, who="birch", text=FIX, inner=inner
@@ -97,7 +100,8 @@ def test_a_later_page_does_not_replace_the_first():
 
 
 def test_a_list_of_topics_is_not_a_thread():
-    row = '<div class="row"><a href="/t/{0}">Why does pump number {0} keep on stopping?</a><a href="/u/a">maple</a> 10:1{0}</div>'
+    row = """<div class="row"><a href="/t/{0}">Why does pump number {0} keep on stopping?</a>
+        <a href="/u/a">maple</a> 10:1{0}</div>"""
     items = read(CHROME + "".join(map(row.format, range(9))) + FOOTER, url="https://forum.example.org/")
     assert not any(isinstance(item, Thread) and item.answers for item in items)
 
