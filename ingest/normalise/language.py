@@ -11,8 +11,8 @@ _COMMON_WORDS = {
     "auch kann wird du mein meine nach oder noch beim im dann was in an so",
     "fr": "le la les je et est pas un une des du de que qui pour dans avec sur ce cette mais il vous mon ne ai en au "
     "comment quand votre tu ça voici",
-    "es": "el la los las y es un una de que en por para con no se lo del al pero mi me como cómo cuando tengo este esta "
-    "hay qué puedo tu si estoy",
+    "es": "el la los las y es un una de que en por para con no se lo del al pero mi me como cómo cuando tengo "
+    "este esta hay qué puedo tu si estoy",
     "pt": "o os as e é um uma de que em por para com não se do da no na mas meu minha como quando tenho este esta "
     "estou ao eu você isso está",
     "it": "il la lo gli le e è un una di che in per con non si del della ma mi mio come quando ho questo questa sono "

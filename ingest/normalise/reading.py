@@ -8,6 +8,7 @@ from fixbase.ingest.normalise.cues import Lexicon, tokens
 
 # What a post is shows at its two ends.
 _HEAD, _TAIL = 1200, 400
+_SHORT = 22
 
 _REPLACED = re.compile(
     r"`[^`\n]{1,300}`|!\[[^\]\n]{0,200}\]\([^\s)]*+\)|\]\([^\s)]*+\)|https?://[^\s>]*[^\s>.,?!]|[$^]"
@@ -37,6 +38,9 @@ class Reading:
         self.has_link = "://" in prose and prose.count("://") > prose.count("![")
         self.prose = prose if len(prose) <= _HEAD + _TAIL else f"{prose[:_HEAD]}\n\n{prose[-_TAIL:]}"
         self.sentences = _sentences(self.prose, lexicon)
+        if sum(sentence.size for sentence in self.sentences) <= _SHORT:
+            for sentence in self.sentences:
+                _combine_weak_cues(sentence.cues, self.has_code or self.has_link)
         self.cues = {cue for sentence in self.sentences for cue in sentence.cues}
         self.size = sum(sentence.size for sentence in self.sentences)
         self.asks = any(sentence.asks for sentence in self.sentences)
@@ -62,6 +66,17 @@ class Reading:
 
     def chatter_size(self) -> int:
         return sum(s.size + 2 for s in self.sentences if s.asks or s.cues & _CHATTER)
+
+
+def _combine_weak_cues(cues: set[str], has_substance: bool) -> None:
+    if has_substance or not cues.isdisjoint(("advice", "proposal", "order", "solved", "workaround", "cause", "works")):
+        return
+    if "also" in cues and "self" in cues:
+        cues.add("me_too")
+    if "evidence" in cues and "show" in cues:
+        cues.add("request")
+    if "praise" in cues:
+        cues.add("thanks")
 
 
 def _sentences(prose: str, lexicon: Lexicon) -> list[Sentence]:

@@ -35,6 +35,8 @@ class _Normaliser:
         self.base = self.url or (web_url(f"https://{thread.site}/") if _is_host(thread.site) else None)
         self.licence = licence_of(thread)
         self.title = " ".join(clean(thread.title).split())
+        if self.format == "markdown":
+            self.title = re.sub(r"(?<=\w)\\_", "_", self.title)
         self.question = self._blocks(thread.body)
         self.translations: dict[str, Translation] = {}
         self.solution_translations: dict[int, list[SolutionTranslation]] = {}

@@ -14,6 +14,7 @@ from fixbase.ingest.threads import Answer
 
 _BOT_NAME = re.compile(r"(?i)\[bot\]$|[-_ ](?:ro)?bot$|^(?:automoderator|system|discobot|rustbot|bors|dependabot)$")
 _PATCH_LINK = re.compile(r"/(?:pull|commit|merge_requests)/[0-9a-f]")
+_TECHNICAL = re.compile(r"`[^`\n]{1,100}`|(?<!\S)(?:--?[a-z][\w-]+|[~.]?/[\w./-]*\w|[A-Za-z]{2,30}[_=]\w+)")
 _DIGIT = re.compile(r"\d")
 _SHORT_POST = 400
 _CANDIDATES = 10
@@ -71,7 +72,9 @@ def assign_roles(replies: list[Reply], venue: Venue) -> None:
         elif venue is Venue.QA:
             reply.role = Role.CHATTER
         else:
-            reply.role = _role_on_tracker(reply) if venue is Venue.TRACKER else _role_on_forum(reply, len(helpers))
+            reply.role = (
+                _role_on_tracker(reply) if venue is Venue.TRACKER else _role_on_forum(reply, helpers[-_CANDIDATES:])
+            )
         if not reply.by_asker and reply.role is not Role.FOLLOW_UP:
             helpers.append(reply)
 
@@ -103,23 +106,24 @@ def _is_no_answer(reply: Reply) -> bool:
     reading = reply.reading
     if not reading.cues.isdisjoint(("cause", "suggestion", "released")) or reading.states("solved", "workaround"):
         return False
-    if _advises(reading) or ("advice" in reading.cues and "me_too" not in reading.cues):
+    if _advises(reading) or ("advice" in reading.cues and reading.cues.isdisjoint(("me_too", "aside"))):
         return False
     if not reading.sentences:
         return len(reply.blocks) == 1 and reading.prose.startswith(("@", "/"))
     if "follow_up" in reading.sentences[0].cues:
         return True
-    complains = not reading.cues.isdisjoint(("me_too", "request")) or (reply.by_asker and "fails" in reading.cues)
     if reading.ends_well():
-        return reading.size < 4 or (
-            reading.size <= 12 and (reply.by_asker or "thanks" in reading.cues) and not reading.has_code
-        )
+        seconds = reply.by_asker or not reading.cues.isdisjoint(("thanks", "praise", "me_too"))
+        return reading.size < (12 if seconds else 3) and not _TECHNICAL.search(reading.prose) and not reading.has_block
+    complains = not reading.cues.isdisjoint(("me_too", "request")) or (reply.by_asker and "fails" in reading.cues)
     if reading.has_code or reading.has_link:
         return complains and (reading.asks or reading.size < 4)
     if complains:
-        return reading.asks or (reading.plain_size() < 8 and reading.size < 14)
-    only_talk = reading.plain_size() < 6 and reading.chatter_size() > reading.plain_size()
-    return only_talk and (reading.asks or "thanks" in reading.cues or reading.size < 8)
+        return reading.asks or (reading.plain_size() < 8 and reading.size < 18)
+    stated = sum(sentence.size for sentence in reading.sentences if not sentence.asks)
+    if reading.asks:
+        return stated < 8 and reading.chatter_size() > stated
+    return stated < 10 if "thanks" in reading.cues else stated < 8 and reading.chatter_size() > reading.plain_size()
 
 
 def _adds_to_question(reply: Reply) -> bool:
@@ -147,16 +151,15 @@ def _size_without_thanks(reading: Reading) -> int:
     )
 
 
-def _role_on_forum(reply: Reply, position: int) -> Role:
+def _role_on_forum(reply: Reply, earlier: list[Reply]) -> Role:
     reading = reply.reading
     if "bot" in reading.cues:
         return Role.NOISE
     if _tells_own_fix(reading):
         return Role.FIX
     advice = _advises(reading)
-    if "me_too" in reading.cues or (reading.states("fails") and "personal" in reading.cues):
-        recovered = reading.ends_well() and (reading.has_code or _size_without_thanks(reading) >= 8)
-        if recovered and "thanks" not in reading.cues:
+    if _is_troubled(reading):
+        if _shows_what_worked(reply, earlier):
             return Role.FIX
         if reading.asks or not advice:
             explains = reading.states("cause") or (reading.plain_size() >= 30 and "fails" not in reading.cues)
@@ -169,16 +172,37 @@ def _role_on_forum(reply: Reply, position: int) -> Role:
     if any("suggestion" in s.cues and "request" not in s.cues and s.size >= 2 for s in reading.sentences):
         return Role.HINT
     if reading.ends_well():
-        shows_how = reading.has_code or _size_without_thanks(reading) >= 16
-        return Role.FIX if shows_how and "thanks" not in reading.cues else Role.CHATTER
-    return _role_without_cues(reply, position)
+        return Role.FIX if _shows_what_worked(reply, earlier) else Role.CHATTER
+    return _role_without_cues(reply, len(earlier))
+
+
+def _is_troubled(reading: Reading) -> bool:
+    """Whether the writer has the problem too. A long answer may use the same words in passing."""
+    cues = reading.cues if reading.size < 50 else {cue for sentence in reading.sentences[:3] for cue in sentence.cues}
+    return "me_too" in cues or ("fails" in cues and "personal" in cues)
+
+
+def _shows_what_worked(reply: Reply, earlier: list[Reply]) -> bool:
+    """Tells "clearing /var/cache fixed it" from "this fixed it", which only seconds an earlier post."""
+    reading = reply.reading
+    if not reading.ends_well() or not reading.cues.isdisjoint(("thanks", "praise")):
+        return False
+    if reading.has_block or _size_without_thanks(reading) >= 16:
+        return True
+    said = "\n".join(join_blocks(other.blocks)[:3000] for other in earlier)
+    if any(name not in said for name in _TECHNICAL.findall(reading.prose)):
+        return True
+    is_third_party = reply.answer.by_asker is False or bool(reply.answer.author)
+    first_offer = not any(other.role in (Role.FIX, Role.HINT) for other in earlier)
+    return is_third_party and first_offer and _size_without_thanks(reading) >= 3
 
 
 def _role_without_cues(reply: Reply, position: int) -> Role:
     """A plain statement is taken for an answer, but the further a thread runs, the more of it is conversation."""
     reading = reply.reading
     plain, chatter = reading.plain_size(), reading.chatter_size()
-    if (reply.answer.score or 0) < 0 or "request" in reading.cues:
+    opens_with_thanks = position >= _OPENING_REPLIES and any("thanks" in s.cues for s in reading.sentences[:1])
+    if (reply.answer.score or 0) < 0 or "request" in reading.cues or opens_with_thanks:
         return Role.CHATTER
     if plain < 30 and chatter and (chatter >= plain or "thanks" in reading.cues):
         return Role.CHATTER
@@ -221,7 +245,7 @@ def _role_on_tracker(reply: Reply) -> Role:
 def _names_release(reading: Reading) -> bool:
     """A post that opens with "fixed in 2.1" answers the question; the same words deep in a discussion do not."""
     opening = [sentence for sentence in reading.sentences[:4] if not sentence.asks]
-    said = any("released" in sentence.cues for sentence in opening) and reading.cues.isdisjoint(("fails", "request"))
+    said = any("released" in sentence.cues for sentence in opening) and not reading.states("fails", "request")
     return said and (reading.has_block or bool(_DIGIT.search(reading.prose)))
 
 
@@ -241,6 +265,9 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
             return Role.HINT
         if _links_patch(reading):
             return Role.PATCH
+    if _names_culprit(reading):
+        reply.confirmed = True
+        return Role.FIX
     if reading.ends_well():
         helper = _helper_meant(reply, helpers)
         unsettled = "request" in reading.cues or ("fails" in reading.cues and reading.asks)
@@ -259,6 +286,12 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
     content = sum(s.size for s in reading.sentences if s.cues.isdisjoint(("thanks", "aside", "me_too")))
     enough = 10 if "thanks" in reading.cues else 4
     return Role.FOLLOW_UP if reading.has_code or content >= enough or "fails" in reading.cues else Role.CHATTER
+
+
+def _names_culprit(reading: Reading) -> bool:
+    """As in "a semicolon was missing", with no sign that the trouble goes on or that someone else spotted it."""
+    settled = reading.cues.isdisjoint(("fails", "me_too", "follow_up", "thanks", "aside")) and not reading.asks
+    return settled and "culprit" in reading.cues and 5 <= reading.size <= 30 and "evidence" not in reading.cues
 
 
 def _helper_meant(reply: Reply, helpers: list[Reply]) -> Reply | None:

@@ -16,7 +16,7 @@ _SUSPECT = re.compile(r"[<_\\&\]~`*]")
 _HAZARD = re.compile(r"<[A-Za-z/!?]|_(?<=[^\s_]_)_*+(?!\w)|\\[!-/:-@\[-`{-~]|&#?\w{1,32};|\]\(|~~")
 _SPAN_OR_WORD = re.compile(r"`[^`\n]{1,300}`|[!-_a-~]+|`+")
 _ASTERISK = re.compile(r"\*(?:(?<=\S\*)|(?=\S))")
-_LINE_START = re.compile(r"^(?=#{1,6}(?:\s|$)|>|[-=]++ *$|[_ ]{3,}+$|\[[^\]\n]{1,80}\]: *\S+ *$)", re.M)
+_LINE_START = re.compile(r"^(?=#{1,6}(?:\s|$)|>|\+ |[-=]++ *$|[_ ]{3,}+$|\[[^\]\n]{1,80}\]: *\S+ *$)", re.M)
 _BACKTICKS = re.compile("`+")
 _URL_UNSAFE = re.compile(r"[\s<>()`\"\\]")
 
@@ -75,7 +75,7 @@ def paragraph(text: str) -> str:
     """Finishes protected prose: no line starts a heading or a quote, and a lone asterisk needs no escape."""
     if text.count("*") == 1:
         text = text.replace(ESCAPE + "*", "*")
-    return _LINE_START.sub(ESCAPE, text) if "\n" in text or text[:1] in "#>-=_[" else text
+    return _LINE_START.sub(ESCAPE, text) if "\n" in text or text[:1] in "#>-=_[+" else text
 
 
 def _longest_backticks(code: str) -> int:

@@ -135,7 +135,9 @@ def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
     kept = _without_last_lines(blocks, _signature_length(blocks, lexicon)) or blocks
     first, _, rest = kept[0].text.partition("\n")
     if kept[0].kind == "prose" and len(first) <= 40 and _is_only(first, "greeting", lexicon, names=2):
-        kept = [Block("prose", rest), *kept[1:]] if rest else kept[1:]
+        body = [Block("prose", rest), *kept[1:]] if rest else kept[1:]
+        runs_on = body and body[0].text[0].islower() and first.rstrip()[-1].isalpha()
+        kept = kept if runs_on else body
     return kept or blocks
 
 
@@ -161,7 +163,7 @@ def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
 def _may_be_name(line: str, lexicon: Lexicon) -> bool:
     if len(line) > 40 or line.count(" ") > 3 or line.endswith(("!", "?", "。")) or "`" in line or ":" in line:
         return False
-    return not lexicon.read(tokens(line))[0]
+    return lexicon.read(tokens(line))[0].isdisjoint(("works", "solved", "fails", "me_too", "advice", "order"))
 
 
 def _starts_footer(line: str, lexicon: Lexicon) -> bool:

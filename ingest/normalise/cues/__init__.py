@@ -25,6 +25,7 @@ _CHOICE = re.compile(r"\(([^()]*)\)")
 _CUES = ""  # the key under which a node of the trie keeps its cues
 
 _REVERSIBLE = frozenset({"works", "solved", "released", "workaround"})
+_WEAK = frozenset({"also", "self", "evidence", "show", "praise", "culprit"})
 _REACH = 4  # tokens over which "not" and "if" act on those cues
 _LABELS = frozenset(
     {
@@ -77,7 +78,8 @@ class Lexicon:
             cues, end = _longest(anywhere[word], padded, start + 1)
             if not cues:
                 continue
-            covered += end - start
+            if not cues <= _WEAK:
+                covered += end - start
             reached = end
             if "negation" in cues:
                 negated = end
