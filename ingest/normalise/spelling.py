@@ -73,7 +73,7 @@ def as_code_word(word: str, touches_code: bool) -> str:
 
 def paragraph(text: str) -> str:
     """Finishes protected prose: no line starts a heading or a quote, and a lone asterisk needs no escape."""
-    if text.count("*") == 1:
+    if "*" in text and text.count("*") - text.count(" * ") == 1:
         text = text.replace(ESCAPE + "*", "*")
     return _LINE_START.sub(ESCAPE, text) if "\n" in text or text[:1] in "#>-=_[+" else text
 
