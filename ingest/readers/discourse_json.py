@@ -106,12 +106,12 @@ def to_thread(topic: Json, forum: str | None) -> Thread | None:
 
 def _is_shown(post: Json) -> bool:
     removed = post.get("hidden") or post.get("deleted_at") or post.get("user_deleted")
-    return post.get("post_type", REGULAR_POST) == REGULAR_POST and not removed
+    return as_int(post.get("post_type", REGULAR_POST)) == REGULAR_POST and not removed
 
 
 def _post_fields(post: Json, forum: str | None) -> Json:
     author = as_text(post.get("username"))
-    likes = [action for action in as_objects(post.get("actions_summary")) if action.get("id") == LIKE_ACTION]
+    likes = [action for action in as_objects(post.get("actions_summary")) if as_int(action.get("id")) == LIKE_ACTION]
     return {
         "body": as_text(post.get("cooked")),
         "score": max((as_int(action.get("count")) or 0 for action in likes), default=0),

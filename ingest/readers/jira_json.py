@@ -63,7 +63,7 @@ def _read_issue(issue: Json, place: str) -> Iterator[Item]:
         yield Skipped(place, "has no summary; export it with the fields summary, description and comment")
         return
     api = web_url(issue.get("self"))
-    site, url = site_of(api), api and f"{api.partition('/rest/')[0]}/browse/{key}"
+    site, url = site_of(api) or "jira", api and f"{api.partition('/rest/')[0]}/browse/{key}"
     page = as_object(fields.get("comment"))
     comments = as_objects(page.get("comments"))
     texts = [fields.get("description"), fields.get("environment"), *(comment.get("body") for comment in comments)]

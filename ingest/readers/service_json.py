@@ -13,21 +13,30 @@ Json = dict[str, Any]
 Item = Thread | Skipped | Notice
 
 _KEY = re.compile(r'"(\w{1,40})"\s{0,8}:')
-_NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")
+# Around JSON that was copied from a chat or an editor there may be a code fence or a comment.
+_PADDING = re.compile(r"(?:[\s\ufeff\x1a]++|```(?:json[cl5]?)?|//[^\n]*+)*+")
 _DECODER = json.JSONDecoder(strict=False)
 
 
 def keys_in(file: InputFile) -> set[str]:
     """The field names, at any depth, near the start of a JSON file. Empty for any other file."""
-    return set(_KEY.findall(file.head)) if file.head.lstrip().startswith(("{", "[")) else set()
+    is_json = file.head.startswith(("{", "["), _past_padding(file.head, 0))
+    # A note may open with a fenced sample too.
+    is_note = file.suffix in (".md", ".markdown", ".txt") and not file.head.lstrip().startswith(("{", "["))
+    return set(_KEY.findall(file.head)) if is_json and not is_note else set()
+
+
+def _past_padding(content: str, position: int) -> int:
+    padding = _PADDING.match(content, position)
+    return padding.end() if padding else position
 
 
 def documents(file: InputFile) -> Iterator[Any]:
     """Each JSON value in a file: one, one a line, or API pages written back to back. A fault ends in a Skipped."""
     content, position = file.text(), 0
-    while start := _NOT_SPACE.search(content, position):
+    while (start := _past_padding(content, position)) < len(content):
         try:
-            document, position = _DECODER.raw_decode(content, start.start())
+            document, position = _DECODER.raw_decode(content, start)
         except (ValueError, RecursionError) as error:
             cause = "nested too deeply" if isinstance(error, RecursionError) else error
             yield Skipped(file.place, f"the JSON is broken or cut short ({cause}); save it again", failed=True)
@@ -83,7 +92,8 @@ def as_objects(value: Any) -> list[Json]:
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value.encode("utf-8", "replace").decode().replace("\r\n", "\n")
-    return str(value) if type(value) is int else ""
+    is_whole = type(value) is int or (type(value) is float and value.is_integer())
+    return str(int(value)) if is_whole else ""
 
 
 def as_int(value: Any) -> int | None:

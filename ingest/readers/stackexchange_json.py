@@ -129,7 +129,8 @@ def _post_fields(post: Json, site: str | None, as_html: bool) -> Json:
 
 
 def _iso_time(value: Any) -> str | None:
-    seconds = as_int(value)
-    if seconds is None or not 0 <= seconds < 10**10:
+    count = as_int(value)
+    if count is None or not 0 <= count < 10**13:
         return None
+    seconds = count if count < 10**10 else count // 1000  # some clients save milliseconds
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -161,6 +161,13 @@ def test_a_cut_file_keeps_its_whole_part_and_says_so(sample):
     assert sum(isinstance(item, Skipped) and item.failed for item in items) == 1
 
 
+@pytest.mark.parametrize("sample", SAMPLES.values())
+def test_a_fence_a_comment_and_numbers_with_a_point_change_nothing(sample):
+    floats = json.dumps(json.loads(json.dumps(sample), parse_int=float))
+    copied = f"// from the API\n```json\n{floats}\n```\n"
+    assert read_file(InputFile.from_bytes(copied.encode("utf-16"), "saved.json")) == read(sample)
+
+
 def test_a_plain_thread_from_github_is_left_to_its_own_reader():
     line = {"url": ISSUE["html_url"], "title": "Pump", "body": '{"number": 1, "login": 2}', "answers": []}
     file = InputFile.from_bytes(json.dumps(line).encode(), "threads.jsonl")
