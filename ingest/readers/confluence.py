@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.threads import ReadItem, Skipped
+from fixbase.ingest.threads import ReadItem
 
 _CONTENT = re.compile(r"""<div\s[^<>]{0,200}id=["']?main-content""")
 _CHROME = ".toc-macro, .plugin_pagetree, .plugin_attachments_container, .aui-icon, .expand-control-icon, script, style"
@@ -20,9 +20,10 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     from selectolax.lexbor import LexborHTMLParser
 
     from fixbase.ingest.normalise import to_markdown
+    from fixbase.ingest.readers.html_page.page import Page
     from fixbase.ingest.readers.notes import page_threads
 
-    page = LexborHTMLParser(file.text())
+    page = Page(file.text(), file.place, file.url).tree
     content = page.css_first("#main-content")
     if content is None:
         return
@@ -39,5 +40,4 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     )
     space, _, title = " ".join(title_node.text().split() if title_node else []).partition(" : ")
     matter = {"title": title or space, "author": author and author.text().strip(), "url": file.url}
-    threads = list(page_threads(to_markdown(content.html or "", "html", file.url), matter, file))
-    yield from threads or [Skipped(file.place, "a Confluence page with no headings such as Problem, Error or Solution")]
+    yield from page_threads(to_markdown(content.html or "", "html", file.url), matter, file)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -22,6 +23,7 @@ _THREAD_KEY = re.compile(r'"(?:title|body|question|problem|threads)"\s*+:', re.I
 _WRAPPERS = ("threads", "records", "items", "data", "questions", "results")
 _TEXT_KEYS = {"title", "body", "question", "problem", "subject"}
 _ANSWER_KEYS = {"answers", "answer", "solutions", "solution", "fix", "replies"}
+_VALUES_TO_JUDGE_BY = 5
 # Tolerates raw line breaks and tabs inside strings, NaN and lone surrogates, all of which orjson refuses.
 _LENIENT = json.JSONDecoder(strict=False)
 
@@ -34,19 +36,34 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
+    values = _values(file)
+    opening = list(islice(values, _VALUES_TO_JUDGE_BY))
     # Folders are full of JSON that was never meant as threads, such as settings and logs.
-    meant = file.suffix in (".jsonl", ".ndjson") or _THREAD_KEY.search(file.head)
-    if not meant and not any(f'"{key}"' in file.head.lower() for key in _ANSWER_KEYS | _TEXT_KEYS):
+    broken = any(isinstance(value, Exception) for _, value in opening) and _THREAD_KEY.search(file.head)
+    if file.suffix == ".json" and not broken and not any(_is_meant(value) for _, value in opening):
         yield Skipped(file.place, 'JSON with no threads in it; a thread needs a "title" or a "body"')
         return
-    for line, value in _by_line(file) if _is_one_per_line(file) else _by_value(file):
-        place = f"{file.place}, line {line}"
-        if isinstance(value, Exception):
-            yield Skipped(place, str(value), failed=True)
-        elif (wrapped := _wrapped(value)) is not None:
-            yield from (_item(inner, f"{place}, item {number}") for number, inner in enumerate(wrapped, 1))
-        else:
-            yield _item(value, place)
+    for place, value in chain(opening, values):
+        yield Skipped(place, str(value), failed=True) if isinstance(value, Exception) else _item(value, place)
+
+
+def _values(file: InputFile) -> Iterator[tuple[str, Any]]:
+    line = 0
+    try:
+        for line, value in _by_line(file) if _is_one_per_line(file) else _by_value(file):
+            place = f"{file.place}, line {line}"
+            if (wrapped := _wrapped(value)) is None:
+                yield place, value
+            else:
+                yield from ((f"{place}, item {number}", inner) for number, inner in enumerate(wrapped, 1))
+    except InputError as error:
+        yield f"{file.place}, after line {line}", error
+
+
+def _is_meant(value: Any) -> bool:
+    if not isinstance(value, dict) or "$schema" in value:
+        return False
+    return not {"threads", *_TEXT_KEYS, *_ANSWER_KEYS}.isdisjoint(key.strip().lower() for key in value)
 
 
 def _is_one_per_line(file: InputFile) -> bool:

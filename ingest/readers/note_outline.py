@@ -7,34 +7,39 @@ from typing import Literal
 
 Role = Literal["problem", "error", "cause", "fix", "sequel"]
 
+# A word with a question mark heads sections in all kinds of pages, so it proves nothing by itself.
 _ROLE_WORDS: dict[Role, str] = {
-    "problem": "problem|problems|problem description|problem statement|issue|issue description|symptom|symptoms|"
-    "description|question|q|what happened|what you see|impact|environment|steps to reproduce|"
-    "问题|问题描述|现象|症状|問題|事象|"
-    "проблема|симптомы|вопрос|frage|"
-    "problème|symptôme|symptômes|problema|síntoma|síntomas|sintoma|pregunta|pergunta|質問",
-    "error": "error|errors|error message|error messages|error output|error log|error text|message|output|log|logs|"
-    "exception|stack trace|traceback|错误|错误信息|报错|报错信息|エラー|エラーメッセージ|ошибка|текст ошибки|fehler|fehlermeldung|"
-    "erreur|message d'erreur|mensaje de error|erro",
-    "cause": "cause|causes|root cause|possible cause|possible causes|likely cause|reason|why|why it happens|"
-    "why this happens|diagnosis|explanation|meaning|analysis|原因|原因分析|причина|ursache|causa",
-    "fix": "fix|fixes|the fix|quick fix|how to fix|how to fix it|how to resolve|solution|solutions|possible solution|"
-    "possible solutions|resolution|resolution steps|steps to resolve|steps to fix|workaround|workarounds|work-around|"
-    "remedy|remediation|mitigation|recovery|what to do|action|recommended action|answer|a|解决|解决方案|解决方法|解决办法|"
-    "解決策|解決方法|"
-    "対処|対処法|対処方法|回答|答案|решение|ответ|"
-    "antwort|réponse|respuesta|resposta|lösung|abhilfe|résolution|correctif|solución|solução|soluzione",
-    "sequel": "verification|verify|validation|prevention|rollback|notes|note|see also|references|related|"
-    "related articles|more information|further reading|escalation|links",
+    "problem": """problem, problems, problem description, problem statement, issue, issue description, symptom,
+        symptoms, question, q, what happened, what you see, steps to reproduce, description?, impact?, environment?,
+        问题, 问题描述, 现象, 症状, 問題, 事象, 質問, проблема, симптомы, вопрос, frage,
+        problème, symptôme, symptômes, problema, síntoma, síntomas, sintoma, pregunta, pergunta""",
+    "error": """error, error message, error messages, error output, error log, error text, exception, stack trace,
+        traceback, errors?, message?, output?, log?, logs?, 错误, 错误信息, 报错, 报错信息, エラー, エラーメッセージ,
+        ошибка, текст ошибки, fehler, fehlermeldung, erreur, message d'erreur, mensaje de error, erro""",
+    "cause": """cause, causes, root cause, possible cause, possible causes, likely cause, common causes, diagnosis,
+        why it happens, why this happens, reason?, why?, explanation?, meaning?, analysis?,
+        原因, 原因分析, причина, ursache, causa""",
+    "fix": """fix, quick fix, how to fix, how to fix it, how to resolve, solution, solutions, possible solution,
+        possible solutions, resolution, resolution steps, steps to resolve, steps to fix, workaround, workarounds,
+        work-around, remedy, remediation, mitigation, what to do, recommended action, answer, fixes?, recovery?,
+        action?, a?, 解决, 解决方案, 解决方法, 解决办法, 回答, 答案, 解決策, 解決方法, 対処, 対処法, 対処方法,
+        решение, ответ, lösung, abhilfe, antwort, résolution, correctif, réponse, solución, respuesta, solução,
+        resposta, soluzione""",
+    "sequel": """verification, verify, validation, prevention, rollback, notes, note, see also, references, related,
+        related articles, more information, further reading, escalation, links""",
 }
-_ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.split("|")}
+_WORDS = [(word.strip(), role) for role, words in _ROLE_WORDS.items() for word in words.split(",")]
+_ROLES = {word.rstrip("?"): role for word, role in _WORDS}
+_VAGUE = {word.rstrip("?") for word, _ in _WORDS if word.endswith("?")}
+_SUMMARY = re.compile(r"\s*+(?:<details[^<>]*+>\s*+)?<summary>(.*)</summary>\s*+")
+_TAG = re.compile(r"</?(?:b|strong|em|code|h\d)>")
 _FENCE = re.compile(r"[ \t]*+(`{3,}+(?=[^`]*+$)|~{3,}+)")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"(?:={3,}+|-{3,}+)\s*+")
 _BOLD_LABEL = re.compile(r"(?:[-*] )?(?:\*\*|__)([^*_]{1,40})(?:\*\*|__)([:：]?)(.*)")
 _PLAIN_LABEL = re.compile(r"(\w[\w '-]{0,30})([:：])(.*)")
 _DECORATION = re.compile(r"^[\W\d_]+|(?<![\W\d_])[\W\d_]+$")
-_QUALIFIER = re.compile(r"[:：(/]| [-–—] | and | & ")
+_QUALIFIER = re.compile(r"[:：(/]| [-–—] | (?:and|&) (?=\S+$)")
 _ANCHOR = re.compile(r"\{#[\w-]{1,100}\}$")
 LABEL_LEVEL = 7
 _MAX_HEADING_CHARS = 500
@@ -45,13 +50,15 @@ class Section:
     level: int
     heading: str
     role: Role | None = None
+    vague: bool = False
     detail: str = ""  # what the heading says after the word that gave the role
     lines: list[str] = field(default_factory=list)
     children: list["Section"] = field(default_factory=list)
+    label_line: str = ""  # as written, for a section that a label such as "**Fix:**" opens
 
     @property
     def own_text(self) -> str:
-        return "\n".join(self.lines).strip("\n").rstrip()
+        return _trimmed(self.lines)
 
     @property
     def text(self) -> str:
@@ -59,7 +66,13 @@ class Section:
 
     @property
     def with_heading(self) -> str:
+        if self.label_line:
+            return _trimmed([self.label_line, *self.lines[1:]])
         return paragraphs(f"**{self.heading}**", self.text)
+
+    @property
+    def holds_fix(self) -> bool:
+        return any(section.role == "fix" for section in self.walk())
 
     def walk(self) -> Iterator["Section"]:
         yield self
@@ -82,7 +95,8 @@ def outline(markdown: str) -> Section:
             section = _section(1 if line[0] == "=" else 2, lines.pop())
         after_prose = section is None and not in_code and bool(line[:1].strip()) and len(line) < _MAX_HEADING_CHARS
         if section is None:
-            lines.append(line)
+            if in_code or line.strip() not in ("<details>", "</details>"):
+                lines.append(line)
             continue
         while path[-1].level >= section.level:
             path.pop()
@@ -104,6 +118,10 @@ def split_at_code(markdown: str) -> list[tuple[str, str | None]]:
 def fenced(code: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code}\n{fence}"
+
+
+def _trimmed(lines: list[str]) -> str:
+    return "\n".join(lines).strip("\n").rstrip().removesuffix("\n\n---").rstrip()
 
 
 def _content(block: list[str]) -> str:
@@ -134,6 +152,8 @@ def _closes(line: str, fence: str) -> bool:
 def _opened_by(line: str) -> Section | None:
     if len(line) < _MAX_HEADING_CHARS and (match := _HEADING.match(line)):
         return _section(len(match[1]), match[2])
+    if len(line) < _MAX_HEADING_CHARS and (match := _SUMMARY.fullmatch(line)):
+        return _section(LABEL_LEVEL - 1, _TAG.sub("", match[1]))
     bold = _BOLD_LABEL.match(line)
     if not (match := bold or _PLAIN_LABEL.match(line)):
         return None
@@ -143,7 +163,7 @@ def _opened_by(line: str) -> Section | None:
         return None
     if role == "error" and rest and not bold:
         return None  # the message itself, as in "Error: no such file"
-    return Section(LABEL_LEVEL, label.rstrip(":："), role, lines=[rest])
+    return Section(LABEL_LEVEL, label.rstrip(":："), role, is_vague(label), lines=[rest], label_line=line)
 
 
 def _section(level: int, text: str) -> Section:
@@ -154,11 +174,17 @@ def _section(level: int, text: str) -> Section:
         heading = heading.strip("*")
     word, *detail = _QUALIFIER.split(heading, maxsplit=1)
     role = role_of(word)
-    return Section(level, heading, role, "".join(detail).strip(" )") if role else "")
+    return Section(level, heading, role, is_vague(word), "".join(detail).strip(" )") if role else "")
 
 
-def role_of(word: str) -> Role | None:
-    bare = _DECORATION.sub("", word).casefold()
-    if _ROLES.get(bare) == "error" and re.search(r"\d{2}\W*$", word):
-        return None  # "Error 502" names one error
-    return _ROLES.get(bare) or _ROLES.get(bare.removeprefix("the "))
+def role_of(heading: str) -> Role | None:
+    role = _ROLES.get(_bare(heading))
+    return None if role == "error" and re.search(r"\d\d", heading) else role  # "Error 502" names one error
+
+
+def is_vague(heading: str) -> bool:
+    return _bare(heading) in _VAGUE
+
+
+def _bare(heading: str) -> str:
+    return _DECORATION.sub("", heading).casefold().removeprefix("the ")

@@ -9,7 +9,7 @@ from typing import Any
 from fixbase.ingest import loose_fields
 from fixbase.ingest.ids import digest
 from fixbase.ingest.inputs import InputFile
-from fixbase.ingest.readers.note_outline import fenced, paragraphs, role_of
+from fixbase.ingest.readers.note_outline import fenced, is_vague, paragraphs, role_of
 from fixbase.ingest.readers.scratch import Groups, scratch_database
 from fixbase.ingest.readers.stackexchange_dump import site_in
 from fixbase.ingest.readers.stackexchange_json import licence_on
@@ -41,7 +41,7 @@ _COLUMN_NAMES = {
     "accepted": "accepted|is accepted",
 }
 _COLUMNS = {name.replace(" ", ""): column for column, names in _COLUMN_NAMES.items() for name in names.split("|")}
-_ALSO_IN_LOGS = {"message", "output", "log", "logs", "action", "environment", "impact"}
+_NOT_TEXT = {"message", "output", "log", "logs", "environment", "impact", "errors"}  # as in logs and statistics
 _REPEATABLE = ("problem", "error", "cause", "fix")
 _YES = ("1", "true", "yes", "y", "x", "✓", "wahr", "vrai")
 _MAX_TITLE_CHARS = 200
@@ -56,7 +56,12 @@ def columns_of(header: Sequence[str]) -> list[str | None] | None:
     columns = [_column(cell) for cell in header]
     asks = {"title", "problem", "error", "post link"}.intersection(columns)
     has_body = any(re.sub(r"[\W_]", "", cell.lower()) in ("body", "questionbody") for cell in header)
-    return columns if (asks and "fix" in columns) or (has_body and asks - {"problem"}) else None
+    # An audit log has a description and an action too.
+    telling = any(
+        column in ("problem", "error", "fix") and not is_vague(cell)
+        for column, cell in zip(columns, header, strict=True)
+    )
+    return columns if (asks and "fix" in columns and telling) or (has_body and asks - {"problem"}) else None
 
 
 def cells_of(columns: Sequence[str | None], row: Sequence[str]) -> Cells:
@@ -116,7 +121,7 @@ def _column(heading: str) -> str | None:
     if column := _COLUMNS.get(re.sub(r"\W", "", words)):
         return column
     role = role_of(re.split(r"[(/]", words)[0])
-    return role if role in _REPEATABLE and words not in _ALSO_IN_LOGS else None
+    return role if role in _REPEATABLE and words not in _NOT_TEXT else None
 
 
 def _first(cells: Cells, column: str) -> str:

@@ -1,0 +1,221 @@
+"""The problems in a page's outline, each with its errors and fixes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from textwrap import dedent
+
+from fixbase.ingest.readers import table
+from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, split_at_code
+from fixbase.kb.failures import find_failures
+
+_LISTS_PROBLEMS = re.compile(
+    r"trouble.?shoot|\bfaqs?\b|frequently asked|(?:known|common) (?:issue|error|problem|failure)|gotchas|"
+    r"^(?:\w++ ){0,2}(?:errors|error messages|problems)$|"
+    r"常见问题|故障排|トラブルシュー|よくある|устранение|fehlerbehebung|dépannage",
+    re.IGNORECASE,
+)
+_FAILURE = re.compile(
+    r"(?:error|exception|fatal|panic|ERR!)[:!]? (?:when|on|while|after|during|at|\d)|"
+    r"(?:error|exception|fatal|panic)(?:\[\w++\])?: |\bfail(?:ed to|ed with|ed$|s\b)|\b(?:cannot|can't|won't|could not|"
+    r"unable to|does not work|doesn't work|denied|refused|not found|timed out|no such|no space)\b",
+    re.IGNORECASE,
+)
+_NO_PROBLEM = re.compile(
+    r"(?:table of )?contents|overview|introduction|prerequisites|(?:get|getting|more|need) .{0,20}help\??|support|"
+    r"contact\b.*|still (?:stuck|having|need).*|(?:additional )?resources|next steps",
+    re.IGNORECASE,
+)
+_QUOTED_TITLE = re.compile(r"`([^`]++)`|\"([^\"]++)\"|“([^”]++)”")
+_BOLD_LEAD = re.compile(r"(?:[-*] |\d{1,3}\. )?\*\*([^*]{4,300})\*\*[\s:：–—-]*+(.*)")
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
+_MAX_TITLE_CHARS = 150
+
+
+@dataclass
+class Entry:
+    title: str
+    problem: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    fixes: list[list[str]] = field(default_factory=list)  # each as its paragraphs
+    is_page: bool = False  # it goes by the page's own title
+    is_labelled: bool = True  # the writer marked which part is the fix
+
+
+def names_a_failure(title: str) -> bool:
+    return bool(_FAILURE.search(title)) and not _LISTS_PROBLEMS.search(title)
+
+
+def entries_in(section: Section, title: str, listed: bool = False) -> Iterator[Entry]:
+    """`listed` says that a heading above promised a list of problems, as "Troubleshooting" does."""
+    if _has_parts(section):
+        yield from _labelled(section, title)
+        return
+    lists = bool(_LISTS_PROBLEMS.search(title))
+    inner = list(_table_rows(section.own_text)) or (_bold_items(section.own_text) if lists else [])
+    is_failure = section.level > 0 and names_a_failure(section.heading)
+    # Under a failure's name, plain subheadings are steps or alternatives.
+    if not is_failure or section.holds_fix:
+        for child in section.children:
+            if child.level < LABEL_LEVEL and child.role != "sequel":
+                inner += entries_in(child, _title(child) or title, listed or lists)
+    if inner:
+        yield from inner
+    elif (is_failure or (listed and not lists)) and section.text and not _NO_PROBLEM.fullmatch(title):
+        yield _with_quoted_error(unlabelled(section, title), section.heading)
+
+
+def unlabelled(section: Section, title: str) -> Entry:
+    """A heading and free text. The problem runs to the end of the first block, if that shows an error."""
+    entry = Entry(title, fixes=[[section.text]], is_page=section.level <= 1, is_labelled=False)
+    stretches = split_at_code(section.text)
+    indented, _, rest = section.text.partition("\n\n")
+    if indented.startswith("    "):
+        stretches = [(fenced(dedent(indented)), indented), (rest, None)]
+    first = next((index for index, (_, code) in enumerate(stretches) if code is not None), 0)
+    before, after = ("\n".join(text for text, _ in part) for part in (stretches[: first + 1], stretches[first + 1 :]))
+    if errors := shown_errors(before, sure=title.endswith(":") and before.startswith("```")):
+        entry.problem, entry.errors, entry.fixes = [before], errors, [[after.strip("\n")]]
+    return entry
+
+
+def _has_parts(section: Section) -> bool:
+    parts = [child for child in section.children if _is_part(child) and child.role != "sequel"]
+    telling = [part for part in parts if not part.vague]
+    if any(part.holds_fix for part in parts):
+        return bool(telling) or (section.role in ("problem", "error") and not section.vague)
+    # A known problem with no fix yet.
+    if any(part.role == "error" and not part.detail and not part.children and "```" in part.text for part in telling):
+        return True
+    return len({part.role for part in telling if not part.detail}) > 1
+
+
+def _is_part(section: Section) -> bool:
+    """False for a heading such as "Error: disk full" that has a fix of its own beneath it."""
+    return section.role is not None and not (section.role in ("error", "problem") and section.holds_fix)
+
+
+def _title(section: Section) -> str:
+    if section.role and not section.detail:
+        return section.heading if _LISTS_PROBLEMS.search(section.heading) else ""
+    heading = re.sub(r"^\d{1,3}[.)] ", "", section.detail if section.role == "problem" else section.heading)
+    return _unquoted(heading) or heading
+
+
+def _unquoted(text: str) -> str:
+    match = _QUOTED_TITLE.fullmatch(text.strip())
+    return "".join(match.groups("")) if match else ""
+
+
+def _with_quoted_error(entry: Entry, heading: str) -> Entry:
+    """A heading that is all in backticks or quotes may be the message itself."""
+    if not entry.errors and (quoted := _unquoted(heading)) and _FAILURE.search(quoted):
+        entry.errors = [quoted]
+    return entry
+
+
+def _labelled(section: Section, title: str) -> Iterator[Entry]:
+    entries = [Entry(title, [section.own_text], is_page=section.level <= 1)]
+    if not any(child.role == "error" for child in section.children):
+        entries[0].errors = shown_errors(section.own_text, sure=section.role == "error")
+    others: list[Entry] = []
+    opening = None  # the role with which each problem starts, where several follow each other
+    for child in _flattened(section.children):
+        entry = entries[-1]
+        if child.holds_fix and not _is_part(child):
+            others += entries_in(child, _title(child) or title)
+        elif child.role == "fix":
+            entry.fixes.append([child.with_heading if child.detail else child.text])
+        elif entry.fixes and (child.vague or child.role in (None, "sequel")):
+            entry.fixes[-1].append(child.with_heading)
+        elif child.role in ("error", "problem"):
+            if entry.fixes and child.role == opening:
+                entries.append(entry := Entry(title))
+            opening = opening or (None if child.vague else child.role)
+            _add_problem(entry, child, page_title=title)
+        else:
+            entry.problem.append(child.text if child.role == "cause" else child.with_heading)
+    for entry in entries:
+        if entry.title == title and len(entries) > 1:
+            entry.title = _first_line(*entry.errors, *entry.problem[1:], *entry.problem) or title
+        yield _with_quoted_error(entry, section.heading)
+    yield from others
+
+
+def _flattened(sections: list[Section]) -> Iterator[Section]:
+    """Lifts out the fixes that are written under their causes."""
+    for section in sections:
+        if section.role == "cause" and section.holds_fix:
+            yield Section(section.level, section.heading, "cause", lines=section.lines)
+            for child in section.children:
+                is_case = child.holds_fix and child.role != "fix"  # one of several causes, with its own fix
+                yield Section(child.level, child.heading, "fix", lines=[child.with_heading]) if is_case else child
+        else:
+            yield section
+
+
+def _add_problem(entry: Entry, section: Section, page_title: str) -> None:
+    text = section.text
+    if section.detail and entry.title == page_title and not section.heading.endswith(")"):
+        entry.title = _title(section)
+    if section.role == "error" and not section.vague:
+        entry.errors += shown_errors(text, sure=True) or _bare_error(text)
+    else:
+        entry.errors += shown_errors(text, sure=False)
+    entry.problem.append(text)
+
+
+def _bare_error(text: str) -> list[str]:
+    """An Error section with no fenced block: one line is the message, and of more the normaliser finds it."""
+    line = text.strip().removeprefix("> ")
+    return [_unquoted(line) or line] if line and "\n" not in line and (_unquoted(line) or "`" not in line) else []
+
+
+def _table_rows(markdown: str) -> Iterator[Entry]:
+    lines = (line.strip() for text, code in split_at_code(markdown) if code is None for line in text.split("\n"))
+    for is_table, run in groupby(lines, key=lambda line: line.startswith("|")):
+        rows = [_cells(line) for line in run if line.strip("|-: ")] if is_table else []
+        if rows and (columns := table.columns_of(rows[0])) and "fix" in columns:
+            for row in rows[1:]:
+                cells = table.cells_of(columns, row)
+                cells["error"] = [_unquoted(error) or error for error in cells.get("error", [])]
+                title, body, errors = table.question_of(cells)
+                if title or body:
+                    fixes = [[fix] for fix in cells.get("fix", [])]
+                    yield Entry(_unquoted(title) or title or _first_line(body), [body], errors, fixes)
+
+
+def _cells(line: str) -> list[str]:
+    cells = _CELL_BORDER.split(line.removeprefix("|"))
+    return [re.sub(r"<br ?/?>", "\n", cell.strip()).replace("\\|", "|") for cell in cells]
+
+
+def _bold_items(markdown: str) -> list[Entry]:
+    """A list of problems that has bold lines in place of headings."""
+    items: list[Section] = []
+    for text, code in split_at_code(markdown):
+        for line in text.split("\n"):
+            if code is None and (match := _BOLD_LEAD.match(line)):
+                items.append(Section(LABEL_LEVEL, match[1].strip(" :："), lines=[match[2]]))
+            elif items:
+                items[-1].lines.append(line)
+    entries = [_with_quoted_error(unlabelled(item, _title(item)), item.heading) for item in items if item.text]
+    return entries if len(entries) > 1 else []
+
+
+def shown_errors(markdown: str, *, sure: bool) -> list[str]:
+    """The message in each fenced block. Unless `sure`, a block may be something else, such as a command."""
+    blocks = [code for _, code in split_at_code(markdown) if code and code.strip()]
+    return [message for block in blocks if (message := _message(block, sure))]
+
+
+def _message(block: str, sure: bool) -> str:
+    if failures := find_failures(block):
+        return failures[0].text
+    return "\n".join(line for line in block.split("\n") if not line.startswith("$ ")).strip() if sure else ""
+
+
+def _first_line(*texts: str) -> str:
+    lines = (line.strip() for text in texts for line in text.split("\n"))
+    return next((line[:_MAX_TITLE_CHARS] for line in lines if line and not line.startswith(("```", "~~~"))), "")
