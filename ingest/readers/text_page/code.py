@@ -2,6 +2,8 @@
 
 import re
 
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED
+
 _ERROR = re.compile(
     r"""^\W{0,4}(?:error|fatal|warning|panic|exception|traceback|caused\ by|err|e|w)\b[^:\n]{0,40}[:!]
     | ^\W{0,4}(?:uncaught\ |unhandled\ )?[\w.$\\]{0,120}(?:error|exception|warning|fault)(?:\ ?\[[^\]]{1,40}\])?:\ ?\S
@@ -13,7 +15,7 @@ _ERROR = re.compile(
 )
 _TROUBLE = re.compile(
     r"""error|exception|fail|fatal|denied|refused|not\ found|no\ such|cannot|can't|could\ not|couldn't|unable\ to|crash
-    |invalid|timed?\ ?out|missing|unknown|unexpected|undefined|not\ work|n't|\bnot\b|fehler|erreur|\berro|błąd|ошибк
+    |invalid|\bfault|abort|killed|broken|stuck|timed?\ ?out|missing|unknown|unexpected|undefined|not\ work|n't|\bnot\b|fehler|erreur|\berro|błąd|ошибк
     |错误|錯誤|报错|失败|无法|不能|エラー|ない|오류|에러""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -28,6 +30,7 @@ _SUBCOMMAND = re.compile(
 _CERTAIN = re.compile(
     r"""^(?:\$|>>>|PS\ [^>]{1,80}>|[A-Z]:\\[^>]{0,80}>|\[?[\w.-]{1,30}@[\w.-]{1,40}[:\ ][^$\#]{0,60}[$\#])\ ?\S
     | ^at\ [\w.$<>/]{3,200}\ ?\( | ^File\ "[^"]{1,300}",\ line | ^\#(?:include|define|!/) | ^[│╷╵├└┌]
+    | ^[A-Za-z_][\w.]*\(.*\)[;,]?(?:\ +(?:\#|//).*)?$ | ^\w+(?:,\ ?\w+){1,5}\ =\ \S | ^\[?[(\[{]\ ?["'\d]\S*,
     | ^[\[\](){}<>;,\ ]+$ | ^</?[A-Za-z?!][^\n]*>$ | ^<\?php | [{]$ | ^[}] | \);$ | ^(?://|/\*)
     | ^(?:const\ |let\ |var\ |val\ |export\ )?[\w.$\[\]"'>:/-]{1,80}\ {0,40}(?:[-+:|.]?=|=>|<-)\ ?[^\s=]
     | ^(?:import\ [\w.{*]+(?:$|[;,]|\ as\ |.*\ from\ )|from\ [\w.]+\ import\ |(?:def|class|func|fn)\ \w+\ ?[(:<])
@@ -51,9 +54,10 @@ def tells_of_trouble(text: str) -> bool:
     return bool(_TROUBLE.search(text))
 
 
-def code_likeness(text: str, *, common_words: int, unspaced: int, indent: int) -> int:
+def code_likeness(text: str, *, common_words: int, indent: int) -> int:
     """2 for surely code, 1 for likely, 0 where the neighbours must decide, -1 for prose."""
-    if unspaced >= 4 and not re.search(r"""["'#]|//""", text) and not is_error(text):
+    unspaced = len(UNSPACED.findall(text))
+    if unspaced >= 4 and not is_error(text) and (UNSPACED.match(text) or not re.search(r"""["'#]|//""", text)):
         return -1
     sentence = text.endswith(_SENTENCE_END) and common_words >= 2
     if is_error(text) or _LOGGED.match(text) or (_CERTAIN.search(text) and not (sentence and common_words >= 3)):

@@ -3,9 +3,10 @@
 import re
 from itertools import groupby
 
-from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.lines import Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role
+
+_LISTED = re.compile(r"[-*•（]|\([^ -~]|\d{1,2}[.)] |https?://")
 
 
 def to_markdown(lines: list[Line]) -> str:
@@ -39,40 +40,56 @@ def _block_kind(line: Line) -> Kind:
 
 
 def _settle(lines: list[Line]) -> None:
-    """Lines that could be either go with the code around them, or are code because a colon announces them."""
+    """Lines that could be either go with the code around them, or are output because the line above announces them."""
     depth = 0
-    for at, line in enumerate(lines):
-        before = lines[at - 1] if at else None
-        after = lines[at + 1] if at + 1 < len(lines) else None
-        if line.chrome or line.kind in (Kind.FENCED, Kind.QUOTED):
+    latin = [line.text.isascii() for line in lines if line.is_text and not line.chrome and line.size > 2]
+    mostly_foreign = 0 < sum(latin) <= 2 and sum(latin) < len(latin) - 1
+    for at, line in enumerate(lines[1:], 1):
+        before, after = lines[at - 1], lines[at + 1] if at + 1 < len(lines) else None
+        depth = max(0, depth + before.text.count("{") - before.text.count("}")) if before.is_code else 0
+        if line.kind is Kind.QUOTED and before.kind is Kind.CODE and not line.spaced and not before.chrome:
+            line.kind = Kind.CODE  # as Gradle and npm print
+        if line.chrome or not line.is_text:
             continue
-        if before and line.kind is not Kind.CODE and _follows_as_code(before, line, after, depth):
+        if before.chrome:
+            found = before.says(Role.SNIPPET) and before.announces and not _is_personal(line)
+        elif before.kind is Kind.CODE:
+            found = _continues_code(before, line, after, depth)
+        else:
+            found = _is_announced(before, line, mostly_foreign)
+        if found:
             line.kind = Kind.CODE
-        depth = max(0, depth + line.text.count("{") - line.text.count("}")) if line.is_code else 0
     for line, after in zip(lines[-2::-1], lines[::-1], strict=False):
         if line.kind is Kind.UNSURE and after.kind is Kind.CODE and not after.spaced and not after.chrome:
-            heading = line.text.endswith((":", "：")) and not after.raw.startswith(" ")
+            heading = (line.announces and not after.raw.startswith(" ")) or not line.text.isascii()
             line.kind = line.kind if heading or line.speech else Kind.CODE
 
 
-def _follows_as_code(before: Line, line: Line, after: Line | None, depth: int) -> bool:
-    if before.chrome:
-        return before.says(Role.SNIPPET) and before.text.endswith(":") and line.kind is Kind.UNSURE
-    personal = any(phrase.roles - {Role.COMMON} for phrase in line.speech) or line.text.endswith(("?", "？"))
-    if before.kind is Kind.CODE:
-        comment = line.text.startswith(("#", "//", "--", "*", ";"))
-        goes_on = after is not None and after.kind is Kind.CODE and not after.spaced
-        if line.raw.startswith((" ", "\t")) and line.text.isascii() and (depth or not line.spaced):
-            return True
-        if comment and (goes_on or not line.spaced):
-            return True
-        if line.kind is Kind.UNSURE and not line.spaced:
-            return (
-                bool(depth)
-                or not (personal or (line.text.endswith(":") and line.speech))
-                and (goes_on or not line.speech or is_error(before.text))
-            )
-        return line.kind is Kind.UNSURE and depth > 0 and goes_on and not line.text.endswith(":")
-    if not before.text.endswith((":", "：")) or re.match(r"[-*•(（]|\d{1,2}[.)] |https?://", line.text):
+def _is_personal(line: Line) -> bool:
+    return any(phrase.roles - {Role.COMMON, Role.IMPERATIVE} for phrase in line.speech) or line.text.endswith(("?", "？"))
+
+
+def _continues_code(before: Line, line: Line, after: Line | None, depth: int) -> bool:
+    goes_on = after is not None and after.kind is Kind.CODE and not after.spaced
+    if line.raw.startswith((" ", "\t")) and line.text.isascii() and (depth or not line.spaced):
+        return True
+    if line.text.startswith(("#", "//", "--", ";")):
+        return goes_on or not line.spaced
+    if line.kind is not Kind.UNSURE or (line.spaced and not (depth and goes_on and not line.announces)):
         return False
-    return not personal and not line.text.endswith((":", "：")) and tells_of_trouble(line.text) and line.text.isascii()
+    if _is_personal(line) or (line.announces and line.speech) or (line.speech and not line.text.isascii()):
+        return depth > 0
+    return goes_on or not line.speech or before.is_error
+
+
+def _is_announced(before: Line, line: Line, mostly_foreign: bool) -> bool:
+    if not before.is_text or line.announces or _LISTED.match(line.text):
+        return False
+    if mostly_foreign and line.text.isascii() and not before.text.isascii() and line.size > 2:
+        return True
+    if before.announces:
+        printed = line.troubled and (line.text.isascii() or before.troubled or line.text[0] in "'\"")
+        return (printed or before.troubled or bool(re.match(r"\S+: ", line.text))) and not _is_personal(line)
+    # "... and then I get", with the message on a line of its own. A wrapped sentence goes on in lower case.
+    message = line.troubled and bool(re.match(r"[A-Z(\[]|\S+: ", line.text)) and not _is_personal(line)
+    return message and before.kind is Kind.PROSE and before.text[-1].isalpha() and bool(before.speech)

@@ -3,17 +3,19 @@
 import re
 from dataclasses import dataclass, field
 
-from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
-from fixbase.ingest.readers.text_page.lines import Kind, Line, is_name
-from fixbase.ingest.readers.text_page.vocabulary import Role, find_phrases, tokenise
+from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Role, find_phrases, tokenise
+from fixbase.ingest.readers.text_page.voice import asking
 
-_SEARCHED_LINES = 80
+_SEARCHED_LINES = 150
 _LONGEST = 250
+_CONVINCING = 3.5
 _DECORATION = re.compile(
-    r"^(?:#{1,3} |[»›] ?|Default (?=[A-Z]))|^\[[a-z]+(?:-[a-z]+)+\] | #\d{1,9}$| \((?:self\.\w+|Read \d+ times)\)$"
+    r"^(?:#{1,3} |[»›] ?|Default (?=[A-Z])|\[[a-z]+(?:-[a-z]+)+\] |Bug \d+ [-–] )| #\d{1,9}$| +\((?:self\.\w+|Read \d+ times)\)$"
 )
+_ISSUE_NUMBER = re.compile(r"^(?:\S+ ){3,30}#\d+$")
 _SUFFIX = re.compile(r" [-|–] ([a-z][\w.+#-]{0,34})$")
-_PREFIX = re.compile(r"([^:：]{1,12})[:：] ?")
+_PREFIX = re.compile(r"([^:：]{1,14}?)(?:\[\d+\])? ?[:：] ?")
 
 
 @dataclass
@@ -24,20 +26,26 @@ class Title:
 
 
 def find_title(lines: list[Line]) -> Title | None:
-    """The best candidate above the first line that can only be a post's. Its repeats become chrome."""
+    """The best candidate above the first line that can only be a post's. Its repeats are marked as subjects."""
+    top = lines[: 2 * _SEARCHED_LINES]
+    subjects = [_bare(line.text[:_LONGEST]) for line in top]
+    keys = [_key(text) for text, _ in subjects]
     scores = {}
-    for at, line in enumerate(lines[:_SEARCHED_LINES]):
-        if _can_be_title(line):
-            scores[at] = _score(lines, at) - 0.8 * sum(score > 1.5 for score in scores.values())
-        if _is_body(lines, at) and any(score > 1.5 for score in scores.values()):
-            break
-        if line.is_code and not is_error(line.text) and not line.is_label and at not in scores and line.size > 2:
+    for at, line in enumerate(top[:_SEARCHED_LINES]):
+        if _can_be_title(line, subjects[at][1]):
+            repeats = [subjects[other][1] for other in range(at + 1, len(top)) if keys[other] == keys[at]]
+            posts = [top[other] for other in range(at + 1, len(top)) if keys[other] != keys[at] and not top[other].roles]
+            scores[at] = _merit(top, at, subjects[at][1], repeats, posts[:40])
+            if at and any(merit >= 2.5 for place, merit in scores.items() if place < at) and not repeats and _opens_post(top[at - 1]):
+                scores[at] -= 2
+        if _is_body(top, at) or (_may_be_body(line) and any(merit >= _CONVINCING for place, merit in scores.items() if place < at)):
             break
     best = max(scores, key=scores.__getitem__, default=None)
     if best is None or scores[best] < 1:
         return None
-    text = _bare(lines[best].text)[0]
-    _mark_repeats(lines, best, text)
+    text = subjects[best][0]
+    lines[best].roles = {Role.SUBJECT}
+    _mark_repeats(lines, best, keys[best])
     if suffix := _SUFFIX.search(text):
         return Title(text[: suffix.start()], best, [suffix[1]])
     return Title(text, best)
@@ -60,74 +68,103 @@ def _key(text: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r"^\s*[\[(【][^\])】]{1,20}[\])】]", "", text)).casefold()
 
 
-def _can_be_title(line: Line) -> bool:
+def _can_be_title(line: Line, prefixes: set[Role]) -> bool:
     if line.kind in (Kind.FENCED, Kind.QUOTED) or len(line.text) > _LONGEST or line.size < 1.5:
         return False
-    if line.roles and (line.certain or not line.name) and not (line.roles == {Role.FIELD} and _bare(line.text)[1]):
+    if line.roles and not prefixes and not _ISSUE_NUMBER.search(line.text) and (line.certain or not (line.name or line.roles <= {Role.MENU, Role.ACTION})):
         return False
     return not line.text.startswith(("http://", "https://")) and not line.text.endswith(("{", ";", ",", "，"))
 
 
+def _leads_into_output(lines: list[Line], at: int) -> bool:
+    """ "... and then I get", above the message."""
+    if at + 1 == len(lines) or lines[at + 1].roles or lines[at + 1].is_label:
+        return False
+    line, after = lines[at : at + 2]
+    if after.spaced:
+        return after.is_code and at > 0 and bool(line.speech) and not line.ends_sentence and not lines[at - 1].roles
+    return after.is_code or (after.troubled and not line.ends_sentence and at > 0 and not asking(after) and len(after.speech) < 3)
+
+
 def _is_body(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    if line.says(Role.ANSWER) and at + 1 < len(lines) and lines[at + 1].size > 6:
-        return True
-    asking = any(Role.ASKING in phrase.roles for phrase in line.speech)
-    return not line.roles and (line.text.endswith((":", "：")) or (asking and line.text.endswith((".", "。"))))
+    if line.roles or line.is_label:
+        return line.says(Role.ANSWER) and line.announces and at > 0
+    if line.is_code:
+        return line.kind is Kind.FENCED or (at > 0 and lines[at - 1].is_text and not lines[at - 1].roles and lines[at - 1].size > 4)
+    if line.announces:
+        return line.size > 3
+    sentence = line.text.endswith((".", "。")) or line.size > 25
+    return (bool(asking(line) or line.troubled) and sentence) or (bool(line.speech) and _leads_into_output(lines, at))
 
 
-def _score(lines: list[Line], at: int) -> float:
+def _opens_post(before: Line) -> bool:
+    return before.says(Role.DATE, Role.POSITION, Role.QUESTION) or not (before.roles or before.is_label)
+
+
+def _may_be_body(line: Line) -> bool:
+    return not line.roles and not line.is_label and (line.is_code or line.announces or line.text.endswith((".", "。")))
+
+
+def _stems(line: Line) -> set[str]:
+    spoken = {at for phrase in line.speech if Role.COMMON in phrase.roles for at in range(phrase.first, phrase.stop)}
+    words = [word for at, word in enumerate(line.words) if at not in spoken]
+    pairs = {one + other for one, other in zip(words, words[1:], strict=False) if UNSPACED.match(one)}
+    return pairs | {word[:5] for word in words if len(word) > 2}
+
+
+def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Role]], posts: list[Line]) -> float:
     line = lines[at]
-    text, prefixes = _bare(line.text)
+    before = lines[at - 1] if at else None
     after = lines[at + 1] if at + 1 < len(lines) else None
-    key = _key(text)
-    rest = [other for other in lines[at + 1 : at + 200] if not other.roles]
-    subjects = [_bare(other.text[:_LONGEST]) for other in lines[at + 1 : at + 200]]
-    repeats = [roles for other, roles in subjects if _key(other) == key]
-    words = {word for word in line.words if len(word) > 3 or not word.isascii()}
-    shared = words & {word for other in rest[:40] if _key(other.text[:_LONGEST]) != key for word in other.words}
-    name = is_name(text)
+    shared = _stems(line) & {stem for other in posts if other.size > 4 for stem in _stems(other)}
+    phrases = find_phrases(line.tokens)
+    site_words = sum(phrase.stop - phrase.first for phrase in phrases if phrase.roles & {Role.MENU, Role.RANK})
     apart = after is not None and (after.spaced or bool(after.roles) or after.is_label)
-    spoken = [phrase.roles for phrase in line.speech]
-    solved = any(Role.SOLVED in phrase.roles for phrase in find_phrases(line.tokens[:4]))
+    in_running_text = before is not None and not before.roles and not before.is_label and not line.spaced
+    opens_post = before is not None and before.says(Role.DATE, Role.QUESTION) and not repeats
     evidence = [
         (1.5, 3 <= line.size <= 22),
+        (0.5, 5 <= line.size <= 22),
         (-2, line.size > 30),
         (1, apart),
-        (
-            -1.5,
-            not apart and (bool(re.search(r"[,，。]|\. ", text)) or any(Role.ASKING in roles for roles in spoken[:1])),
-        ),
-        (0.5, at == 0),
-        (3, Role.SUBJECT in prefixes and Role.RE not in prefixes),
+        (-1.5, not apart and bool(re.search(r"[,，。]|\. |^(?:I|We|我)\b", line.text))),
+        (-3, _leads_into_output(lines, at) and (at > 0 or not line.text.endswith("?"))),
+        (1, at == 0),
+        (3, Role.SUBJECT in prefixes),
         (3, any(Role.RE in roles for roles in repeats)),
-        (1.5, bool(repeats) and not name and not line.is_code),
-        (2, solved and line.text[0] in "[(【"),
-        (1.5, bool(re.search(r" #\d+$", line.text)) or (after is not None and after.roles == {Role.POSITION})),
-        (1, text.endswith(("?", "？")) or tells_of_trouble(text)),
-        (min(len(shared), 3) * 0.5, not name),
-        (-2, name and not tells_of_trouble(text)),
-        (-2, text.endswith((".", "。", "!", "！")) and not is_error(text)),
-        (-4, text.endswith((":", "："))),
-        (-1.5, line.is_code and not is_error(text)),
-        (-2, bool(re.search(r" [»›>|/] ", text))),
-        (-3, at > 0 and not line.spaced and not apart and lines[at - 1].kind is Kind.PROSE and not lines[at - 1].roles),
-        (-3, at > 0 and lines[at - 1].text.endswith((":", "：")) and not lines[at - 1].roles),
-        (-3, at > 0 and lines[at - 1].roles == {Role.QUESTION} and not repeats and line.size > 12),
+        (1.5, bool(repeats) and not line.is_name and not line.is_code),
+        (2, line.text[0] in "[(【" and any(Role.SOLVED in phrase.roles and not phrase.first for phrase in phrases)),
+        (2, bool(re.search(r" #\d+$", line.text))),
+        (1, line.text.endswith(("?", "？")) or line.troubled),
+        (0.6 * min(len(shared), 3), not line.is_name),
+        (-2, line.is_name and not line.troubled),
+        (-2, bool(line.roles) or site_words * 2 >= len(line.tokens)),
+        (-2.5, line.text.endswith((".", "。", "!", "！")) and not line.is_error),
+        (-4, line.announces),
+        (-1.5, line.is_code and not line.is_error),
+        (-2, bool(re.search(r" [»›>|/] ", line.text))),
+        (-3, in_running_text and (not apart or (before is not None and (before.ends_sentence or before.is_code)))),
+        (-3, before is not None and before.announces and not before.roles),
+        (-1, opens_post),
+        (-3, line.is_code and before is not None and not before.roles and not before.is_label),
+        (-1.5, bool(re.search(r"\w: ", line.text)) and not prefixes and not line.troubled and not shared),
     ]
-    return sum(weight for weight, holds in evidence if holds)
+    return sum(weight for weight, holds in evidence if holds) - 0.01 * at
 
 
-def _mark_repeats(lines: list[Line], title_at: int, title: str) -> None:
-    key = _key(title)
-    for at, line in enumerate(lines):
-        if at <= title_at or len(line.text) > 2 * _LONGEST or line.kind in (Kind.FENCED, Kind.QUOTED):
+def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
+    for at in range(title_at + 1, len(lines)):
+        line, before = lines[at], lines[at - 1]
+        if len(line.text) > 2 * _LONGEST or line.kind in (Kind.FENCED, Kind.QUOTED) or not key:
             continue
         text, prefixes = _bare(line.text)
         other = _key(text)
         replying = Role.RE in prefixes and len(other) > 8 and (key.startswith(other[:-3]) or key in other)
         # An error that serves as the title is still wanted where the question shows it.
-        shown = not lines[at - 1].roles and at - 1 != title_at and (line.is_code or lines[at - 1].text.endswith(":"))
-        if replying or (other == key and not shown):
+        shown = not before.roles and (line.is_code or before.announces)
+        if len(key) > 12 and key in other[1:] and re.search(r"[‘“«「《].{12,}[’”»」》]", line.text) and not line.is_code and line.size < lines[title_at].size + 9 and not asking(line):
+            line.roles, line.certain = {Role.NOTICE}, True  # "The topic ‘…’ is closed"
+        elif replying or (other == key and not shown):
             line.roles = {Role.RE if replying else Role.SUBJECT}
             line.certain, line.name, line.shape = True, "", "subject"

@@ -17,6 +17,7 @@ from typing import NamedTuple
 class Role(StrEnum):
     QUESTION = auto()  # heads the question
     ANSWER = auto()  # heads one answer
+    WAY = auto()  # heads an answer on a page without other marks, and is a writer's heading elsewhere
     ANSWERS = auto()  # heads all answers
     REPLIES = auto()  # heads all replies
     COMMENTS = auto()
@@ -27,10 +28,13 @@ class Role(StrEnum):
     ASKED = auto()
     ANSWERED = auto()
     BY = auto()
+    ADDRESSEE = auto()  # the name after it is not the writer's
     EDITED = auto()
     ASKER = auto()  # the badge on the asker's posts
     QUOTE = auto()
     UNQUOTE = auto()
+    INTERJECTION = auto()  # opens the asker's words inside an answer
+    CARD = auto()  # ends the description of a tag
     SNIPPET = auto()  # labels and buttons inside a post
     FIELD = auto()  # a label that any value may follow
     RANK = auto()  # stands above a post
@@ -64,10 +68,14 @@ class Role(StrEnum):
     POSITION = auto()  # a post's number in its thread
     NAME = auto()
     RULE = auto()
+    ORNAMENT = auto()
     REPEATED = auto()
+    ASIDE = auto()  # opens a comment that is signed at its end
 
 
-SPEECH = frozenset({Role.COMMON, Role.ASKING, Role.CLOSING, Role.ADVISING, Role.IMPERATIVE, Role.ALSO})
+BYLINES = frozenset({Role.ASKED, Role.ANSWERED, Role.BY})
+MARKERS = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ACCEPTED})
+_SPEECH = frozenset({Role.COMMON, Role.ASKING, Role.CLOSING, Role.ADVISING, Role.IMPERATIVE, Role.ALSO})
 NUMBER, DATE, _ANY = "#", "<date>", "*"
 _MOST_SKIPPED = 4
 
@@ -128,7 +136,7 @@ def _tree(speech: bool) -> _Node:
     root = _Node()
     for language in (files(__package__) / "words").iterdir():
         for key, phrases in tomllib.loads(language.read_text(encoding="utf-8")).items():
-            if (Role(key) in SPEECH) == speech:
+            if (Role(key) in _SPEECH) == speech:
                 for phrase in phrases.split(","):
                     _add(root, unicodedata.normalize("NFC", phrase), Role(key))
     return root

@@ -1,0 +1,80 @@
+"""Telling answers from the comments between them."""
+
+from fixbase.ingest.readers.text_page.markdown import to_markdown
+from fixbase.ingest.readers.text_page.posts import Post
+from fixbase.ingest.readers.text_page.vocabulary import Role
+from fixbase.ingest.readers.text_page.voice import advice
+from fixbase.ingest.threads import Answer
+
+
+def is_qa(replies: list[Post]) -> bool:
+    """Whether the site calls its replies answers."""
+    if any(post.opens_with(Role.RE) for post in replies):
+        return False
+    if any(post.opens_with(Role.ANSWERS) or post.has(Role.ANSWERED) for post in replies):
+        return not any(post.opens_with(Role.POSITION) for post in replies)
+    return sum(map(_is_marked, replies)) * 2 > len(replies) and not any(post.opens_with(Role.REPLIES) for post in replies)
+
+
+def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[Post]]:
+    """The answers, and what the asker added to the question. Of the comments, only the asker's are kept."""
+    qa = is_qa(replies)
+    asker = question.author
+    badges_count = not qa and not any(post.has(Role.ACCEPTED) for post in replies)
+    answers: list[Answer] = []
+    follow_ups, last_answer = [], None
+    for post, comment in zip(replies, _comments(replies, qa), strict=True):
+        author = post.author
+        by_asker = author.casefold() == asker.casefold() if author and asker else None
+        if post.opens_with(Role.ASKER) or any("[S]" in line.text for line in post.head):
+            by_asker = True
+        if comment and not by_asker:
+            continue
+        if comment and last_answer is None:
+            follow_ups.append(post)
+            continue
+        answer = Answer(
+            id=str(len(answers) + 1),
+            body=to_markdown(post.lines),
+            author=author,
+            score=None if comment else post.score,
+            accepted=(not comment and _is_accepted(post, badges_count)) or None,
+            by_asker=by_asker,
+            reply_to=last_answer if comment else None,
+        )
+        answers.append(answer)
+        last_answer = last_answer if comment else answer.id
+    if sum(bool(answer.accepted) for answer in answers) > 1:
+        _keep_one_accepted(answers)
+    return answers, follow_ups
+
+
+def _is_marked(post: Post) -> bool:
+    return post.has(Role.ANSWERED) or any(line.says(Role.ANSWER) and not line.says(Role.ACTION) for line in post.head)
+
+
+def _is_accepted(post: Post, badges_count: bool) -> bool:
+    """Among plain replies, a badge that only says "Solution" marks the accepted one."""
+    badges = [line for line in post.head + post.foot if line.roles == {Role.ANSWER} or line.roles == {Role.ANSWER, Role.FIELD}]
+    badged = badges_count and any(not line.numbered and not line.announces for line in badges)
+    return post.previewed or post.has(Role.ACCEPTED) or badged
+
+
+def _keep_one_accepted(answers: list[Answer]) -> None:
+    """ "Answer selected by" may stand under the asker's thanks, below the answer that it speaks of."""
+    for answer in answers:
+        if answer.by_asker and any(other.accepted and not other.by_asker for other in answers[:50]):
+            answer.accepted = None
+
+
+def _comments(replies: list[Post], qa: bool) -> list[bool]:
+    """A comment stands above the heading of the answers, or lacks the mark that the answers have."""
+    heading = next((at for at, post in enumerate(replies) if post.opens_with(Role.ANSWERS)), 0) if qa else 0
+    all_marked = qa and bool(replies) and _is_marked(replies[heading])
+    comments = []
+    for at, post in enumerate(replies):
+        answer = _is_marked(post) or post.previewed or post.opens_with(Role.ANSWERS, Role.ACCEPTED)
+        # Too much is lost if a full answer is taken for a comment.
+        full = any(line.is_code for line in post.content) and any(map(advice, post.content))
+        comments.append(post.opens_with(Role.ASIDE) or (not answer and not full and (at < heading or all_marked)))
+    return comments

@@ -1,0 +1,135 @@
+"""Cutting a page into posts, and giving each the chrome that speaks of it."""
+
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+
+from fixbase.ingest.readers.text_page.lines import Line
+from fixbase.ingest.readers.text_page.posts import Post
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, MARKERS, Role
+
+_INSIDE_POSTS = frozenset({Role.QUOTE, Role.SNIPPET, Role.UNQUOTE, Role.INTERJECTION})
+_NEVER_CUTTING = frozenset({Role.MENU, Role.FIELD, Role.NOTICE, Role.TAGS, Role.RULE, Role.ORNAMENT, Role.SOURCE})
+# How far each kind of line usually stands below its post (positive) or above it.
+_USUAL_SIDE = {
+    **dict.fromkeys((Role.ACTION, Role.LIKES, Role.EVENT, Role.TAGS), 2.0),
+    **dict.fromkeys((Role.EDITED, Role.ANSWERED), 0.5),
+    **dict.fromkeys((Role.RANK, Role.FIELD, Role.ASKER), -1.0),
+    **dict.fromkeys((Role.POSITION, Role.RE, Role.SUBJECT, Role.QUESTION, Role.ADVERT), -3.0),
+}
+_SEEN_SIDE = 2.5  # what this page shows outweighs what is usual
+
+
+def cut_posts(lines: list[Line]) -> list[Post]:
+    posts: list[Post] = []
+    gaps: list[list[Line]] = []
+    gap: list[Line] = []
+    last_heading = max((at for at, line in enumerate(lines) if line.chrome and _heads_replies(line)), default=0)
+    at = 0
+    for chrome, run in groupby(lines, lambda line: line.chrome):
+        group = list(run)
+        at += len(group)
+        if chrome:
+            gap = group
+            continue
+        if not posts or _cuts(gap, gaps, site_marks_later=last_heading >= at):
+            own = _opening_labels(gap)
+            gaps.append(gap[: len(gap) - len(own)])
+            gap = own
+            posts.append(Post([]))
+        for line in gap:
+            line.chrome = not (line.says(Role.ANSWER, Role.QUESTION) and len(gap) <= 2)  # the writer's own heading
+        posts[-1].lines += gap + group
+        gap = []
+    if posts:
+        _share_out([*gaps, gap], posts)
+    return posts
+
+
+def _heads_replies(line: Line) -> bool:
+    return line.says(Role.ANSWERS, Role.REPLIES, Role.RE, Role.POSITION) or (line.says(Role.ANSWER) and line.numbered)
+
+
+def _opening_labels(gap: list[Line]) -> list[Line]:
+    """The end of a gap may be the start of the post: "Quote", "Code:", or the writer's "Workaround:"."""
+    if len(gap) > 1 and gap[-1].roles == {Role.ANSWER} and gap[-1].announces and gap[-2].name:
+        return gap[-1:]
+    count = 0
+    while count < len(gap) and gap[-count - 1].roles & _INSIDE_POSTS and not gap[-count - 1].says(Role.DATE):
+        count += 1
+    return gap[len(gap) - count :]
+
+
+def _cuts(gap: list[Line], earlier: list[list[Line]], *, site_marks_later: bool) -> bool:
+    known = [line for line in gap if line.roles - _NEVER_CUTTING and not line.roles & _INSIDE_POSTS]
+    if len(known) == 1 and known[0].says(Role.QUESTION):
+        return any(line.shape == known[0].shape for line in earlier[0]) and len(earlier) > 1
+    if len(known) == 1 and known[0].says(Role.ANSWER):
+        # A writer's own "Solution:" or "Option 2" is no new post.
+        if len(earlier) == 1:
+            return known[0].numbered or not site_marks_later
+        if known[0].numbered:
+            return not any(line.says(Role.DATE) for line in earlier[-1]) or any(line.says(Role.ANSWER) for line in earlier[-1])
+        return any(line.shape == known[0].shape or line.says(Role.ACCEPTED) for line in earlier[-1])
+    return bool(known) or sum(line.says(Role.FIELD) for line in gap) >= 2
+
+
+def _share_out(gaps: list[list[Line]], posts: list[Post]) -> None:
+    """The chrome between two posts is the foot of one and then the head of the next."""
+    sides = _sides(gaps)
+    posts[0].head, posts[-1].foot = gaps[0], gaps[-1]
+    for gap, before, after in zip(gaps[1:], posts, posts[1:], strict=False):
+        at = _opener(gap)
+        if at is None:
+            totals = [0.0, *accumulate(_leanings(gap, sides))]
+            at = totals.index(max(totals))
+        before.foot, after.head = gap[:at], gap[at:]
+
+
+def _opener(gap: list[Line]) -> int | None:
+    """Where a line stands that can only start a post."""
+    for at, line in enumerate(gap):
+        numbered = line.says(Role.ANSWER) and line.numbered and not any(other.says(Role.RE) for other in gap[:at])
+        if line.says(Role.ASIDE) or ((line.says(Role.ANSWERS) or numbered) and not line.says(Role.DATE)):
+            return at
+    return None
+
+
+def _keys(line: Line) -> Iterator[str]:
+    if line.roles:
+        yield line.shape
+    if line.says(Role.ASKED, Role.ANSWERED):
+        yield "signed"
+    elif line.roles == {Role.RANK}:
+        yield "rank"
+
+
+def _sides(gaps: list[list[Line]]) -> dict[str, int]:
+    """Which side of its post each kind of line takes (below is positive), from the places that leave no doubt."""
+    above, below, first_answer = list(gaps[0]), list(gaps[-1]), None
+    for gap in gaps[1:-1]:
+        if (at := _opener(gap)) is not None:
+            below += gap[:at]
+            if not gap[at].says(Role.ASIDE):
+                above += gap[at:]
+                first_answer = first_answer or gap[at:]
+    keys_above, keys_below = ({key for line in side for key in _keys(line)} for side in (above, below))
+    sides = dict.fromkeys(keys_above - keys_below, -1) | dict.fromkeys(keys_below - keys_above, 1)
+    if first_answer and not any(line.name or line.says(Role.DATE, Role.FIELD, Role.RANK) for line in first_answer):
+        # The first answer has no byline above it, so bylines stand below, wherever the question has its own.
+        sides |= {line.shape: 1 for gap in gaps[2:] for line in gap if line.says(*BYLINES, Role.FIELD)}
+    return sides
+
+
+def _leanings(gap: list[Line], sides: dict[str, int]) -> Iterator[float]:
+    unnamed_byline = False
+    for line in gap:
+        usual = [_USUAL_SIDE.get(role, 0) for role in line.roles]
+        leaning = max([0, *usual]) + min([0, *usual])
+        if line.says(Role.DATE) and not line.says(Role.EDITED, Role.EVENT, Role.ANSWERED):
+            leaning = min(leaning, 0) - 0.1
+        if not line.roles & (MARKERS - {Role.ACCEPTED}):
+            leaning += _SEEN_SIDE * next((sides[key] for key in _keys(line) if key in sides), 0)
+        if line.roles <= {Role.REPEATED} and line.is_name:
+            leaning = 0.5 if unnamed_byline else -0.1
+        unnamed_byline = leaning > 0 and bool(line.roles & BYLINES) and not line.name
+        yield leaning

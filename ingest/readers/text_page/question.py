@@ -1,0 +1,132 @@
+"""Finding the question among a page's posts, and its end where nothing marks that."""
+
+import re
+
+from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.readers.text_page.posts import Post
+from fixbase.ingest.readers.text_page.reading import read_lines
+from fixbase.ingest.readers.text_page.repeats import drop_repeats
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Role
+from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking, starts_another
+
+_HEADERS = (*BYLINES, Role.DATE, Role.POSITION, Role.RE, Role.RANK)
+_NO_HEADER = frozenset({Role.MENU, Role.NOTICE, Role.REPEATED, Role.RULE, Role.FIELD, Role.ORNAMENT})
+_FIRST = re.compile(r"(?:^|#)1(?![\d/.-])")
+
+
+def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list[Post]]:
+    posts = drop_repeats(_without_strays(_from_question_on(posts)))
+    if not posts:
+        return Post([]), []
+    first = posts[0]
+    if titled and _is_answer(first):
+        return Post([]), posts
+    if len(posts) == 1 and first.content[0].kind is Kind.QUOTED:
+        return _quoted_question(first)
+    opened = any(post.opens_with(*_HEADERS, Role.ANSWER, Role.ANSWERS, Role.NUMBER, Role.SCORE) for post in posts[1:])
+    if not opened and any(post.has(Role.LIKES) and not post.has(Role.DATE) for post in posts):
+        posts = [part for post in posts for part in _cut_at_wide_gaps(post)]
+    return (posts[0], posts[1:]) if len(posts) > 1 else _cut_by_voice(first, titled=titled)
+
+
+def _weight_as_question(post: Post) -> int:
+    content = post.content
+    asks = any(asking(line) for line in content)
+    return asks + any(line.troubled for line in content) + any(line.is_code and not line.is_label for line in content)
+
+
+def _leaning(post: Post) -> int:
+    """Positive for advice, negative for asking."""
+    return sum(advice(line) - asking(line) for line in post.content)
+
+
+def _from_question_on(posts: list[Post]) -> list[Post]:
+    """Welcome texts, banners and a tracker's forms may stand between the title and the question."""
+    for at, post in enumerate(posts[1:5], 1):
+        before = posts[at - 1]
+        labelled = post.opens_with(Role.SUBJECT, Role.QUESTION, Role.ASKED)
+        if post.opens_with(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.RE) and not labelled:
+            break
+        first = any(line.says(Role.POSITION) and _FIRST.search(line.text) for line in post.head)
+        weight, earlier_weight = _weight_as_question(post), _weight_as_question(before)
+        if first or labelled:
+            found = (weight > earlier_weight and any(line.size > 3 for line in post.content)) or (weight == earlier_weight and not before.opens_with(*_HEADERS))
+        else:
+            found = not earlier_weight and weight > 0 and _leaning(post) <= 0 and _leaning(before) <= 0
+        if found and earlier_weight < 2:
+            post.head = [line for earlier in posts[:at] for line in earlier.head + earlier.foot] + post.head
+            return posts[at:]
+        if earlier_weight:
+            break
+    return posts
+
+
+def _without_strays(posts: list[Post]) -> list[Post]:
+    """Where posts have headers, text without one is a signature or banner, or goes on with the post before."""
+    headed = sum(post.opens_with(*_HEADERS) for post in posts) >= 2
+    kept = posts[:1]
+    for post in posts[1:]:
+        advert = any(line.says(Role.ADVERT) for line in post.head[-3:])
+        if advert and not post.opens_with(Role.ANSWER, Role.ACCEPTED, Role.POSITION, Role.RE):
+            continue
+        after_notice = bool(post.head) and post.head[-1].says(Role.NOTICE) and post is posts[-1]
+        if after_notice and not post.foot and not _weight_as_question(post) and _leaning(post) <= 0:
+            continue
+        if not headed or any(line.roles - _NO_HEADER for line in post.head) or post.has(Role.ANSWERED, Role.DATE):
+            kept.append(post)
+            continue
+        gap = kept[-1].foot + post.head
+        if len(gap) <= 1 and (any(line.is_code for line in post.content) or not any(line.says(Role.ACTION, Role.EDITED, Role.EVENT) for line in gap)):
+            kept[-1].lines += post.lines
+        kept[-1].foot += post.head + post.foot
+    return kept
+
+
+def _is_answer(first: Post) -> bool:
+    """Some pages have only a title and answers."""
+    title = max((at for at, line in enumerate(first.head) if line.says(Role.SUBJECT, Role.QUESTION)), default=0)
+    head = first.head[title:]
+    leaning = _leaning(first)
+    if leaning > 0 and first.opens_with(*_HEADERS) and first.has(Role.SCORE) and not _weight_as_question(first):
+        return True
+    if leaning == 0:
+        return bool(head) and head[-1].says(Role.ANSWER, Role.ACCEPTED)
+    return leaning > 0 and any(line.says(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED) for line in head)
+
+
+def _quoted_question(post: Post) -> tuple[Post, list[Post]]:
+    """A mail whose quote is the only copy of the question."""
+    content = post.content
+    count = next((at for at, line in enumerate(content) if line.kind is not Kind.QUOTED), len(content))
+    quoted = read_lines("\n".join(re.sub(r"^\s*> ?", "", line.raw) for line in content[:count]))
+    reply = Post([line for line in content[count:] if line.kind is not Kind.QUOTED], post.head, post.foot)
+    return Post(quoted), [reply] if reply.lines else []
+
+
+def _cut_by_voice(post: Post, *, titled: bool) -> tuple[Post, list[Post]]:
+    content = post.content
+    # A page that frames its one post so clearly would have framed an answer too.
+    framed = post.has(Role.RANK, Role.POSITION, Role.ASKED, Role.QUESTION)
+    start = answer_start(content, least=3 if framed else 1)
+    if start is None or not (start or titled) or not _weight_as_question(post):
+        return post, []
+    at = post.lines.index(content[start])
+    answers = _cut_at_wide_gaps(Post(post.lines[at:]))
+    for answer in answers:
+        answer.head = [Line("", "", roles={Role.ANSWER}, chrome=True)]
+    return Post(post.lines[:at], post.head, post.foot), answers
+
+
+def _cut_at_wide_gaps(post: Post) -> list[Post]:
+    """Two blank lines part posts, on a page that parts paragraphs with one."""
+    telling = sum(len(line.blanks) == 1 for line in post.lines) >= sum(len(line.blanks) > 1 for line in post.lines) - 1
+    parts = [Post([], post.head)]
+    begun = False
+    for line in post.lines:
+        wide = telling and len(line.blanks) > 1 and not line.is_code
+        if begun and not line.chrome and (wide or (starts_another(line) and not post.foot)):
+            parts.append(Post([]))
+        parts[-1].lines.append(line)
+        begun = begun or not line.chrome
+    parts[-1].foot = post.foot
+    return parts

@@ -1,0 +1,98 @@
+"""From text to lines, each judged by itself."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from fixbase.ingest.readers.text_page.code import code_likeness
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
+from fixbase.ingest.readers.text_page.templates import find_roles
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Phrase, Role, find_phrases, tokenise
+
+_FENCE = re.compile(r" {0,8}(`{3,})[^`]{0,40}$")
+_INLINE_MARKER = re.compile(r"(?:\*\*)?(?:[^\s:：][^:：]{0,24}?(?:\*\*)? ?[:：]|[QA]\d{0,2}[.)])(?:\*\*)? *(?=\S)")
+_CHAT = re.compile(
+    r"""(?:\[[\d:/.,\ APM-]{4,24}\]\ ?(?:<[@+\ ]?([^<>\ ]{1,30})>|([^:<>\[\]]{1,30}):)
+    | [\d:\ ]{0,9}<[@+\ ]?([\w|-]{2,30})>(?![^<]*</)
+    | [\d/.]{6,10},\ [\d:\ APM]{4,11}\ -\ ([^:]{1,30}):)\ """,
+    re.VERBOSE,
+)
+_SIGNED = re.compile(r"\s[–—]\s+([^–—]{2,90})$")
+_JAMMER = re.compile(r"(?:[ -@] [A-~]){3,12} ?$")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff\u2060")) | {0xA0: " ", 0x202F: " ", 0x3000: " "}
+
+
+def read_lines(text: str) -> list[Line]:
+    """The lines that are not blank."""
+    rows = textwrap.dedent(text.replace("\r\n", "\n")).split("\n")
+    if UNSPACED.search(text) and sum(bool(_JAMMER.search(row[-40:])) for row in rows) >= 2:
+        # Some boards append random characters to each line, to spoil copies.
+        rows = [row[:-40] + _JAMMER.sub("", row[-40:]) for row in rows]
+    chat = sum(bool(_CHAT.match(row[:READ_CHARS])) for row in rows) * 2 > max(3, sum(map(bool, rows)))
+    lines: list[Line] = []
+    blanks: list[str] = []
+    fence = ""
+    for row in rows:
+        if not row.translate(_INVISIBLE).strip():
+            blanks.append(row)
+            continue
+        ticks = _FENCE.match(row)
+        parts = [Line(row, row.strip(), Kind.FENCED)] if fence or ticks else list(_split(row, chat))
+        if ticks and ticks[1].startswith(fence):
+            fence = "" if fence else ticks[1]
+        parts[0].blanks, blanks = tuple(blanks), []
+        lines += parts
+    return lines
+
+
+def _split(row: str, chat: bool) -> Iterator[Line]:
+    """Sites put some markers on the line of the text itself."""
+    if chat and (said := _CHAT.match(row[:READ_CHARS])) and row[said.end() :].strip():
+        yield _implied({Role.BY, Role.DATE}, next(filter(None, said.groups())))
+        yield _judge(row[said.end() :])
+        return
+    if (marker := _INLINE_MARKER.match(row)) and not marker[0].islower():
+        head, rest = _judge(marker[0].replace(".", ":")), row[marker.end() :]
+        if head.says(Role.QUESTION, Role.ANSWER, Role.ACCEPTED) and not head.name:
+            words = _judge(rest)
+            if not words.roles and words.size >= 4:
+                yield from (head, words)
+                return
+    line = _judge(row)
+    if line.is_text and (signed := _SIGNED.search(row[-100:])) and row[: -len(signed[0])].strip():
+        byline, words = _judge(signed[1]), _judge(row[: -len(signed[0])])
+        if byline.says(Role.DATE) and byline.name and not words.is_label and not words.roles:
+            yield from (_implied({Role.ASIDE, Role.BY}, byline.name), words, _implied({Role.ACTION}))
+            return
+    yield line
+
+
+def _implied(roles: set[Role], name: str = "") -> Line:
+    return Line("", "", roles=roles, name=name, shape=" ".join(sorted(roles)), certain=True)
+
+
+def _judge(raw: str) -> Line:
+    line = Line(raw, raw.translate(_INVISIBLE).strip())
+    start = line.text[:READ_CHARS]
+    line.tokens = tokenise(start)
+    line.speech = find_phrases(line.tokens, speech=True)
+    line.shape = " ".join(token.word for token in line.tokens) or start
+    if raw.startswith((">", " >")) and not start.startswith(">>>"):
+        line.kind = Kind.QUOTED
+        return line
+    margin = raw[:40].expandtabs(4)
+    likeness = code_likeness(
+        start.removeprefix("• "),
+        common_words=sum(Role.IMPERATIVE not in phrase.roles and _stands_alone(line, phrase) for phrase in line.speech),
+        indent=len(margin) - len(margin.lstrip(" ")),
+    )
+    line.kind = Kind.CODE if likeness > 0 else Kind.PROSE if likeness < 0 else Kind.UNSURE
+    if 0 < len(line.text) <= READ_CHARS and not line.is_error:
+        find_roles(line)
+    return line
+
+
+def _stands_alone(line: Line, phrase: Phrase) -> bool:
+    """`i` in `rows[i]` is no pronoun."""
+    start, end = line.tokens[phrase.first].start, line.tokens[phrase.stop - 1].end
+    return line.text[start - 1 : start] in ("", " ") and line.text[end : end + 1] in " ,.?!:"

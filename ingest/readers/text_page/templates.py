@@ -1,0 +1,248 @@
+"""Recognising a line that a site's template wrote: known phrases, numbers and dates, with at most a name among them."""
+
+import re
+from dataclasses import dataclass
+from itertools import groupby
+
+from fixbase.ingest.readers.text_page.code import tells_of_trouble
+from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Line, is_name
+from fixbase.ingest.readers.text_page.vocabulary import (
+    BYLINES,
+    DATE,
+    NUMBER,
+    UNSPACED,
+    Phrase,
+    Role,
+    find_phrases,
+    size,
+    tokenise,
+)
+
+_LONGEST = 220
+_SENTENCES = frozenset({Role.NOTICE, Role.ENDING, Role.EVENT})
+_CALENDAR = frozenset({Role.MONTH, Role.UNIT, Role.AGO, Role.DAY, Role.FILLER})
+_SILENT = _CALENDAR | _SENTENCES | {Role.RE, Role.SOLVED, Role.SUBJECT, Role.SOURCE, Role.ADDRESSEE}
+_NAMING = BYLINES | {Role.DATE, Role.QUOTE, Role.ASKER, Role.RANK, Role.SCORE}
+_EVERYDAY = frozenset({Role.ACTION, Role.MENU, Role.FIELD, Role.RANK, Role.BY, Role.ANSWER, Role.SNIPPET})
+
+_RULE = re.compile(r"([-=_*─━—~•·] ?)\1{2,}.?$")
+_ORNAMENT = re.compile(r"[<>«»•·…⋮✓✔▲▼△▽↑↓⬆⬇×★☆♥❤ \ufe0f]{1,5}$|:[\w+-]{2,24}:$")
+_BARE_NUMBER = re.compile(r"[-+−]?\d{1,5}$")
+_COUNTER = re.compile(r"(?:[●•]? ?\d[\d.,]{0,8}[kK]? ?){1,5}$")
+_POSITION = re.compile(r"(?:^|\s)[#№] ?\d{1,9}\b|^\d{1,3}#")
+_ADDRESS = re.compile(r"<[^<>]{1,80}(?:@| at )[^<>]{1,80}>|[\w.…+-]{1,60}(?:@| at )[\w.-]{1,60}\.[a-z]{2,8}\b")
+_REACTION = re.compile(r"(?:[\u2600-\u27bf\u2b06\u25b2\U0001f300-\U0001faff]\ufe0f? ?\d{1,5} ?){1,9}$")
+_SEPARATOR = re.compile(r" [»›>→/|•·-] |^[»›] ")
+_LOG = re.compile(r"\d\d:\d\d:\d\d\S* .*(?:\b[A-Z]{4,}\b|[^\W\d]:|\])")
+_LINK_ONLY = re.compile(r" ?[:：] *https?://\S+$")
+
+
+@dataclass
+class _Parts:
+    phrases: list[Phrase]
+    roles: set[Role]
+    rest: list[str]  # the runs of words that are not known
+    addressed: bool
+
+
+def find_roles(line: Line) -> None:
+    text = line.text
+    if _RULE.match(text):
+        line.roles = {Role.RULE}
+    elif _BARE_NUMBER.match(text):
+        line.roles, line.value = {Role.NUMBER}, int(text.replace("−", "-"))
+    elif _REACTION.match(text):
+        line.roles, line.certain, line.shape = {Role.LIKES}, True, "reaction"
+        line.value = 0 if text[0] in "👎😕" else int(re.findall(r"\d+", text)[0])
+    elif _ORNAMENT.match(text) or (len(text) < 16 and text.count(".") < 2 and _COUNTER.match(text)):
+        line.roles = {Role.ORNAMENT}
+    elif text.startswith(("— ", "– ")) and is_name(text[2:]):
+        line.roles, line.name, line.shape = {Role.BY, Role.ACTION}, text[2:], "—"
+    elif line.tokens:
+        phrases = find_phrases(line.tokens)
+        _read_sentence(line, phrases)
+        if not line.roles and len(text) <= _LONGEST:
+            _read_template(line, _take_apart(line, _whole_words(line, phrases)))
+
+
+def _read_sentence(line: Line, phrases: list[Phrase]) -> None:
+    """The site's sentences are known by a phrase. The shorter it is, the more the rest of the line must agree."""
+    for phrase in phrases if not line.raw.startswith("    ") else ():
+        if not (roles := phrase.roles & _SENTENCES):
+            continue
+        length = size(line.tokens[phrase.first : phrase.stop])
+        if Role.EVENT in roles:
+            actor = line.text[: line.tokens[phrase.first].start].strip()
+            found = is_name(actor) and line.size <= 18 and not line.text.endswith(".")
+        elif length >= 4:
+            found = phrase.first <= 12 or length >= 5
+        elif phrase.first:
+            spoken = any(said.first < phrase.first for said in line.speech)
+            found = line.size <= 14 and ((length >= 3 and not spoken) or "©" in line.text)
+        else:
+            found = line.size <= 10 or bool(UNSPACED.match(line.tokens[0].word)) or ":" in line.text[:40]
+            found = found and not line.text[0].islower()
+        if found:
+            line.roles, line.certain = set(roles | (phrase.roles & {Role.SOURCE, Role.REPLIES})), True
+            return
+    if "©" in line.text and line.size <= 16 and line.is_text:
+        line.roles, line.certain = {Role.ENDING}, True
+
+
+def _whole_words(line: Line, phrases: list[Phrase]) -> list[Phrase]:
+    """Without spaces, a known word may be a piece of an unknown one. A run of letters counts only if all is known."""
+    tokens = line.tokens
+    known = {at for phrase in phrases for at in range(phrase.first, phrase.stop)}
+    broken: set[int] = set()
+    start = 0
+    for at in range(1, len(tokens) + 1):
+        pair = tokens[at - 1 : at + 1]
+        if len(pair) < 2 or pair[0].end < pair[1].start or not all(UNSPACED.match(token.word) for token in pair):
+            if not known.issuperset(range(start, at)):
+                broken.update(range(start, at))
+            start = at
+    dated = any(token.word == DATE for token in tokens)
+    return [
+        phrase
+        for phrase in phrases
+        if broken.isdisjoint((phrase.first, phrase.stop - 1)) or (dated and phrase.roles & BYLINES)
+    ]
+
+
+def _take_apart(line: Line, phrases: list[Phrase]) -> _Parts:
+    tokens = line.tokens
+    addresses = [found.span() for found in _ADDRESS.finditer(line.text)]
+    known = {at for phrase in phrases for at in range(phrase.first, phrase.stop)}
+    for at, token in enumerate(tokens):
+        if token.word in (NUMBER, DATE) or any(start <= token.start < end for start, end in addresses):
+            known.add(at)
+    runs = [list(run) for is_known, run in groupby(range(len(tokens)), known.__contains__) if not is_known]
+    rest = [line.text[tokens[run[0]].start : tokens[run[-1]].end] for run in runs]
+    if len(tokens) > 2 or rest:  # "A" and "Q" are markers only when alone
+        phrases = [phrase for phrase in phrases if tokens[phrase.first].word not in ("a", "q")]
+    roles = {role for phrase in phrases for role in phrase.roles}
+    dated = _is_dated(line, phrases, roles)
+    if Role.SOURCE in roles and not rest:
+        roles.add(Role.ACTION)
+    roles -= _SILENT
+    if any({Role.ACTION, Role.ANSWERS} <= phrase.roles for phrase in phrases):  # "Antworten" is a button and a heading
+        roles.discard(Role.ACTION if line.announces else Role.ANSWERS)
+    if dated:
+        roles.add(Role.DATE)
+    if _POSITION.search(line.text) and (not rest or dated or (len(tokens) <= 3 and line.text[0] == "#")):
+        roles.add(Role.POSITION)
+    return _Parts(phrases, roles, rest, bool(addresses))
+
+
+def _is_dated(line: Line, phrases: list[Phrase], roles: set[Role]) -> bool:
+    words = [token.word for token in line.tokens]
+    if DATE in words or {Role.UNIT, Role.AGO} <= roles or (Role.DAY in roles and len(phrases) <= 2):
+        return True
+    if Role.MONTH in roles and NUMBER in words:
+        return True
+    return any(Role.UNIT in said.roles and words[said.first] == NUMBER and said.stop == len(words) for said in phrases)
+
+
+def _read_template(line: Line, parts: _Parts) -> None:
+    opening = parts.phrases[0].roles if parts.phrases and parts.phrases[0].first == 0 else frozenset()
+    value = line.text[line.tokens[parts.phrases[0].stop - 1].end :] if opening else ""
+    labelled = value.lstrip().startswith((":", "：")) or (Role.TAGS in opening and value.islower() and not line.speech)
+    code = CODE_SIGNS.search(_ADDRESS.sub("", line.text))
+    if Role.SOURCE in opening and _LINK_ONLY.match(value):
+        line.roles, line.certain = {Role.SOURCE}, True
+    elif not code and _fits(line, parts):
+        _take_roles(line, parts, is_field=Role.FIELD in opening and (labelled or Role.DATE in parts.roles))
+    elif labelled and opening & {Role.FIELD, Role.TAGS} and line.size <= 14 and len(line.speech) < 3:
+        if not re.search(r"[={}]|:\s{3}", line.text) and not line.raw.startswith("  "):
+            line.roles = {Role.FIELD} | (opening & {Role.TAGS, Role.LIKES})
+            line.shape = line.tokens[0].word + ":"
+    if not line.roles and not code and _is_menu(line, parts):
+        line.roles = {Role.MENU} | (parts.roles & {Role.ACCEPTED, Role.ACTION, Role.PREVIEW})
+        line.name = ""
+
+
+def _take_roles(line: Line, parts: _Parts, *, is_field: bool) -> None:
+    if is_field and not parts.roles & (BYLINES | {Role.QUOTE, Role.EDITED}):
+        line.roles = {Role.FIELD} | (parts.roles & {Role.TAGS, Role.SCORE, Role.LIKES})
+    else:
+        line.roles = parts.roles or ({Role.NAME} if parts.addressed and parts.rest else set())
+        replied_to = bool(parts.rest) and any(Role.ADDRESSEE in said.roles and line.text.startswith(parts.rest[0], line.tokens[min(said.stop, len(line.tokens) - 1)].start) for said in parts.phrases)
+        if parts.rest and line.roles & (_NAMING | {Role.NAME}) and not replied_to:
+            line.name = re.split(r" ?[(\[]| @|\t", parts.rest[0])[0]
+    phrases = [phrase for phrase in parts.phrases if not phrase.roles & _CALENDAR]
+    keys = [line.tokens[phrase.first].word + line.tokens[phrase.stop - 1].word for phrase in phrases]
+    line.shape = "|".join([*keys, DATE] if Role.DATE in parts.roles else keys) or line.shape
+    line.value = _score(line, phrases)
+    line.certain = bool(line.roles) and not line.raw.startswith("    ") and _is_certain(line, phrases, parts.rest)
+
+
+def _fits(line: Line, parts: _Parts) -> bool:
+    """Whether what the known phrases leave over can be a name."""
+    text, roles, rest = line.text, parts.roles, parts.rest
+    if text[0] in "(（" and text[-1] in ")）" and not text.isascii() and not line.numbered:
+        return False  # a translation of the line above
+    if not rest:
+        if (parts.addressed and not roles) or (line.announces and Role.DATE not in roles and roles & {Role.ACTION, Role.EDITED} and not roles & {Role.ANSWERS, Role.QUOTE, Role.FIELD}):
+            return False
+        return not (text.endswith((".", "!", "。", "！")) and roles <= _EVERYDAY | {Role.QUESTION} and not text.endswith("..."))
+    if tells_of_trouble(" ".join(rest)) or re.search(r"[?？。！，]|!$", text):
+        return False
+    names = all(is_name(part) for part in rest)
+    full_stop = text.endswith(".") and not parts.addressed
+    if Role.DATE in roles:
+        if (full_stop or _LOG.search(text)) and not roles & (BYLINES | {Role.QUOTE, Role.EDITED}):
+            return False
+        if (len(roles) == 1 and not re.search(r"[·•|—]", text)) or (line.announces and Role.QUOTE not in roles):
+            return names and len(rest) <= 2
+        unknown = tokenise(" ".join(rest))
+        return (names and len(rest) <= 4) or len(unknown) == 1 or (size(unknown) <= 8 and not find_phrases(unknown, speech=True))
+    if not names or len(rest) > 2 or full_stop:
+        return False
+    if roles & (BYLINES | {Role.EDITED, Role.PREVIEW, Role.ACCEPTED, Role.QUOTE}):
+        plain_word = rest[0].isalpha() and rest[0].islower() and text[0].islower() and len(line.tokens) < 4
+        return len(rest) == 1 and (Role.QUOTE in roles or not (line.announces or plain_word))
+    if roles & {Role.SCORE, Role.LIKES, Role.POSITION} or (Role.RANK in roles and line.numbered):
+        return not line.is_code
+    badged = len(rest) == 1 and bool(roles & {Role.ASKER, Role.RANK}) and text.lstrip("@").startswith(rest[0])
+    return parts.addressed or (badged and not line.speech)
+
+
+def _is_menu(line: Line, parts: _Parts) -> bool:
+    """Mostly known words, or entries between separators. Too weak to count unless surer chrome stands by."""
+    if line.size > 24 or line.is_code or line.announces or tells_of_trouble(" ".join(parts.rest)):
+        return False
+    known = [phrase for phrase in parts.phrases if phrase.roles - _SILENT]
+    covered = {at for phrase in known for at in range(phrase.first, phrase.stop)}
+    spoken = [phrase for phrase in line.speech if phrase.first not in covered]
+    separators = _SEPARATOR.findall(line.text)
+    if len(spoken) <= 1 and not line.ends_sentence and (len(separators) >= 2 or {"»", "›"} & set(line.text)):
+        return bool(known) or " - " not in separators
+    if any(Role.ACCEPTED in phrase.roles and phrase.first == 0 and phrase.stop >= 4 for phrase in known):
+        return True
+    mostly_known = len(covered) >= 0.6 * len(line.tokens) and len(covered) >= 2
+    return mostly_known and not spoken and not line.ends_sentence
+
+
+def _is_certain(line: Line, phrases: list[Phrase], rest: list[str]) -> bool:
+    if line.says(Role.DATE):
+        return len(line.roles) > 1
+    if rest:
+        telling = BYLINES | {Role.SCORE, Role.RANK, Role.ACCEPTED}
+        return line.says(Role.ASKED, Role.ANSWERED, Role.PREVIEW) or any(
+            size(line.tokens[phrase.first : phrase.stop]) > 1 and phrase.roles & (telling | {Role.EDITED})
+            for phrase in phrases
+        )
+    return bool(phrases) and line.size >= 2 and line.roles != {Role.FIELD} and not line.text.endswith((";", ","))
+
+
+def _score(line: Line, phrases: list[Phrase]) -> int | None:
+    for phrase in phrases:
+        numbers = [token for token in line.tokens[phrase.first : phrase.stop] if token.word == NUMBER]
+        if numbers and phrase.roles & {Role.SCORE, Role.LIKES}:
+            written = line.text[numbers[0].start : numbers[0].end].lower()[:12]
+            if thousands := re.fullmatch(r"(\d+)(?:[.,](\d))?k", written):
+                value = int(thousands[1]) * 1000 + int(thousands[2] or 0) * 100
+            else:
+                value = int(re.sub(r"\D", "", written))
+            return -value if line.text[: numbers[0].start].endswith(("-", "−")) else value
+    return None
