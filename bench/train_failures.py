@@ -27,8 +27,8 @@ from sklearn.linear_model import LogisticRegression
 
 from fixbase.kb.failures.cleaning import clean_paste
 from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
-from fixbase.kb.failures.finder import distinct
 from fixbase.kb.failures.output import Output
+from fixbase.kb.failures.ranking import distinct
 from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, word_scores
 from fixbase.kb.failures.steps import read_steps
 
@@ -44,18 +44,17 @@ BOOSTING = {
     "feature_fraction": 0.4,
     "lambda_l2": 5,
     "extra_trees": True,
+    "max_bin": 63,
     "num_threads": 1,
     "deterministic": True,
     "verbose": -1,
 }
 # More of these never makes a line likelier to be the cause (-1), or never less likely (1).
 DIRECTIONS = {
-    "prior": 1,
-    "red": 1,
-    "commands_to_exit": -1,
-    "passed_to_exit": -1,
-    "below_best": -1,
-    "below_best_of_step": -1,
+    **dict.fromkeys(["prior", "red", "first", "frames", "lines", "located", "red_near"], 1),
+    **dict.fromkeys(["to_exit", "commands_to_exit", "passed_to_exit", "strong_to_exit", "exits_before", "to_echo"], -1),
+    **dict.fromkeys(["strong_before", "labelled_before", "tests_before", "exceptions_before", "echoes_before"], -1),
+    **dict.fromkeys(["below_best", "below_best_of_step", "in_excuse_list", "since_failure_list", "repeats"], -1),
 }
 CI_LINE = re.compile(
     r"(?m)^(?:\$ |The command \"|Done\. Your build|Your build has|##\[|\[Pipeline\]|ERROR: (?:Job|script)).*"
@@ -146,7 +145,7 @@ def fit(cases: list[Case]) -> Scorer:
     names = list(cases[0].candidates.features)
     # The trees must see word scores as they are on projects that the word weights never met.
     by_words = {}
-    for fitted, held in folds(cases, 4, seed=1):
+    for fitted, held in folds(cases, 3, seed=1):
         weights = fit_words([cases[at] for at in fitted])
         by_words |= {at: word_scores(weights, cases[at].candidates.words) for at in held}
     table = np.vstack(
@@ -191,7 +190,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("logs", "labels", "queries"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--repeats", type=int, default=3, help="how many splits to cross-validate on; 0 only fits")
+    parser.add_argument("--repeats", type=int, default=1, help="how many splits to cross-validate on; 0 only fits")
     parser.add_argument("--out", type=Path, default=SCORER_FILE)
     args = parser.parse_args()
     cases = [*real_logs(args.logs, args.labels), *tool_logs(args.queries)]

@@ -67,12 +67,12 @@ _COOKIE_ATTRIBUTES = {"path", "domain", "expires", "max-age", "samesite"}
 _AT_TRIGGER = {
     trigger: re.compile(pattern, re.VERBOSE | re.IGNORECASE)
     for trigger, pattern in {
-        b"://": r"""://(?: [^\s:/"'<>\[]{0,100}+:(?!\d{1,5}[/?\#,])(?P<secret>[^\s/"'<>]{1,300}|[^\s@"'<>:]{1,100})@(?=[\w\[/$<{])
+        "://": r"""://(?: [^\s:/"'<>\[]{0,100}+:(?!\d{1,5}[/?\#,;])(?P<secret>[^\s/"'<>]{1,300}|[^\s@"'<>:]{1,100})@(?=[\w\[/$<{])
             | (?P<token>[\w-]{20,200}+)@
             | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|[\w.-]{1,60}\.office\.com/webhookb2)
                 /(?P<hook>[\w/@-]{20,400}) )""",
-        b"identified ": rf"identified\ (?:with\ \w{{1,40}}\ )?by\ {_QUOTE}(?P<secret>[^\s'\"&]{{1,200}})",
-        b"thin:": r"thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@",
+        "identified ": rf"(?<!revision\ )identified\ (?:with\ \w{{1,40}}\ )?by\ {_QUOTE}(?P<secret>[^\s'\"&]{{1,200}})",
+        "thin:": r"thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@",
     }.items()
 }
 _FLAG = re.compile(rf" (?:-p ?|-a |-u ?|--user[ =]){_QUOTE}?(?P<secret>[^\s\"'`]{{1,300}})")
@@ -86,11 +86,11 @@ _DSN_PASSWORD = re.compile(r"\w:([^\s:\"']{1,100})$")
 
 _PLACEHOLDER = re.compile(
     r"""(?ix) ^(?:\$[{(]|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?)(?:$|[-\[.:/,;)])|\$\d$|[<{\[(]|&lt;|%[(\w]\w*[%)]|%[sdv]$|\#\{|\\\$|[!*&]\w+$|[:@?][a-z_]*$)
-      | ^(.)\1*$ | xxx | \*\*\* | \.\.\. | … | redacted | example | placeholder | ^your | [_-]here$ | ^(?:insert|enter|replace)[_\ -]
+      | ^(.)\1*$ | xxx | \*\*\* | \.\.\. | … | redacted | example | placeholder | ^your | your[_-] | [_-]here$ | ^(?:insert|enter|replace)[_\ -]
       | ^(?:my|the|some|new|old|db|user|test|dummy|fake|sample|a)?[_\ -]?(?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|(?:api|secret)?[_-]?key)$
       | ^(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|string|str|text|bytes|int|bool|any|required|optional|hidden|masked
-          |filtered|removed|sensitive|value|change_?me|foo|bar|include|omit|same-origin|write|read|md5|scram-sha-256|prompt|ask)$
-      | ^(?-i:[A-Z]+(?:_[A-Z]+)+)$ | ^(?:[~.]{0,2}/[a-z_.]|[a-z]:\\)[\w./\\@~-]*$(?<![\w/]{40}) | ^\w+://|^arn: | ^\W+$"""
+          |filtered|removed|deleted|sensitive|value|change_?me|foo|bar|include|omit|same-origin|write|read|md5|scram-sha-256|prompt|ask)$
+      | ^(?-i:[A-Z]+(?:_[A-Z]+)+)$ | ^(?:[~.]{0,2}/[a-z_.]|[a-z]:\\)[\w./\\@~-]*$(?<![\w/]{40}) | ^\w+://|^(?:arn|classpath|file|env): | ^\W+$"""
 )
 _REFERENCE = re.compile(
     r"""(?x) [A-Za-z_$@][\w$]*(?:(?:\.|->|::|\?\.)[A-Za-z_$][\w$-]*)*(?:[(\[<].*)   # a call or a lookup
@@ -100,11 +100,12 @@ _REFERENCE = re.compile(
 _SYNTAX_TOKEN = re.compile(r"(?i)(?:expected|invalid|unknown|illegal|unrecognized|near|bad|on|next|current) $")
 
 
-def _places(haystack: bytes, needle: bytes) -> Iterator[int]:
-    at = haystack.find(needle)
+def _places(haystack: str, needle: str) -> list[int]:
+    places, at = [], haystack.find(needle)
     while at >= 0:
-        yield at
+        places.append(at)
         at = haystack.find(needle, at + len(needle))
+    return places
 
 
 def _line_before(text: str, at: int, reach: int) -> str:
@@ -121,8 +122,8 @@ def _is_random(value: str, shortest: int) -> bool:
     return len(value) >= 16 and capitals * 3 > len(value) and ("_" not in value or capitals * 3 < 2 * len(value))
 
 
-def _vendor_tokens(text: str, folded: bytes) -> Iterator[_Span]:
-    runs = folded.translate(_RUNS) + b" "
+def _vendor_tokens(text: str, folded: str) -> Iterator[_Span]:
+    runs = folded.encode().translate(_RUNS) + b" "
     start = runs.find(_SHORTEST_TOKEN)
     while start >= 0:
         end = runs.find(b" ", start)
@@ -160,7 +161,7 @@ def _is_password(found: re.Match[str], value: str, name: str, before: str) -> bo
     if found["space"] and not name.startswith("-"):
         if found["quote"]:
             return found["word"] == "PASSWORD" or _is_random(value, 6)
-        return _is_random(value, 6) and value[0].isalpha() and not _REFERENCE.fullmatch(value) and "=" not in value
+        return _is_random(value, 7) and value[0].isalpha() and not _REFERENCE.fullmatch(value) and "=" not in value
     if found["call"]:
         return name.isupper() or _is_random(value, 6)
     if found["quote"]:
@@ -173,6 +174,8 @@ def _is_password(found: re.Match[str], value: str, name: str, before: str) -> bo
     if found["sign"] == "=" and (name.isupper() or before.endswith((";", "?", "&"))):
         return not (_REFERENCE.fullmatch(value) and re.search(r"[.(\[]", value))
     if _REFERENCE.fullmatch(value):
+        return False
+    if value.isidentifier() and found["sign"] == " = " and found["bare"].endswith(";"):
         return False
     if not value.isalpha():
         return len(value) > 3 and value.isascii() and not re.fullmatch(r"[A-Za-z]+[.:?]", value)
@@ -190,6 +193,12 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
     stem = prefix[0] if prefix else ""
     word, suffix = found["word"].lower(), found["suffix"] or ""
     name, outside = stem + found["word"] + suffix, before[: len(before) - len(stem)]
+    if name in ("PWD", "OLDPWD") and re.search(r"[/\\]", value):
+        return False
+    if found["quote"] and (len(value) < 3 or value[0] in "+),;. %" and not _is_random(value.lstrip("+"), 8)):
+        return False  # the quote closes a prompt or a string that is being built
+    if found["sign"] == ":" and "." in stem and not found["quote"]:
+        return False  # Maven coordinates
     if found["element"] and not outside.endswith(("<", "&lt;")):
         return False
     if re.search("FILE|PATH|DIR|URL|URI|NAME|ID|TYPE|LEN|SIZE|HASH|ARN|TIME|EXP|TTL|ENABLE|AUTH|HOST", suffix):
@@ -197,7 +206,7 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
     if word.startswith(("pass", "pwd")) and not suffix.isupper():
         if word == "pass" and (stem[-1:].isalpha() and not name.isupper() and found["word"] != "Pass"):
             return False
-        if word == "pass" and not stem and not (found["quote"] or found["sign"] == "="):
+        if word == "pass" and (found["quote"] == "`" or not (stem or found["quote"] or found["sign"] == "=")):
             return False
         return (word != "pass" or not found["space"] or name == "--pass") and _is_password(found, value, name, outside)
     if found["space"] and not name.startswith("-") or found["call"] and not stem:
@@ -213,6 +222,10 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
         and not _is_random(value.partition("(")[0].replace(".", " "), 16)
     ):
         return False
+    if not found["quote"] and not name.isupper() and re.search(r"[@{\\]", value):
+        return False  # an object's address
+    if word == "auth" or suffix.isupper() or found["call"]:
+        return _is_random(value, 16) and not re.fullmatch(r"[A-Z-]+|[a-z\d]+(?:_[a-z\d]+)+", value)
     in_url = outside.endswith(("?", "&", "&amp;", ";")) and found["sign"] == "="
     if word.startswith("sig"):
         return (in_url or found["sign"] == "=") and _is_random(value, 16)
@@ -235,8 +248,8 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
     return _is_random(value, 8) and not re.fullmatch(r"[a-z]+(?:-[a-z]+)+-?\d{0,3}", value)
 
 
-def _named_values(text: str, folded: bytes) -> Iterator[_Span]:
-    for word in (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential", b"sig", b"sess"):
+def _named_values(text: str, folded: str) -> Iterator[_Span]:
+    for word in ("pass", "pwd", "secret", "token", "key", "auth", "credential", "sig", "sess"):
         done = 0
         for at in _places(folded, word):
             if at < done or not (found := _NAMED.match(text, at)):
@@ -246,7 +259,8 @@ def _named_values(text: str, folded: bytes) -> Iterator[_Span]:
             if found["quote"] and not found["closed"]:
                 end = start + len(found["quoted"].partition(" ")[0].rstrip())
             elif not found["quote"]:
-                end = start + len(found["bare"].rstrip(",;)}]\\"))
+                end = start + len(found["bare"].rstrip(",;:)}]\\”’"))
+                start += text[start] in "“‘"
             value = text[start:end]
             if (
                 value
@@ -256,14 +270,14 @@ def _named_values(text: str, folded: bytes) -> Iterator[_Span]:
                 yield start, end
 
 
-def _headers(text: str, folded: bytes) -> Iterator[_Span]:
-    for at in (*_places(folded, b"authorization"), *_places(folded, b"bearer")):
+def _headers(text: str, folded: str) -> Iterator[_Span]:
+    for at in (*_places(folded, "authorization"), *_places(folded, "bearer")):
         if (found := _HEADER.match(text, at)) and not _PLACEHOLDER.search(secret := found["secret"][:200]):
             basic = "basic " in found[0][:40].lower() and not secret[1:].islower()
             if (basic or _is_random(secret, 8)) and not secret.startswith("AWS4-"):
                 yield found.span("secret")
     done = 0
-    for at in _places(folded, b"cookie"):
+    for at in _places(folded, "cookie"):
         if at >= done and (header := _COOKIES.match(text, at)):
             done = header.end()
             while cookie := _COOKIE.match(text, done):
@@ -276,21 +290,21 @@ def _headers(text: str, folded: bytes) -> Iterator[_Span]:
                 done = cookie.end()
 
 
-def _in_addresses(text: str, folded: bytes) -> Iterator[_Span]:
+def _in_addresses(text: str, folded: str) -> Iterator[_Span]:
     for trigger, pattern in _AT_TRIGGER.items():
         for at in _places(folded, trigger):
             found = pattern.match(text, at)
             if found and (group := found.lastgroup) and not _PLACEHOLDER.search(found[group]):
                 if group != "token" or _is_random(found[group], 20):
                     yield found.span(group)
-    for at in _places(folded, b"@tcp("):
+    for at in _places(folded, "@tcp("):
         if (found := _DSN_PASSWORD.search(text, max(0, at - 102), at)) and not _PLACEHOLDER.search(found[1]):
             yield found.span(1)
 
 
-def _in_flags(text: str, folded: bytes) -> Iterator[_Span]:
+def _in_flags(text: str, folded: str) -> Iterator[_Span]:
     """Short flags mean a password only to certain programs."""
-    for at in _places(folded, b" -"):
+    for at in _places(folded, " -"):
         if not (found := _FLAG.match(text, at)):
             continue
         flag, command = found[0][:3].replace(" --", " -u"), _line_before(text, at, 300)
@@ -310,7 +324,7 @@ def _in_flags(text: str, folded: bytes) -> Iterator[_Span]:
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed."""
-    folded = text.encode("ascii", "replace").lower()  # one byte a character, so places carry over
+    folded = text.encode("ascii", "replace").lower().decode()  # one byte a character, so places carry over
     spans = [
         span
         for find in (_vendor_tokens, _named_values, _headers, _in_addresses, _in_flags)

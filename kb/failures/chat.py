@@ -2,7 +2,8 @@
 
 import re
 
-from fixbase.kb.failures.kinds import LOCATION, PROGRAM, READ, Kind, exception_in, kind_of
+from fixbase.kb.failures.kinds import is_located, Kind, exception_in, kind_of
+from fixbase.kb.failures.signs import PROGRAM, READ
 from fixbase.kb.failures.vocabulary import ENGLISH_PHRASE
 
 _PERSONAL = re.compile(
@@ -31,16 +32,17 @@ _REPORTS = re.compile(
             |blows\ up|bails(?:\ out)?)\ (?:with|on)
           |fix|solve|resolve|debug|means?|causes|causing|what\ is|what's|what\ does|about
           |bekomme(?:\ ich)?|erhalte(?:\ ich)?|kommt|obtengo|me\ sale|me\ da|recibo|j'obtiens|j'ai|получаю|выда[её]т|пишет)
-        (?:\ (?:me|us|this|that|the|an?|same|following|below|weird|strange|still|always|only|just|back))*
+        (?-i:\ (?:me|us|this|that|the|an?|same|following|below|weird|strange|still|always|only|just|back))*
         (?:\ (?:error|exception|warning)(?:\ message)?(?=\ like|\ saying|\ ?[,-]\ |\ ["'`“]|:\ \w+Error))?(?:\ (?:like|saying))?
       | (?:error|exception|message)(?:\ message)?\ (?:is|was|reads|like)
+      | (?:this|the|an?|same|following)\ (?:[a-z]+\ ){0,2}(?:error|exception|warning)(?:\ message)?(?=\ ?:)
       | help|please\ help|question|fyi|hey|hi|hello
     )(?:\ ?[:,]+|\ -|(?=\ ))\s+
     | (?:报错|提示|出现|显示|遇到|收到)了?[:：，\s]*""",
 )
 _CHAT_AFTER = re.compile(
     r"""(?x)\s+(?:<-+|<=+|←|¯\\_).*
-      | (?:[,;.!]?\s+[-–—]*\s*|[，。])
+      | (?:[,;]?\s+[-–—]*\s*|[，。])
         (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b|(?:has|can|does|could)\ (?:some|any)(?:one|body)
               |how\ (?:do|can|should|would)\ (?:i|we)\b|how\ to\ (?:fix|solve)\ (?:it|this)|what\ (?:am|do|should|can)\ (?:i|we)\b|what(?:'s|\ is)\ (?:wrong|going)
               |what\ (?:does\ (?:it|this|that)\ mean|gives|now)|seen\ this|please\ help|help\ (?:me|please|pls)|thanks\b|thank\ you|thx\b|pls\b|plz\b
@@ -52,11 +54,17 @@ _CHAT_AFTER = re.compile(
       | [，。\s]*(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*""",
 )
 _QUOTED = re.compile(
-    r"```(.{8,}?)```|`([^`]{8,})`|(?<!\w)\"(.{8,})\"(?!\w)|“([^”]{8,})”|「([^」]{4,})」|(?<!\w)'(.{8,})'(?!\w)|\*\*(.{8,}?)\*\*"
+    r"```(.{8,}?)```|`((?:[^`]|(?<=[ (])`[^` ]{1,80}[`'](?=[^`]*`)){8,}+)`"
+    r"|(?<!\w)\"((?:[^\"]|(?<=[ (=\[{])\"[^\" ][^\"]{0,200}\"(?=[^\"]*\")){8,}+)\"(?!\w)|“([^”]{8,})”|「([^」]{4,})」|(?<!\w)'(.{8,})'(?!\w)|\*\*(.{8,}?)\*\*"
 )
 _OUTPUT_MARKS = re.compile(r"""\w ?: \S|["'`‘„«»]\S+["'`’“»«]|(?<!\w)\.?/\w|\w\\\w|\(\w+\)|\b0x\w|\w_\w|\w=\w""")
 _ERROR_WORD = re.compile(r"(?i)error|exception|warning|message|fail|fehler|erreur|ошибк|错|エラー")
 _SURE_REPORT = re.compile(r"(?i)say|print|complain|with|get|got|stuck|mean|error|message|throw|fix|solve")
+# "This gives the error: ...", or any run of plain words that ends in a colon.
+_LEADS_IN = re.compile(
+    r"(?i)(?:[\w'’,.()-]++ ){0,40}?(?:this|the|an?|same|following|that) (?:[a-z]++ ){0,2}(?:error|exception|warning)"
+    r"(?: message| is)? ?:|(?:[a-z'’,.()-]++ ){0,40}[a-z]++ ?:$|error (?:at|each|if|every|on|with) [a-z ]{8}"
+)
 _LONGEST = 3 * READ
 
 
@@ -72,10 +80,10 @@ def reads_as_output(line: str, kind: Kind) -> bool:
     if is_personal(line):
         return False
     if kind in (Kind.LOCATED, Kind.TEST, Kind.ECHO):
-        return kind != Kind.LOCATED or bool(LOCATION.match(line)) or not line.isascii() or line.count(": ") > 1
+        return kind != Kind.LOCATED or is_located(line) or not line.isascii() or line.count(": ") > 1
     if kind != Kind.PHRASE:
         return False
-    if PROGRAM.match(line) or LOCATION.match(line):
+    if PROGRAM.match(line) or is_located(line):
         return True
     marked = bool(_OUTPUT_MARKS.search(line, 0, READ))
     phrase = ENGLISH_PHRASE.search(line[:READ].lower())
@@ -89,8 +97,10 @@ def reads_as_output(line: str, kind: Kind) -> bool:
 
 def _speaks_first(line: str) -> bool:
     """Whether a person's words come before the label of a labelled line."""
-    exception = exception_in(line[:READ])
+    exception = exception_in(line)
     opening = line[: exception.start()] if exception else line[:READ].partition(":")[0]
+    if _LEADS_IN.match(line, 0, READ):
+        return True
     return not opening.startswith(("*", "[", "error", "Error ", "ERROR", "npm")) and is_personal(opening + " ")
 
 
@@ -105,7 +115,9 @@ def _plausible(text: str, introduced: bool) -> bool:
     if kind in (Kind.FRAME, Kind.COMMAND) or (kind == Kind.SOURCE and not introduced):
         return False
     words = len(text.split())
-    if kind == Kind.EXCEPTION or (words > 1 and reads_as_output(text, kind)):
+    if (kind == Kind.EXCEPTION and (words > 1 or introduced or "." in text)) or (
+        words > 1 and reads_as_output(text, kind)
+    ):
         return True
     if not introduced or is_personal(text):
         return False
@@ -145,7 +157,7 @@ def _after_report(line: str, asked: bool) -> str | None:
             text = quoted[quoted.lastindex or 0]
         copied = text[:1].isupper() or bool(_OUTPUT_MARKS.search(text[:60]))
         introduced = asked and copied and bool(_SURE_REPORT.search(report[0]))
-        if text and not text.startswith(("a ", "an ", "the ", "to ")) and _plausible(text, introduced):
+        if text and not text.startswith(("a ", "an ", "the ", "to ", "error that ")) and _plausible(text, introduced):
             return text
     return None
 
@@ -160,8 +172,15 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
         line = re.sub(r"^(?:<?@[\w.-]+>?[,:]?\s+)+", "", line)
     trimmed = without_chat_after(line)
     whole = _QUOTED.fullmatch(trimmed.rstrip(".,?! "))
-    if whole and not (whole[3] or whole[6] or "").count(trimmed[0]) % 2:
+    if whole:
         line = trimmed = whole[whole.lastindex or 0].strip()
+    if (
+        not trimmed[:1].isalpha()
+        and kind_of(trimmed) >= Kind.LABELLED
+        and not is_personal(trimmed)
+        and trimmed[0] not in "(\"'"
+    ):
+        return trimmed
     report = _REPORTS.search(trimmed)
     opening = trimmed[: report.start()] if report else ""
     person_first = report is not None and (
@@ -179,7 +198,7 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
         return trimmed
     if found := _in_quotes(line) or _after_report(line, asked):
         return found
-    exception = exception_in(line[:READ])
+    exception = exception_in(line)
     if exception and exception[0].endswith(":"):
         return without_chat_after(line[exception.start() :]).strip("`*")
     return None

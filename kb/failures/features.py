@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fixbase.kb.failures.kinds import LOCATION, READ, Kind
+from fixbase.kb.failures.kinds import Kind, is_located, untagged
+from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import Message, messages_in
 from fixbase.kb.failures.output import Output, indent
 from fixbase.kb.failures.ranking import prior, shape
@@ -83,6 +84,7 @@ def _hashed_words(line: str) -> list[int]:
 def _own_features(output: Output, messages: list[Message], red: set[int]) -> dict[str, NDArray[np.float64]]:
     shapes = [shape(message.lines[0])[:60] for message in messages]
     repeats = Counter(shapes)
+    firsts = {form: message.at for form, message in zip(reversed(shapes), reversed(messages), strict=True)}
     rows = [
         (
             message.kind,
@@ -92,13 +94,28 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
             len(message.lines[0]),
             indent(output.lines[message.at][:READ]),
             message.at in red,
-            bool(LOCATION.match(message.lines[0][:READ])),
+            is_located(untagged(message.lines[0])),
             repeats[form],
+            firsts[form] == message.at,
+            output.kind(message.at - 1),
             not output.line(message.at - 1).strip(),
         )
         for message, form in zip(messages, shapes, strict=True)
     ]
-    names = ("kind", "prior", "lines", "frames", "length", "indent", "red", "located", "repeats", "after_blank")
+    names = (
+        "kind",
+        "prior",
+        "lines",
+        "frames",
+        "length",
+        "indent",
+        "red",
+        "located",
+        "repeats",
+        "first",
+        "kind_before",
+        "after_blank",
+    )
     return dict(zip(names, np.array(rows, np.float64).T, strict=True))
 
 
@@ -141,6 +158,12 @@ def _placed_features(
         "to_strong": _until(end, strong),
         "since_strong": _since(at, strong),
         "since_test": _since(at, tests),
+        "since_failure_list": _since(at, steps.failure_lists),
+        "in_excuse_list": _since(at, steps.excuse_lists)
+        < np.minimum(_since(at, steps.failure_lists), np.minimum(at - step_start, 200)),
+        "tests_before": _between(tests, step_start, at),
+        "tests_in_step": _between(tests, step_start, step_end),
+        "exceptions_before": _between(at[kind == Kind.EXCEPTION], step_start, at),
         "strong_near": _between(strong, at - 15, at + 15),
         "red_near": _between(at[own["red"] > 0], at - 10, at + 10),
     }

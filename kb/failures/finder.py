@@ -1,17 +1,16 @@
 """Picks the failures in a paste: one line of chat, a terminal, or a whole log."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
 from fixbase.kb.failures.features import candidates_in
 from fixbase.kb.failures.folded import unfolded
-from fixbase.kb.failures.kinds import READ, Kind, kind_of
-from fixbase.kb.failures.messages import Message, message_at, messages_in
+from fixbase.kb.failures.kinds import Kind, kind_of
+from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import identity, prior
+from fixbase.kb.failures.ranking import Scored, by_rule, distinct, prior
 from fixbase.kb.failures.scorer import shipped_scorer
 from fixbase.kb.failures.steps import Steps, read_steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
@@ -25,8 +24,6 @@ _LONG_LINE = 4000
 _CONTEXT_REACH = 40
 _KEY_MATERIAL = re.compile(r"(?m)^[ \t]*[A-Za-z0-9+/]{60,}={0,2}$\n?")
 _LOUD = re.compile(r"Traceback \(most|(?:Error|Exception|error|fatal|ERROR|FATAL)\]?:")
-
-_Scored = tuple[float, Message]
 
 
 @dataclass(frozen=True)
@@ -67,6 +64,7 @@ def _short_messages(output: Output) -> list[Message]:
         message.lines[-1] = without_chat_after(message.lines[-1])
     if all(message.kind < Kind.LOCATED for message in messages):
         messages += _after_last_command(output, filled, {message.at for message in messages})
+        messages += filter(None, [noted_in(output, at) for at in suspects if at not in inside])
     return sorted(messages, key=lambda message: message.at)
 
 
@@ -92,36 +90,20 @@ def _after_last_command(output: Output, filled: list[int], taken: set[int]) -> l
     return []
 
 
-def _ranked_by_rule(output: Output, messages: list[Message]) -> list[_Scored]:
-    """The first of equals wins, since later errors tend to follow from it; so does the latest command that failed."""
-    commands = [at for at in range(len(output.lines)) if output.is_command(at)]
-    failing = sorted({bisect_left(commands, message.at) for message in messages if message.kind >= Kind.TEST})
-    scored, earlier = [], 0
-    for message in messages:
-        superseded = bool(failing) and bisect_left(commands, message.at) < failing[-1]
-        scored.append((prior(message) * (0.7 if superseded else 1) * max(0.96**earlier, 0.7), message))
-        earlier += message.kind >= Kind.PHRASE and not superseded and not message.wrapper
-    return scored
+def _ranked_by_rule(output: Output, messages: list[Message]) -> list[Scored]:
+    """In a terminal, the latest command that failed is the one that the user is stuck on."""
+    strong = [message.at for message in messages if message.kind >= Kind.TEST]
+    between = range(strong[-1], strong[0], -1) if strong else ()
+    latest = next((at for at in between if output.is_command(at)), -1)
+    earlier = by_rule((prior(message) * 0.7, message) for message in messages if message.at < latest)
+    return earlier + by_rule((prior(message), message) for message in messages if message.at >= latest)
 
 
-def _ranked_by_model(paste: str, output: Output, steps: Steps) -> list[_Scored]:
+def _ranked_by_model(paste: str, output: Output, steps: Steps) -> list[Scored]:
     candidates = candidates_in(paste, output, steps)
     if candidates is None:
         return []
     return list(zip(shipped_scorer().probabilities(candidates).tolist(), candidates.messages, strict=True))
-
-
-def distinct(scored: Iterable[_Scored]) -> Iterator[_Scored]:
-    """Best first, each failure once. Echoes, warnings and survived errors are left out when there is a real one."""
-    ranked = sorted(scored, key=lambda pair: -pair[0])
-    real = any(message.kind >= Kind.TEST and not message.survived for _, message in ranked[:5])
-    seen: set[str] = set()
-    for score, message in ranked:
-        if real and (message.kind in (Kind.ECHO, Kind.WARNING) or message.survived):
-            continue
-        if (key := identity(message)) not in seen:
-            seen.add(key)
-            yield score, message
 
 
 def _context(output: Output, message: Message) -> str:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from fixbase.kb.failures.chat import is_personal
 from fixbase.kb.failures.folded import unfolded
-from fixbase.kb.failures.kinds import LOCATION, READ, TAG, Kind, untagged
+from fixbase.kb.failures.kinds import is_located, Kind, untagged
+from fixbase.kb.failures.signs import READ, TAG
 from fixbase.kb.failures.output import Output, indent
-from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+from fixbase.kb.failures.vocabulary import FAILURE_WORDS, has_phrase
 
+FENCES = ("```", "~~~", "{code", "{noformat")
 _MOST_LINES = 10
 _FURTHEST = 60  # lines that one message may span, frames included
 _LONGEST_LINE = 4000
@@ -21,7 +23,8 @@ _NEW_ERROR = re.compile(r"(?i)\s*(?:╷|│? ?(?:error|warning): )")
 _NPM_BOILERPLATE = re.compile(
     r"(?:errno|syscall|path|cwd|argv|node|npm|command|signal|Linux|Darwin|Windows_NT|System)\b|\s*\S+\.(?:log|txt)$"
 )
-_LEAD_IN = re.compile(r"^(?:Caused by: (?=\S)|E {2,}|[EF]\d{4} [\d:.]+ +\d+ |@ +)| +@$")
+_LEAD_IN = re.compile(r"^(?:(?:E[/ ][\w.]+ *(?:\( *\d+\))?: )?Caused by: (?=\S)|E {2,}|[EF]\d{4} [\d:.]+ +\d+ )")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//~?\^*|--) *(?:=> *)?(?=\w*(?:Error|Exception): |(?:error:|ERROR:?) \S)")
 _WORDS = re.compile(r"[^\W\d]{2,}[,.]? [^\W\d]+[,.]? \S")
 _RETRIED = re.compile(
     r"(?i)\bretrying\b|\bwill retry|\btrying again|\.\.\.ignoring|\bfalling back|\bcontinuing\b|\bnon-fatal"
@@ -86,23 +89,23 @@ def _continues(output: Output, message: Message, at: int) -> bool:
         return True
     tag, own_tag = TAG.match(head), TAG.match(line)
     if tag and own_tag and tag[0].strip() == own_tag[0].strip() and "info" not in tag[0].lower():
-        separate = kind == Kind.EXCEPTION or LOCATION.match(body.strip()[:READ])
+        separate = kind == Kind.EXCEPTION or is_located(body.strip())
         return tag[0].lstrip().startswith(("npm", "E ")) or not (separate or message.around)
     opened = last.endswith((":", "：", ",", "{", "(")) and not message.around
     if kind >= Kind.LABELLED or kind in (Kind.WARNING, Kind.ECHO, Kind.HEALTHY):
-        nested = (
-            indent(line) > indent(head) and message.kind != Kind.WARNING and not LOCATION.match(body.strip()[:READ])
-        )
+        nested = indent(line) > indent(head) and message.kind != Kind.WARNING and not is_located(body.strip())
         return kind >= Kind.LABELLED and not message.around and (nested or (opened and len(last) < 40))
     if opened:
         return not is_personal(line) or indent(line) > indent(head)
     if indent(body) > indent(untagged(head)):
         return not message.around or message.kind != Kind.EXCEPTION
+    if head.startswith("@ "):  # a banner, with its explanation below
+        return at == message.end
     if message.around or at > message.end or kind in (Kind.TEST, Kind.SOURCE) or is_personal(line):
         return False
-    if message.kind == Kind.TEST or head.startswith(("@", "Msg ")):
+    if message.kind == Kind.TEST or head.startswith("Msg "):
         return True
-    if LOCATION.match(body.strip()[:READ]) or not _WORDS.search(body, 0, 80):
+    if is_located(body.strip()) or not _WORDS.search(body, 0, 80):
         return False
     wrapped = kind != Kind.LOCATED and not body.lstrip()[0].isupper() and len(last) > 55 and body.lstrip()[0].isalpha()
     return wrapped or (body.rstrip().endswith(".") and len(message.lines) < 4 and message.kind >= Kind.PHRASE)
@@ -116,7 +119,7 @@ def _grow(output: Output, message: Message) -> None:
     gap = 0
     for at in range(message.at + 1, min(len(output.lines), message.at + _FURTHEST)):
         line, kind = output.lines[at][:_LONGEST_LINE], output.kind(at)
-        if kind == Kind.COMMAND or line.lstrip().startswith(("```", "~~~")) or _CHAINED.match(untagged(line)):
+        if kind == Kind.COMMAND or line.lstrip().startswith(FENCES) or _CHAINED.match(untagged(line)):
             break
         if kind == Kind.BLANK:
             # A blank line ends a message, unless it is unfinished or goes on indented. Rulers are passed over.
@@ -152,13 +155,22 @@ def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
     """The message whose headline is the given line."""
     headline = _LEAD_IN.sub("", output.lines[at].strip()[:_LONGEST_LINE])
     message = Message(at, output.kind(at) if kind is None else kind, [headline], at + 1)
-    if not _terraform(output, message) and message.kind != Kind.ECHO:
+    if not _terraform(output, message) and (message.kind != Kind.ECHO or headline.startswith("npm")):
         _grow(output, message)
     if message.kind >= Kind.LABELLED:
         message.wrapper = _chained_to_later(output, message)
     following = output.line(message.end)[:READ]
     message.survived = bool(_RETRIED.search(headline, 0, READ) or _RETRIED.search(following, 0, 40))
     return message
+
+
+def noted_in(output: Output, at: int) -> Message | None:
+    """An error that is only noted: in a comment beside the code that raises it, or after a compiler's "note:"."""
+    line = output.lines[at][:READ]
+    if output.kind(at) == Kind.NOTE and has_phrase(line.lower()):
+        return Message(at, Kind.HINT, [line.strip()], at + 1)
+    comment = _COMMENT.search(line)
+    return Message(at, Kind.LOCATED, [line[comment.end() :].strip()], at + 1) if comment else None
 
 
 def _from_folded(at: int, lines: list[str]) -> Message | None:
@@ -186,7 +198,11 @@ def messages_in(output: Output, suspects: Iterable[int], unfold: bool = True, le
             messages += filter(None, [_from_folded(at, lines)])
             continue
         kind = output.kind(at)
-        if kind >= Kind.LOCATED or kind == Kind.WARNING:
+        if (
+            kind >= Kind.LOCATED
+            or kind == Kind.WARNING
+            or (kind == Kind.ECHO and output.lines[at].startswith("npm ERR! code"))
+        ):
             messages.append(message_at(output, at))
             # A weak headline does not swallow what may be the real one.
             done = messages[-1].end if kind != Kind.LOCATED else at

@@ -3,7 +3,8 @@
 import re
 
 from fixbase.kb.failures.cleaning import without_frames, without_noise
-from fixbase.kb.failures.kinds import PROMPT, READ, Kind, kind_of, untagged
+from fixbase.kb.failures.kinds import Kind, kind_of, untagged
+from fixbase.kb.failures.signs import PROMPT, READ
 
 _RAISED = re.compile(r"\s{0,8}(?:[A-Za-z_]\w*\.)*(?:[A-Z]\w*[a-z]\w*|error|timeout)(?::\s|:?$)")
 _DEEPEST_TRACEBACK = 4000

@@ -4,22 +4,23 @@ import re
 from bisect import bisect_left
 
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
-from fixbase.kb.failures.finder import distinct
 from fixbase.kb.failures.folded import unfolded
-from fixbase.kb.failures.kinds import READ, Kind, exception_in, kind_of
-from fixbase.kb.failures.messages import Message, message_at, messages_in
+from fixbase.kb.failures.kinds import Kind, exception_in, kind_of
+from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.messages import FENCES, Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import prior
-from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+from fixbase.kb.failures.ranking import by_rule, distinct, prior
+from fixbase.kb.failures.vocabulary import POST_WORDS, has_phrase
 
 _LENGTH = 1200
 _MOST_SUSPECTS = 200
-_FENCES = ("```", "~~~", "{code", "{noformat")
 _QUOTE_MARKS = re.compile(r"\n(?: {0,3}>(?!>> |\t| {0,3}\d+ \|) ?){1,4}")
+_JIRA_FENCE = re.compile(r"\{(?:code(?::[^{}\n]{1,80})?|noformat)\}")
 _ESCAPED = re.compile(r"\\([_*\[\]<>#`()|~.!+-])")
 _DECORATION = re.compile(r"^(?:[-*•]|#{1,6}|h\d\.|\d{1,2}\.) +")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\([^()\s]{1,500}\)")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//~?\^*|--) *(?:=> *)?(?=\w*(?:Error|Exception): |(?:error|ERROR):? \S)")
+_LABEL_OR_QUOTE = re.compile(r"(?:rror|xception|atal|arning|essage)\]?(?: is| like| saying)?(?: ?: *\S| [`\"'“])")
+_PASTED = re.compile(r"[`\"“]|: \S")
 # A line that says the next one is a message.
 _INTRODUCES = re.compile(
     r"""(?i)(?:\b(?:errors?|exceptions?|warnings?|messages?|traceback|fail\w*|crash\w*|complain\w*|says?|saying|throws?|logs?
@@ -30,18 +31,20 @@ _INTRODUCES = re.compile(
 _OPEN_ENDED = re.compile(r"(?i)(?:[:：]\W{0,3}|\b(?:with|like|gives|says|get|is|error|message)|メッセージ)$")
 
 
-def _fenced(lines: list[str]) -> list[int]:
+def _fenced(output: Output) -> list[int]:
     """The lines that open or close a code block."""
-    starts = [at for at, line in enumerate(lines) if line.lstrip().startswith(_FENCES)]
-    return [
-        at
-        for at in starts
-        if lines[at].strip().strip("`~").count("```") == 0 and not _one_line_block(lines[at].strip())
-    ]
+    if not any(fence in output.text for fence in FENCES):
+        return []
+    marked = [(at, line.strip()) for at, line in enumerate(output.lines) if line.lstrip().startswith(FENCES)]
+    return [at for at, line in marked if "```" not in line.lstrip("`")]
 
 
-def _one_line_block(line: str) -> bool:
-    return line.startswith("```") and line.endswith("```") and bool(line.strip("`"))
+def _may_quote(line: str) -> bool:
+    """A cheap look at a line of prose, which spares most of them the careful one."""
+    lower = line.lower()
+    if exception_in(line) or _LABEL_OR_QUOTE.search(lower):
+        return True
+    return has_phrase(lower[:READ]) and (bool(_PASTED.search(line)) or (len(line) < 300 and not is_personal(line)))
 
 
 def _introduced(output: Output, suspects: list[int], fences: list[int]) -> set[int]:
@@ -54,7 +57,7 @@ def _introduced(output: Output, suspects: list[int], fences: list[int]) -> set[i
         if bisect_left(fences, at + 1) % 2 or not _OPEN_ENDED.search(line[-12:]) or not _INTRODUCES.search(line):
             continue
         following = output.next_filled(at + 1)
-        if output.line(following).lstrip().startswith(_FENCES) and following in fences:
+        if output.line(following).lstrip().startswith(FENCES) and following in fences:
             following = output.next_filled(following + 1)
         if following < len(output.lines) and not line.startswith(("    ", "\t")):
             introduced.add(following)
@@ -64,6 +67,8 @@ def _introduced(output: Output, suspects: list[int], fences: list[int]) -> set[i
 def _in_prose(output: Output, at: int, introduced: bool) -> Message | None:
     raw = output.lines[at].strip()
     line = _DECORATION.sub("", _LINK.sub(r"\1", _ESCAPED.sub(r"\1", raw[: 3 * READ])))
+    if not introduced and not _may_quote(line) and not (len(line) < 300 and output.kind(at) >= Kind.LABELLED):
+        return None
     text = quoted_message(line)
     if text is None:
         kind = kind_of(line)
@@ -74,18 +79,15 @@ def _in_prose(output: Output, at: int, introduced: bool) -> Message | None:
     kind = kind_of(text)
     if text == line and kind < Kind.LABELLED and not introduced and (len(line) > 300 or line.endswith((":", "："))):
         return None
+    wrapped = line[0].islower() and output.line(at - 1).rstrip()[-1:].isalpha() and ": " not in line
+    if text == line and kind < Kind.LABELLED and not introduced and wrapped:
+        return None
     if text != line:
         return Message(at, kind if kind in (Kind.ECHO, Kind.WARNING) else max(kind, Kind.PHRASE), [text], at + 1)
-    message = message_at(output, at, max(kind, Kind.HINT) if kind < Kind.ECHO else kind)
+    message = message_at(output, at, Kind.HINT if kind < Kind.ECHO else kind)
     if raw != line:
         message.lines = [line, *(_ESCAPED.sub(r"\1", rest) for rest in message.lines[1:])]
     return message
-
-
-def _in_comment(line: str, at: int) -> Message | None:
-    """An error that the asker noted beside the line of code that raises it."""
-    comment = _COMMENT.search(line, 0, READ)
-    return Message(at, Kind.LOCATED, [line[comment.end() :].strip()], at + 1) if comment else None
 
 
 def _printed(output: Output, at: int, fences: list[int]) -> bool:
@@ -95,7 +97,7 @@ def _printed(output: Output, at: int, fences: list[int]) -> bool:
         return True
     if line.startswith(("    ", "\t")):
         return not is_personal(line) or reads_as_output(line.strip(), output.kind(at))
-    return line.startswith('{"') or (bool(exception_in(line[:READ])) and unfolded(line) is not None)
+    return line.startswith('{"') or (bool(exception_in(line)) and unfolded(line) is not None)
 
 
 def _weight(message: Message, introduced: bool, printed: bool) -> float:
@@ -103,18 +105,20 @@ def _weight(message: Message, introduced: bool, printed: bool) -> float:
     score = prior(message)
     if introduced:
         return score if message.kind == Kind.ECHO or message.wrapper else max(score, 0.7) + 0.02
-    if message.kind < Kind.LOCATED or (message.kind == Kind.TEST and not printed):
+    if message.kind == Kind.LOCATED and "rror" not in message.text and "ERROR" not in message.text:
+        return 0
+    if message.kind < Kind.LOCATED or (message.kind == Kind.TEST and "FAIL" not in message.text):
         return score if message.kind == Kind.WARNING or (message.kind == Kind.ECHO and len(message.text) > 25) else 0
     return score if printed or message.kind >= Kind.LABELLED else score * 0.7
 
 
 def errors_in_post(markdown: str, limit: int = 5) -> list[str]:
     """Return the error messages that a post in Markdown or plain text quotes, as printed, the main one first."""
-    output = Output(_QUOTE_MARKS.sub("\n", "\n" + markdown))
-    suspects = FAILURE_WORDS.lines(output.text)
+    output = Output(_QUOTE_MARKS.sub("\n", "\n" + _JIRA_FENCE.sub(r"\n\g<0>\n", markdown)))
+    suspects = POST_WORDS.lines(output.text)
     if len(suspects) > _MOST_SUSPECTS:
         suspects = suspects[: _MOST_SUSPECTS // 2] + suspects[-_MOST_SUSPECTS // 2 :]
-    fences = _fenced(output.lines)
+    fences = _fenced(output)
     introduced = _introduced(output, suspects, fences)
     printed = {at for at in {*suspects, *introduced} if _printed(output, at, fences)}
     messages = messages_in(output, printed)
@@ -127,20 +131,23 @@ def errors_in_post(markdown: str, limit: int = 5) -> list[str]:
         elif at in introduced and output.kind(at) == Kind.PLAIN and _sentence(output.lines[at]):
             found = message_at(output, at, Kind.HINT)
         else:
-            found = _in_comment(output.lines[at], at)
+            found = noted_in(output, at)
         if found:
             found.lines[-1] = without_chat_after(found.lines[-1])
             messages.append(found)
             done.update(range(at, found.end))
-    scored, earlier = [], 0
+    labelled = any(message.kind >= Kind.LABELLED and ": " in message.text for message in messages)
+    weighted = []
     for message in sorted(messages, key=lambda message: message.at):
+        doubtful = message.kind in (Kind.ECHO, Kind.HINT, Kind.LOCATED)
+        if labelled and (doubtful or (message.kind == Kind.PHRASE and message.at not in printed | introduced)):
+            continue
         if weight := _weight(message, message.at in introduced, message.at in printed):
-            if message.at in introduced and message.kind in (Kind.WARNING, Kind.HINT):
-                message.kind, message.survived = Kind.PHRASE, False
-            scored.append((weight * max(0.96**earlier, 0.7), message))
-            earlier += message.kind >= Kind.PHRASE and not message.wrapper
+            if message.at in introduced and message.kind != Kind.ECHO:
+                message.kind, message.survived = max(message.kind, Kind.PHRASE), False
+            weighted.append((weight, message))
     errors: list[str] = []
-    for _, message in distinct(scored):
+    for _, message in distinct(by_rule(weighted)):
         if len(errors) >= limit:
             break
         text = message.text[:_LENGTH].strip()

@@ -1,9 +1,14 @@
 """Scores messages by rule. That is the whole ranking for a short paste or a post, and one feature for a long log."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from fixbase.kb.failures.kinds import READ, Kind
+from fixbase.kb.failures.kinds import Kind
+from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import Message
+
+Scored = tuple[float, Message]
 
 _PRIORS = {
     Kind.ECHO: 0.1,
@@ -18,10 +23,12 @@ _PRIORS = {
 # These announce a failure that another line explains.
 _ANNOUNCES = re.compile(
     r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$|failed[.:!]?$|\bsee (?:the )?(?:logs?|output)"
-    r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$|failed building wheel|command failed\b"
+    r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$|^exception in thread \S+$|failed building wheel|command failed\b"
 )
+_REPEAT_ODDS = 7  # a later report of a failure is named only if it is this much likelier than the first
 _DIGITS = str.maketrans("", "", "0123456789")
-_PLACE = re.compile(r"^\S+?:\d[\d:, ]*|\S*/\S*|\b[0-9a-f]{7,}\b")
+# What differs between two reports of one failure. Codes such as E0308 and ORA-00942 stay.
+_PLACE = re.compile(r"^[^\s:]++:\d[\d:, ]*|(?<!\S)[^\s/]*+/\S*|(?<![A-Za-z\d])(?<![A-Z]-)(?:[0-9a-f]{7,}\b|\d+)")
 
 
 def prior(message: Message) -> float:
@@ -31,7 +38,7 @@ def prior(message: Message) -> float:
         score *= 0.55
     if message.survived:
         score *= 0.3
-    if len(message.lines) == 1 and _ANNOUNCES.search(message.lines[0], 0, READ):
+    if len(message.lines) == 1 and (" " not in message.text or _ANNOUNCES.search(message.text, 0, READ)):
         score *= 0.75
     return score
 
@@ -41,6 +48,29 @@ def shape(line: str) -> str:
     return line[:READ].translate(_DIGITS)
 
 
-def identity(message: Message) -> str:
+def _identity(message: Message) -> str:
     """What one failure's reports have in common, wherever each was raised."""
-    return " ".join(shape(_PLACE.sub("", line[:READ])).strip() for line in message.lines[:2]).lower()
+    return " ".join(_PLACE.sub("", line[:READ]).strip() for line in message.lines[:3])
+
+
+def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
+    """Given in the paste's order, the first of equals wins: later errors tend to follow from it."""
+    scored, earlier = [], 0
+    for weight, message in weighted:
+        scored.append((weight * max(0.96**earlier, 0.7), message))
+        earlier += message.kind >= Kind.PHRASE and not message.wrapper
+    return scored
+
+
+def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:
+    """Best first, each failure once. Echoes, warnings and survived errors are left out when there is a real one."""
+    ranked = sorted(scored, key=lambda pair: -pair[0])
+    real = any(message.kind >= Kind.TEST and not message.survived for _, message in ranked[:5])
+    reports = defaultdict(list)
+    for score, message in ranked:
+        if not real or not (message.kind in (Kind.ECHO, Kind.WARNING) or message.survived):
+            reports[_identity(message)].append((score, message))
+    for repeats in reports.values():
+        best = repeats[0][0]
+        likely = [message for score, message in repeats if _REPEAT_ODDS * score * (1 - best) >= best * (1 - score)]
+        yield best, min(likely, key=lambda message: message.at)

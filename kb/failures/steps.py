@@ -1,7 +1,6 @@
 """Reads the outline of a CI log: where commands start, and where they end well or badly."""
 
 import re
-from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from fixbase.kb.failures.output import Output
@@ -9,8 +8,9 @@ from fixbase.kb.failures.output import Output
 _EVENT = re.compile(
     r"""\n(?:
         (?P<commands>\$\ |\+\ [a-z./]|\#\#\[(?:group\]Run\ |section\]Starting)|\[Pipeline\]\ (?:sh|bat|powershell)\b|Step\ \d+/\d+\ :)
-      | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.)
+      | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.|[^\n"]{0,60}+"\ exited\ with\ 0\.)
       | (?P<failed>The\ command\ ["'][^\n]{0,2000}?(?:exited\ with|non-zero\ code:)\ [1-9]
+          | [^\n"]{0,60}+"\ (?:failed\ and\ )?exited\ with\ [1-9]\d*[.\ ]
           | \#\#\[error\](?:Process\ completed\ with|\w{1,20}(?:\.exe)?\ exited\ with|The\ (?:process|operation|job))
           | (?:Error:\ )?Process\ completed\ with\ exit\ code\ [1-9] | Exited\ with\ code\ (?:exit\ status\ )?[1-9]
           | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received | The\ job\ exceeded\ the\ maximum
@@ -18,6 +18,11 @@ _EVENT = re.compile(
       | (?P<job_failed>ERROR:\ (?:Job\ failed|script\ returned\ exit\ code)|Finished:\ FAILURE)
       | (?P<cleanup>Running\ after[_\ ]script|Uploading\ artifacts\ for\ failed|Cleaning\ up\ (?:project\ directory|file\ based)
           | \[Pipeline\]\ \{\ \(Declarative:\ Post | Stage\ "[^\n]{0,100}skipped\ due\ to\ earlier)
+      | [ \t=_-]{0,80}+(?:
+            (?P<failure_lists>(?i:failures|failed\ tests|errors|\d+\ failing|there\ (?:was|were)\ \d+\ (?:failure|error)s?))
+          | (?P<excuse_lists>(?i:skipped(?:\ tests)?|pending|warnings\ summary|expected\ fail[\w\ ]{0,30}|captured\ \w+\ \w+
+                |there\ (?:was|were)\ \d+\ (?:skipped|incomplete|risky)\ tests?))
+        )(?=[:\ =-]{0,80}+[\n(])
       | (?P<closed>\[Pipeline\]\ \})
     )""",
     re.VERBOSE,
@@ -31,10 +36,8 @@ class Steps:
     commands: list[int] = field(default_factory=list)
     passed: list[int] = field(default_factory=list)
     failed: list[int] = field(default_factory=list)  # just past the output of each command that failed
-
-    def next_failure(self, at: int) -> int | None:
-        following = bisect_left(self.failed, at)
-        return self.failed[following] if following < len(self.failed) else None
+    failure_lists: list[int] = field(default_factory=list)  # headings such as "Failures:"
+    excuse_lists: list[int] = field(default_factory=list)  # headings such as "Skipped:"
 
 
 def read_steps(output: Output) -> Steps:
@@ -46,10 +49,10 @@ def read_steps(output: Output) -> Steps:
         at += text.count("\n", counted, event.start())
         counted = event.start()
         events[event.lastgroup].append(at)
-    failed = events["failed"]
+    failed = [at + 1 for at in events["failed"]]
     if events["job_failed"]:
         # GitLab and Jenkins name the failure only at the very end, after the clean-up steps have run.
         end = min(events["job_failed"][:1] + events["cleanup"][:1])
         closed = [at for at in events["closed"] if at < end and not output.line(at - 1).startswith("[Pipeline]")]
         failed = sorted({*failed, closed[-1] if closed else end})
-    return Steps(events["commands"], events["passed"], failed)
+    return Steps(events["commands"], events["passed"], failed, events["failure_lists"], events["excuse_lists"])

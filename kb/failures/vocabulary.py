@@ -31,7 +31,7 @@ _ENGLISH = _listed("""
     connection refused, connection reset, connection closed, connection lost, connection aborted, refused to, refusing to
     broken pipe, timed out, deadline exceeded, limit exceeded, quota exceeded, size exceeded, depth exceeded
     exceeded the, exceeds the, out of memory, out of range, out of bounds, too many, too long, too large, too big
-    too old, too small, is full, disk full, resource busy, text file busy, is locked, is required, is undefined
+    too old, too small, is full, disk full, resource busy, text file busy, is locked, is required by, are required, is undefined
     is unbound, is missing, is invalid, is ambiguous, is unavailable, is unreachable, is corrupt, is a directory
     has expired, is expired, temporarily unavailable, temporary failure, service unavailable, bad gateway, bad request
     bad interpreter, bad substitution, bad file descriptor, gateway timeout, internal server error, exec format error
@@ -48,6 +48,7 @@ _ENGLISH = _listed("""
     dependency cycle, import cycle, deadlock, merge conflict, non-fast-forward, [rejected], [remote rejected]
     unmet dependencies, self-signed certificate, self signed certificate, was blocked, been blocked, code=exited
     but got, but was, but found, but received, violates, revoked, eacces, eaddrinuse, econnrefused, econnreset, enoent
+    failed on, caught exception, found errors, crashed, could not be, compilation error, was aborted, was killed
     enospc, enotfound, eperm, etimedout, eresolve, emfile, errno
 """)
 _OTHER_LANGUAGES = _listed("""
@@ -84,7 +85,12 @@ ERROR_LABELS = _listed("""
 """)
 UNSPACED_LABELS = _listed("错误, 錯誤, 异常, 致命, エラー, 例外, 오류")
 # Not words of failure, but the start of a shape that `kinds` knows.
-_SHAPES = [*_listed("traceback, caused by, err!, not ok, warning, exited, exit code, exit status, sqlstate"), "*** "]
+_SHAPES = [
+    *_listed("traceback, caused by, err!, not ok, warning, exited, exit code, exit status, sqlstate, found, ____"),
+    "*** ",
+    "\n1) ",
+    " 1) ",
+]
 _SHAPES += [
     "\ne: ",
     "\ne  ",
@@ -114,10 +120,23 @@ def _any_of(phrases: Iterable[str]) -> str:
 
 _WORD_START = r"(?<![\w/\\.=-])"  # not inside a path, a flag or an identifier
 _WORD_END = r"(?![\w/\\=-]|\.\w)"
-# All three are for lower-cased text.
+# All are for lower-cased text.
 ENGLISH_PHRASE = re.compile(_WORD_START + _any_of(_ENGLISH) + _WORD_END)
-FOREIGN_PHRASE = re.compile(rf"\b{_any_of(_OTHER_LANGUAGES)}|{_any_of(_UNSPACED)}")
+_FOREIGN_PHRASE = re.compile(_WORD_START + _any_of(_OTHER_LANGUAGES))
+_UNSPACED_PHRASE = re.compile(_any_of(_UNSPACED))
+_NONE_FOUND = re.compile(r"\bno (?:\S+ ){1,3}(?:found|available|provided|specified)\b")
 HINT = re.compile(_WORD_START + _any_of(_HINTS) + _WORD_END)
+
+
+def has_phrase(lower: str) -> bool:
+    """Whether lower-cased text holds a phrase of failure, in any language."""
+    return bool(
+        ENGLISH_PHRASE.search(lower)
+        or _FOREIGN_PHRASE.search(lower)
+        or ("no " in lower and _NONE_FOUND.search(lower))
+        or (not lower.isascii() and _UNSPACED_PHRASE.search(lower))
+    )
+
 
 _CHUNK = 1 << 18
 _TABLE_BITS = 16
@@ -134,13 +153,12 @@ class Scanner:
 
     def __init__(self, phrases: Iterable[str]) -> None:
         encoded = [phrase.encode()[:8] for phrase in phrases]
-        self._masks = np.zeros(1 << _TABLE_BITS, np.uint8)
+        self._opens = np.zeros(1 << _TABLE_BITS, np.bool_)
         keys = set()
         for phrase in encoded:
             width = max(width for width in _WIDTHS if width <= len(phrase))
             keys.add(int.from_bytes(phrase[:width], "little"))
-            self._masks[_slot(np.array([int.from_bytes(phrase[:3], "little")], np.uint32))] = 1
-        self._opens = self._masks.astype(bool)
+            self._opens[_slot(np.array([int.from_bytes(phrase[:3], "little")], np.uint32))] = True
         self._keys = np.array([*sorted(keys), 2**64 - 1], np.uint64)
         self._masks = np.array([(1 << 8 * width) - 1 for width in _WIDTHS], np.uint64)[:, None]
 
@@ -159,4 +177,6 @@ class Scanner:
         return list(dict.fromkeys((breaks.searchsorted(np.concatenate(places), "right") - 1).tolist()))
 
 
+# In a post, among prose and source code, hints are too common to follow up.
+POST_WORDS = Scanner([*_ENGLISH, *_OTHER_LANGUAGES, *_UNSPACED, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES, "fail"])
 FAILURE_WORDS = Scanner([*_ENGLISH, *_OTHER_LANGUAGES, *_UNSPACED, *_HINTS, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES])

@@ -1,0 +1,209 @@
+"""The patterns by which a line of output is recognised. They only ever see the first `READ` characters of a line."""
+
+import re
+from functools import cache
+
+from fixbase.kb.failures.vocabulary import ERROR_LABELS, UNSPACED_LABELS
+
+READ = 400
+
+
+@cache
+def _verbose(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.VERBOSE)
+
+
+class Sign:
+    """A pattern for the start of a line, and patterns for anywhere in it, each under a word that it needs.
+
+    Looking for the words first is ten times faster than one alternation, and most patterns are never compiled.
+    """
+
+    def __init__(self, start: str, anywhere: dict[str, str]) -> None:
+        self._start = start
+        self._anywhere = anywhere
+
+    def find(self, line: str) -> int:
+        """Where the sign first shows, or -1."""
+        if _verbose(self._start).match(line):
+            return 0
+        first = -1
+        for word in filter(line.__contains__, self._anywhere):
+            if (found := _verbose(self._anywhere[word]).search(line)) and not 0 <= first < found.start():
+                first = found.start()
+        return first
+
+    def shows_in(self, line: str) -> bool:
+        return self.find(line) >= 0
+
+
+PROMPT = _verbose(r"""
+    (?:\([\w.-]+\)\ ?)?
+    (?: [$%❯➜λ](?:\s|$) | \+{1,3}(?:\ [a-z./\[]|\ ?[A-Z_]+=) | \[[\w.-]++@[^\]]+\]\s?[$\#%]
+      | [\w.-]++@[\w.-]++[:\ ][^$\#%]{0,120}[$\#%](?:\s|$) | (?:PS\ )?[A-Z]:\\[^>:]{0,120}> | PS\ /[^>]{0,120}>
+      | >>>(?:\s|$) | In\ \[\d+\]: | (?:mysql|sqlite|SQL|irb\S*|scala)> | \w++=[\#>]\ | (?:ba|z)?sh-[\d.]+[$\#]
+      | [~/][\w./-]*+\ ?[$\#]\ | [\w-]++:\S++\ \w+\$\ | \[Pipeline\]\  )""")
+FRAME = Sign(
+    r"""at\ (?:async\ |new\ )?[^\s(]++(?:\ \[as\ \w+\])?\ ?\( | at\ \S+:\d+ | at\ <anonymous> | File\ "[^"]+",\ line\ \d
+      | from\ \S+:\d+(?::in\ |[:,]?$) | \.\.\.\ \d+\ (?:more|common) | \#\d+\ +(?:0x|/|\{main|\[) | goroutine\ \d+\ \[
+      | \d+:\ +(?:0x[0-9a-f]+|[\w<]\S*::) | \d+\ +\S+\ +0x[0-9a-f]{6} | [\^~][\^~\ -]*$ | \^[\^~]+\ | \|(?:\ |$)
+      | >?\ ?\d+\ +\|(?:\ |$) | -+>\ | :::\ | LINE\ \d+: | <[\w\ ]+>:\d+\ | In\ file\ included\ from
+      | (?i:stack\ ?(?:back)?trace|backtrace|call\ stack):?$ | Traceback\ \((?:most\ recent\ call|innermost)\ last\):?$
+      | \w++\ +Traceback\ \(most | \[Previous\ line\ repeated | During\ handling\ of\ the\ above | The\ above\ exception\ was
+      | (?:Cell|Input)\ In\ ?\[ | File\ \S+:\d+,\ in
+      | (?:\#\ )?(?:[A-Z]:|file:|node:)?[^\s:]++\ ?:
+        (?: \d+:in\ [`'][^']*'$ | \d+\ \+0x | (?<=\.rs:)\d+\ | \d+:\ in\ \S+$ | \d+(?::\d+)?:?$
+          | \ [Ii]n\ (?:member\ )?(?:function|constructor|instantiation) )""",
+    {" at ": r"\ at\ [\w$.<>/]++\((?:[\w$]+\.\w+:\d+|Native\ Method|Unknown\ Source)\)\s*$"},
+)
+SOURCE = _verbose(r"""
+    (?:\}\ ?)?(?:except|catch|raise|throw|throws|rescue|return|import|def|class|elif|else|try|public|private|protected
+        |static|const|let|var|func|fn|pub|impl|use|using|echo|puts|printf?|assert|if|for|while|case|match|package|async
+        |await|function|extern|struct|enum|type|self|this)(?:[\ (.!{]|:$) | with\ \S+\(.*:$
+  | from\ [\w.]+\ import | [\w$.\[\]'"]++(?:,\ \w+)*\ (?::|\+)?=\ | \#(?:include|define|if|!?\[)
+  | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!.*\):\ ) | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
+  | ["'][\w-]+["']\ ?: | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
+  | \w++:\ ['"][^'"]*['"],$ | (?:CREATE|ALTER|DROP|INSERT|SELECT|UPDATE)\ [A-Z*]""")
+CASED_LABEL = Sign(
+    r"[EF]\d{4}\ \d\d: | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | \([A-Z][a-z]+(?:[A-Z][a-z]+)+\)\ \w | \*\*\*\ +[^\sa-z*].*[^*]$",
+    {
+        "ERR": r"(?<![\w/.=-])(?:ERROR|ERRO|ERR_[A-Z_]+)(?![\w/=-]|\.\w)",
+        "FATA": r"(?<![\w/.=-])FATAL?(?![\w/=-]|\.\w)",
+        **{word: rf"(?<![\w/.=-]){word}(?![\w/=-]|\.\w)" for word in ("SEVERE", "CRITICAL", "PANIC")},
+        **{word: rf"\b{word}\d{{4}}" for word in ("ORA-", "PLS-", "TNS-")},
+        "error ": r"\berror\ [A-Z]{1,6}\d{3}",
+    },
+)
+EXCEPTION = _verbose(r"""
+    (?<![\w/.$\\-])
+    (?: (?:[\w$]++(?:\.|::|\\))*+[A-Z][\w$]*(?:Error|Exception|Fault|Failure|DoesNotExist|NotFound|Denied|Timeout)
+          (?:(?:\ \[\w+\]|\ \(\w+\))?\ ?:(?!:)|\ \(.|$)
+      | (?:[a-z_][\w$]*+\.)++(?:[eE]rror|Exception|timeout|gaierror|Throwable)(?::\ |$)
+      | Exception\ in\ thread\ " | Errno::E[A-Z]+ | ^KeyboardInterrupt$ | ^StopIteration$ )
+  | \((?:\w+::)*[A-Z]\w*Error\)$""")
+EXCEPTION_PARTS = ("rror", "xception", "Fa", "Not", "Denied", "imeout", "Errno", "Throwable", "Keyboard", "StopIt")
+TEST = Sign(
+    r"""---\ FAIL | FAIL(?:ED|URE)?\b:?\s+\S | not\ ok\b | [×●]\s*\S | \[\ +FAILED\ +\] | _{3,}\ .*\ _{3,}$ | \d+\)\ \S
+      | \d+\.\ (?:Failure|Error) | rspec\ \./ | ----\ .*\ stdout\ ----""",
+    {
+        "FAIL": r"\s(?:FAIL(?:ED)?|FAILURE!?)\W*(?:\[\ *\d+%\]|\(.*\))?$ | \[FAIL(?:ED)?\]",
+        **{mark: rf"{mark}\ufe0f?\s*\S" for mark in "✖✗✘❌"},
+    },
+)
+LOCATION = _verbose(r"""
+    (?:[A-Z]:)?[^\s:(]++(?<=[\w>])(?::\s?\d+|\(\d+(?:,\d+)?\)|:\ line\ \d+)(?<![\d:]{2}:\d\d)[\d:,-]*+\s*[^\d\s:]""")
+FILE_NAME = re.compile(r"(?:\.[A-Za-z]\w{0,9}|file|>|sh)[:(]")
+PROGRAM = re.compile(r"-?(?:[./~][\w./+-]++|[a-z][a-z\d_.+@-]*+)(?:\[\d+\])? ?: +\S+ ?\S")
+# A level that a logger or build tool puts before every line, stack frames included.
+TAG = _verbose(r"""
+    \s*(?:\[(?i:error|info|warn(?:ing)?)\](?:\ :)? | npm\ (?:ERR!|error) | E(?=\ \ ) | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | remote:)
+    (?:\ |$)""")
+
+# The rest are for lower-cased lines.
+HEALTHY = Sign(
+    r"""(?:\[info\]\ +)?(?:ok\ |[✓✔√]|pass(?:ed)?\b|skip(?:ped)?\b|---\ (?:pass|skip)|===\ (?:run|cont|pause)|\#\ subtest
+        |\[\ +(?:ok|run)\ +\]|(?:task|play)\ \[|checking\ (?:for|whether|if)|--\ (?:looking|performing|check)|successfully
+        |\#\ fail\ 0)""",
+    {
+        "ok": r"(?:\.\.\.\ ?|:\ +|\ \ )ok(?:\ \(.*\))?$",
+        "passed": r"\ passed\ *(?:\[|$|\()",
+        "skip": r"\ skipped\ *(?:\[|$) | ,\ skipping",
+        "xfail": r"\bxfail",
+        "expected ": r"(?<!un)expected\ (?:error|exception|fail)",
+        "ignor": r"\(ignored\) | \bignoring\b | \.\.\.\ ignored",
+    },
+)
+NONE_FAILED = Sign(
+    "(?!)",
+    {
+        **{
+            word: rf"(?:(?<![\w.])0|\bno|without)\ (?:\S+\ )?{word}(?!\w*\ (?:message|handl|to\b))"
+            rf"| {word}(?:s|ed|ures)?\s?[:=]\ ?(?:0|none|null|nil)(?:$|[\s,.;)])"
+            for word in ("error", "fail", "problem", "offense")
+        },
+    },
+)
+SOME_FAILED = Sign(
+    "(?!)",
+    {
+        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing|ures?)?"
+        rf"(?:\ (?:found|generated|detected|in|out)\b|\ ?[,.;()!=]|:?$) | \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
+        for word in ("error", "fail", "problem", "offense")
+    },
+)
+_STATUS = r"\ (?:with\ )?(?:a\ )?(?:non-zero\ )?(?:exit\ |error\ )?(?:code|status|value)?:?\ ?\(?-?\d{1,3}\)?(?:\ exit\ status|\ during.*)?[\ .]*$"
+ECHO = Sign(
+    r"""\W*(?:(?:error|fatal|failure|finished)\W+)?(?:the\ )?(?:(?:test\ )?build|job|task|test(?:s|ing)?|command|compilation|process|step|script|run)?
+        \ ?(?:has\ )?(?:fail(?:ed|ures?)?|errors?|abort(?:ed|ing)|stopped)(?:\ in\ [\dhms.\ ]+|\ tests?(?:\ summary)?|\ examples|\ \(core\ dumped\))?\W*$
+      | collect2\b | (?:error:\ )?job\ failed | fail\s+\S+\s+(?:[\d.]+s|\[) | test\ result:\ failed | test\ suite\ \S+\ fail
+      | rake\ aborted | execution\ halted | error:\ (?:(?:test|bench)\ failed|command\ errored\ out|failed\ to\ push\ some)
+      | ninja:\ .*subcommand | planning\ failed\. | npm\ \S+\ (?:errno|test\ failed|\S+@\S+\ \S+:\ `|failed\ at\ the)
+      | (?:done\.\ )?your\ build\ (?:has|exited) | \[error\]\ (?:total\ time|failed:\ total|failed\ tests|\(.*(?:compilation\ failed|tests\ unsuccessful))""",
+    {
+        "exit": rf"(?<!`\ failed:\ )\bexit(?:ed)?{_STATUS} | subprocess-exited-with-error | didn't\ exit\ successfully",
+        **{word: word + _STATUS for word in ("returned", "terminated", "finished", "completed")},
+        "failed": rf"""failed{_STATUS} | linker\ command\ failed | build\ failed\ with\ an\ exception | recipe\ for\ target
+            | failed\ at\ '(?:box<any>|explicit\ failure)' | command\ failed\ with\ status""",
+        "non-zero": r"non-zero\ (?:exit\ )?(?:code|status|value)",
+        "due to": r"aborting\ due\ to | due\ to\ (?:\d+\ )?(?:previous|earlier)",
+        "*** ": r"\*\*\*\ (?:\[.*\]\ |waiting\ for|deleting)",
+        "compil": r"compilation\ terminated | could\ not\ compile\ ` | internal\ compiler\ error:\ unexpected\ (?:panic|failure)",
+        "panicked": r"panicked\ at\ '(?:box<any>|explicit\ panic)'",
+        **{words: re.escape(words) for words in ("elifecycle", "configuring incomplete", "did not run successfully")},
+    },
+)
+# An exit status that says why: out of time, out of memory, a bad address.
+TELLING_STATUS = re.compile(r"\b(?:124|137|139)\b\W*$")
+ADVICE = Sign(
+    r"""node\.js\ v\d | info\ visit\ http | \*\ (?:try|get\ more\ help|what\ went\ wrong|where) | \(use\ `node
+      | note:\ (?:rustc\ \d|compiler\ flags) | npm\ \S+\ +(?:\S+\.log$|argv\ |(?:node|npm)\ +v\d|(?:linux|darwin|windows_nt)\ \d)
+      | the\ command\ "(?!.*"\ (?:exited|failed)) | see\ \S+\ for\ (?:more\ )?details""",
+    {
+        "for ": r"for\ (?:more|further)\ (?:info|details|help) | for\ a\ full\ report | for\ help\ visit | see\ (?:above|below)\ for",
+        "run ": r"re-?run\ (?:maven|with|the\ command) | run\ with\ (?:--|`?rust_backtrace)",
+        "bug": r"appreciate\ a\ bug\ report | this\ is\ a\ bug\.",
+        "problem with": r"(?:probably|likely)\ not\ a\ problem\ with",
+        "please ": r"please\ (?:include|submit|report|file)",
+        "[help": r"\[help\ \d\]\ http",
+        **{
+            words: re.escape(words)
+            for words in ("log of this run", "details here", "to learn more", "full stack", "--explain")
+        },
+    },
+)
+NOTE = _verbose(r"""
+    (?:=\ |[^\s:]++(?::\ ?\d++)++:?\ )?
+    (?:note|help|hint|details?|context|reason|cause|symbol|location|required|found|expected|actual|received|got|want|diff
+        |messages?|error\ (?:message|code|trace)|status\ code|did\ you\ mean|hinweis|tipp?|anmerkung|détail|astuce|detalle
+        |sugerencia|nota|подробности|подсказка|замечание|描述|提示|附注|詳細|ヒント|備考|left|right)\ *[:：?]""")
+_CODE = r"(?:\ ?\[[\w:\ -]{1,60}\]|\ \(?[a-z]{0,6}[\#-]?\d\w*\)?(?:\ \(\w+\))?|\ \(\w+\))?"
+_LABELLED = {
+    word: rf"(?<![\w/\\.=-]){re.escape(word)}{_CODE}\ ?[:：!](?!:) | [\[(<]{re.escape(word)}\ *[\])>]"
+    for word in ERROR_LABELS
+}
+LABEL = Sign(
+    r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S | \*\*\ \( | msg\ \d+,\ level
+      | \W{0,3}(?:fatal\ )?error\ (?![=|]|(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
+      | failure/error | !\ [a-z] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \( | \[(?:e|err|emerg|crit|alert)\]""",
+    _LABELLED
+    | {word: rf"{word}\ ?[:：]" for word in UNSPACED_LABELS}
+    | {
+        "err!": r"\berr!",
+        " error": r"\b(?:cmake|script)\ error\b | \d:\d+\s+error\s",
+        "level=": r"\blevel=[\"']?(?:err|fatal|crit|panic)",
+        "[emerg]": r"\[emerg\]",
+        "ed at": r"(?:panicked|'\ failed)\ at\b",
+        "assertion ": r"\bassertion\ .*\ failed",
+        "sqlstate[": r"sqlstate\[",
+    },
+)
+_WARNING_END = r"(?:\ ?\[[\w-]+\]|\ [a-z]*\d+)?\ ?[:：\]!)]"
+WARNING = Sign(
+    r"(?:\S++\ )?warn(?:ing)?\b | w:\ ",
+    {
+        "warn": rf"(?<![/\\.=-])warn(?:ing|ung)?{_WARNING_END} | level=[\"']?warn | \d:\d+\s+warning\s",
+        "deprecat": rf"deprecat(?:ed|ion){_WARNING_END}",
+        **{word: word + _WARNING_END for word in ("notice", "avertissement", "aviso", "предупреждение", "警告")},
+    },
+)
+CHATTER = re.compile(r"(?<![\w/.=-])(?:DEBUG|TRACE|INFO)\b|\[(?:debug|trace)\]|level=(?:debug|info|trace)")
