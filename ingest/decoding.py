@@ -139,7 +139,7 @@ def _as_cyrillic(stretch: str, touches_latin: bool) -> float:
     words = _BETWEEN_SIGNS.findall(stretch)
     if not all(_RUSSIAN_WORD.fullmatch(word) for word in words):
         return 0
-    return len(stretch) * (0.2 if words and touches_latin else 0.9 if stretch.isupper() else 1)
+    return len(stretch) * (0.2 if words and touches_latin else 0.9 if stretch.isupper() and len(stretch) < 6 else 1)
 
 
 def _as_chinese(stretch: str, touches_latin: bool) -> float:

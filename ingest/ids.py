@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
@@ -74,6 +75,7 @@ def friendly(text: str) -> str:
 
 
 def heading_id(heading: str) -> str:
+    heading = " ".join(unicodedata.normalize("NFC", heading[:1000]).split())  # as any editor saves it
     return f"{slug(heading)}-{digest(heading)}".lstrip("-")
 
 

@@ -122,7 +122,7 @@ class InputFile:
         """The same text as `text`, a piece at a time, at any size."""
         wide = decoding.wide_codec(self.start)
         decoder = codecs.getincrementaldecoder(wide)("replace") if wide else None
-        line_end = _line_end(self.start.decode(wide or "latin-1", "replace"))
+        line_end = line_end_in(self.start.decode(wide or "latin-1", "replace"))
         held, first = "", True
         for chunk in self.chunks():
             if decoder is None and not chunk.isascii():
@@ -133,8 +133,8 @@ class InputFile:
             piece, held = (piece[:-1], "\r") if piece.endswith("\r") else (piece, "")
             if decoder and "\ufffd" in piece and not self.doubts and "\ufffd".encode() not in chunk:
                 self.doubts.add("some bytes could not be decoded, and were replaced with \ufffd")
-            yield piece.replace(line_end, "\n")
-        yield decoder.decode(b"", True) if decoder else ""
+            yield piece.replace("\0", "").replace(line_end, "\n")
+        yield held.replace(line_end, "\n") + (decoder.decode(b"", True) if decoder else "")
 
     def lines(self) -> Iterator[str | None]:
         """Each line without its end. None stands for a line that is over the limit."""
@@ -185,10 +185,12 @@ def printable(name: str) -> str:
     return "".join(char if char.isprintable() else "?" for char in name)
 
 
-def _line_end(text: str) -> str:
+def line_end_in(text: str) -> str:
     """Old Mac files end lines with a bare return. Anywhere else that is part of the text, as in a progress bar."""
-    return "\r" if "\r" in text[:-1] and "\n" not in text.rstrip("\n") else "\r\n"
+    start = text[:HEAD_BYTES]
+    first_line = start.partition("\n")[0].rstrip("\r")
+    return "\r" if "\r" in first_line and "\r\n" not in start and start.count("\r") > start.count("\n") else "\r\n"
 
 
 def _tidy(text: str) -> str:
-    return text.lstrip("\ufeff").replace(_line_end(text), "\n")
+    return text.lstrip("\ufeff").replace("\0", "").replace(line_end_in(text), "\n")

@@ -2,7 +2,8 @@
 
 import math
 import re
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -23,6 +24,8 @@ _THREAD_SYNONYMS = {
     "error": "errors",
 }
 _FORMATS = {"md": "markdown", "txt": "text", "plain": "text", "plaintext": "text"}
+_DATE_FORMS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_EXCEL_DAY_ZERO = date(1899, 12, 30)
 _TEXT_FIELDS = {"id", "title", "body", "author", "site", "reply_to", "verified", "licence"}
 
 
@@ -30,6 +33,8 @@ def thread(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     fields = _fields(value, _THREAD_SYNONYMS)
+    if isinstance(fields.get("title"), str):
+        fields["title"] = fields["title"].strip()
     if "tags" in fields:
         fields["tags"] = tags(fields["tags"])
     for name in ("duplicate_of", "errors"):
@@ -78,6 +83,24 @@ def whole_number(value: Any) -> Any:
     return max(-(2**31), min(value, 2**31 - 1)) if isinstance(value, int) else value
 
 
+def moment(value: Any) -> Any:
+    """A date as ISO 8601. One that can be read in two ways, such as 01/02/2024, is left as it was written."""
+    if isinstance(value, int | float) and 10**8 < value < 10**13:  # Unix time, in seconds or milliseconds
+        value = datetime.fromtimestamp(value / 1000 if value > 10**10 else value, UTC)
+    if isinstance(value, date):
+        return value.isoformat()
+    value = _text(value)
+    if not isinstance(value, str) or value[4:5] == "-":
+        return value
+    if re.fullmatch(r"[3-6][0-9]{4}", value):
+        return (_EXCEL_DAY_ZERO + timedelta(int(value))).isoformat()
+    readings = set()
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            readings.add(datetime.strptime(value.strip(), form).date().isoformat())
+    return readings.pop() if len(readings) == 1 else value
+
+
 def storable(value: Any, depth: int = 0) -> Any:
     """Without NUL and lone surrogates, which neither databases nor JSON encoders take."""
     if isinstance(value, str):
@@ -108,7 +131,7 @@ def _fields(given: dict[Any, Any], synonyms: dict[str, str]) -> dict[str, Any]:
     if "score" in fields:
         fields["score"] = whole_number(fields["score"])
     if "created" in fields:
-        fields["created"] = _moment(fields["created"])
+        fields["created"] = moment(fields["created"])
     return fields
 
 
@@ -120,9 +143,3 @@ def _text(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value) if isinstance(value, int | float | date) else value
-
-
-def _moment(value: Any) -> Any:
-    if isinstance(value, int | float) and 10**8 < value < 10**13:  # Unix time, in seconds or milliseconds
-        value = datetime.fromtimestamp(value / 1000 if value > 10**10 else value, UTC)
-    return value.isoformat() if isinstance(value, date) else _text(value)

@@ -72,14 +72,14 @@ def _is_one_per_line(file: InputFile) -> bool:
         return False
     if len(lines) == 1 or lines[0].endswith("}"):
         return True
-    return any(line.startswith("{") and line.endswith("}") for line in lines) or not lines[0].startswith("{")
+    return any(line.startswith("{") and line.endswith("}") for line in lines)
 
 
 def _by_line(file: InputFile) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(file.lines(), 1):
         if line is None:
             yield number, LimitError(f"the line is over the limit of {in_mib(MAX_LINE_BYTES)}; shorten it")
-        elif line := line.strip().lstrip("\ufeff").strip("\0\x1a\x1e").removesuffix(","):
+        elif line := line.strip().lstrip("\ufeff").strip("\x1a\x1e").removesuffix(","):
             yield number, _parse(line)
 
 

@@ -16,7 +16,7 @@ import orjson
 
 from fixbase.ingest import decoding
 from fixbase.ingest.ids import digest, slug
-from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.inputs import InputFile, ReadOptions, line_end_in
 from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, in_mib
 from fixbase.ingest.loose_fields import storable
 from fixbase.ingest.readers.mail_text import WordPairs, own_words, word_pairs
@@ -64,7 +64,8 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
 
 def _sources(file: InputFile) -> Iterator[bytes | InputError]:
     """Bytes, since each mail has an encoding of its own."""
-    chunks = (piece.encode() for piece in file.pieces()) if decoding.wide_codec(file.start) else file.chunks()
+    resaved = decoding.wide_codec(file.start) or line_end_in(file.start.decode("latin-1")) == "\r"
+    chunks = (piece.encode() for piece in file.pieces()) if resaved else file.chunks()
     pending, oversized = bytearray(), False
     too_large = InputError(f"it is over the limit of {in_mib(MAX_DOCUMENT_BYTES)}")
     try:

@@ -58,7 +58,7 @@ def entries_in(section: Section, title: str, listed: bool = False) -> Iterator[E
     # Under a failure's name, plain subheadings are steps or alternatives.
     if not is_failure or section.holds_fix:
         for child in section.children:
-            if child.level < LABEL_LEVEL and child.role != "sequel":
+            if child.level < LABEL_LEVEL and (child.role != "sequel" or child.children):
                 inner += entries_in(child, _title(child) or title, listed or lists)
     if inner:
         yield from inner

@@ -172,6 +172,8 @@ def _thread(rows: list[Cells], site: str | None) -> dict[str, Any]:
     cells = rows[0]
     title, body, errors = question_of(cells)
     fields: dict[str, Any] = {name: _first(cells, name) for name in ("id", "site", "author", "created", "licence")}
+    fields["id"] = re.sub(r"(?<=\d)[.,]0$", "", fields["id"])  # a spreadsheet took it for a measurement
+    fields["created"] = loose_fields.moment(fields["created"])
     # Such a column may as well hold a programming language.
     fields["lang"] = _first(cells, "lang") if re.fullmatch(r"(?!go|js|ts|py|sh)[a-z]{2}", _first(cells, "lang")) else ""
     fields["url"] = _first(cells, "url") if _first(cells, "url").startswith(("http://", "https://")) else ""

@@ -1,0 +1,116 @@
+import pytest
+
+from fixbase.ingest.reading import InputFile, read_file
+
+FIX = "Fetch first.\n\n```sh\n# not a heading\ngit pull --rebase\n```\n\nOutput:\n\n```\nDone\n```"
+NOTE = f"""---
+title: Push is refused
+tags: [git]
+verified: git 2.39.5
+reproduce:
+  run: git push
+---
+## Error
+```
+$ git push
+fatal: refusing to merge unrelated histories
+```
+```
+$ git push
+quite unlike any message
+```
+## Cause
+The remote moved on.
+## Fix
+{FIX}
+"""
+
+
+def read(text, name="note.md"):
+    return list(read_file(InputFile.from_bytes(text.encode(), name, id_prefix="wiki:page")))
+
+
+def gist(text):
+    return [(thread.title, [answer.body for answer in thread.answers]) for thread in read(text)]
+
+
+@pytest.mark.parametrize("name", ["note.md", "stdin"])
+def test_a_note(name):
+    (thread,) = read(NOTE, name)
+    assert (thread.id, thread.title, thread.tags) == ("wiki:page", "Push is refused", ["git"])
+    assert (thread.verified, thread.kind) == ("git 2.39.5", "qa")
+    assert thread.errors == ["fatal: refusing to merge unrelated histories", "quite unlike any message"]
+    assert thread.body.endswith("```\n\nThe remote moved on.")
+    assert [answer.body for answer in thread.answers] == [FIX]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "# Ops\n## Disk full\n### Symptom\nx\n### Fix\nPrune.\n## Port taken\n### Problem\ny\n### Solution:\nStop it.",
+        "# Ops\n## Disk full\n**Cause:** x\n\n**Fix**: Prune.\n\n---\n\n## Port taken\n**Solution**\nStop it.",
+        "## Problem: Disk full\nx\n## Fix\nPrune.\n## Problem: Port taken\ny\n## Fix\nStop it.",
+        "# Troubleshooting\n## Contents\n- a\n## Storage\n### 1. Disk full\nPrune.\n## `Port taken`\nStop it.",
+        "FAQ\n===\n\nDisk full\n---------\nPrune.\n\nPort taken\n----------\nStop it.",
+        "# Tool\n## Install\nRun it.\n## Known issues\n- **Disk full**: Prune.\n- **Port taken** — Stop it.",
+        "# Ops\n| Problem | Fix |\n|---|---|\n| Disk full | Prune. |\n| Port taken | Stop it. |",
+        "# FAQ\n<details><summary>Disk full</summary>\nPrune.\n</details>\n<summary>Port taken</summary>\nStop it.",
+        "Q: Disk full\nA: Prune.\n\nQ: Port taken\nA: Stop it.",
+        "## 问题\nDisk full\n## 解决方法\nPrune.\n## 问题\nPort taken\n## 解决方法\nStop it.",
+    ],
+)
+def test_a_page_with_many_problems_gives_many_threads(page):
+    assert gist(page) == [("Disk full", ["Prune."]), ("Port taken", ["Stop it."])]
+
+
+def test_ids_on_a_page_survive_a_new_entry():
+    page = "# Troubleshooting\n{}## Disk full\nPrune."
+    assert read(page.format(""))[0].id == read(page.format("## Port taken\nStop it.\n"))[1].id
+
+
+def test_a_runbook_keeps_each_fix_with_what_follows_it():
+    page = "# QueueStuck\n## Meaning\nx\n## Mitigation\nRestart.\n## Verification\nWatch.\n## Workaround\nWait."
+    assert gist(page) == [("QueueStuck", ["Restart.\n\n**Verification**\n\nWatch.", "Wait."])]
+
+
+def test_a_fix_under_its_cause_is_found():
+    page = "# Slow\n## Symptom\nx\n## Cause 1\nDNS\n### Solution\nFlush.\n## Cause 2\nDisk\n### Solution\nPrune."
+    assert gist(page) == [("Slow", ["Flush.", "Prune."])]
+
+
+def test_an_error_under_a_plain_heading_is_the_problem():
+    (thread,) = read("# Notes\n## Import fails\n```\nImportError: No module named yaml\n```\nInstall PyYAML.")
+    assert (thread.errors, thread.answers[0].body) == (["ImportError: No module named yaml"], "Install PyYAML.")
+
+
+def test_front_matter_may_state_the_error_and_need_not_be_valid_yaml():
+    notice, thread = read(
+        "---\ntitle: npm: no lock\nerror: npm ERR! code ENOLOCK\ntags: [npm, ci]\n---\nInstall first."
+    )
+    assert "not valid YAML" in notice.message
+    assert (thread.title, thread.errors, thread.tags) == ("npm: no lock", ["npm ERR! code ENOLOCK"], ["npm", "ci"])
+    assert thread.answers[0].body == "Install first."
+
+
+def test_yaml_tricks_cost_nothing():
+    aliases = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)) + "tags: *a60"
+    for matter in (aliases, "tags: " + "[" * 50_000):
+        assert read(f"---\n{matter}\n---\n## Problem\nx\n## Fix\ny")[-1].tags == []
+
+
+def test_a_manual_is_left_out():
+    (skipped,) = read("# Tool\n## Description\nIt sorts.\n## Why\nSpeed.\n## Error handling\nIt retries.")
+    assert not skipped.failed
+    assert "describes no problem" in skipped.reason
+
+
+def test_a_confluence_page():
+    page = """<html><head><title>Ops : Mail bounces</title></head><body><div id="breadcrumbs">Home</div>
+    <div class="page-metadata">Created by <span class="author">Sam Example</span></div>
+    <div id="main-content" class="wiki-content group"><div class="toc-macro">Problem Solution</div>
+    <h2>Problem</h2><p>Mail bounces.</p><div class="expand-container"><div class="expand-control">Solution</div>
+    <div class="code panel"><pre class="syntaxhighlighter-pre">postqueue -f &amp;&amp;\n  mailq</pre></div></div>
+    </div><div id="footer">Document generated by Confluence</div></body></html>"""
+    (thread,) = read(page, "Mail-bounces_1.html")
+    assert (thread.title, thread.author, thread.body) == ("Mail bounces", "Sam Example", "Mail bounces.")
+    assert thread.answers[0].body == "```\npostqueue -f &&\n  mailq\n```"
