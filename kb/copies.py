@@ -114,8 +114,12 @@ class _Text:
         return _phrases(_words(text)) - _phrases(_words("\n".join(self._errors)[:_MAX_TEXT]))
 
 
+def _wordings(record: Record) -> list[Record | Translation]:
+    return [record, *record.translations]
+
+
 def _versions(record: Record) -> list[_Text]:
-    return [_Text(text.language, text.title, text.problem, record.errors) for text in (record, *record.translations)]
+    return [_Text(text.language, text.title, text.problem, record.errors) for text in _wordings(record)]
 
 
 def _words(text: str) -> list[str]:
@@ -218,7 +222,7 @@ def _union(lists: Iterable[list[str]]) -> list[str]:
 
 def _add_translations(merged: Record, copy: Record) -> None:
     known = {translation.language: translation for translation in merged.translations}
-    for text in (copy, *copy.translations):
+    for text in _wordings(copy):
         if text.language != merged.language:
             translation = known.setdefault(text.language, Translation(language=text.language))
             translation.title = translation.title or text.title

@@ -36,8 +36,8 @@ class _Piece(NamedTuple):
     marker: str = ""
 
 
-def part(blocks: list[Block], *, expected: bool = False) -> Parted | None:
-    """None for a post in one language. `expected` says that the page is known to be bilingual."""
+def part(blocks: list[Block], *, titled_twice: bool = False, expected: bool = False) -> Parted | None:
+    """None for a post in one language. A title in two languages is a hint; a bilingual question makes it `expected`."""
     prose = "\n".join([block.text for block in blocks if block.kind != "code"])
     if prose.isascii() or len(prose) > _MAX_PROSE or not _FOREIGN_LETTER.search(prose):
         return None
@@ -55,11 +55,14 @@ def part(blocks: list[Block], *, expected: bool = False) -> Parted | None:
     bracketed = Counter(piece.language for piece in pieces if piece.bracketed and piece.language in (first, second))
     translated = bracketed.most_common(1)[0][0] if bracketed else None
     marked = any(piece.marker for piece in pieces)
-    if translated is None or (translated == "en" and bracketed["en"] < 2):
+    if translated is None or (translated == "en" and not _brackets_hold_sentences(pieces)):
+        bracketed.clear()
         translated = _translated_language(pieces, first, second)
     original = second if translated == first else first
-    signalled = expected or marked or bracketed[translated] >= 2
-    if fewer < most * (0.25 if signalled else 0.5) or not (signalled or _reads_as_pair(pieces, original, translated)):
+    signalled = expected or marked or bracketed[translated] > 0
+    if fewer < most * (0.25 if signalled else 0.5) or not (
+        signalled or _reads_as_pair(pieces, original, translated, titled_twice)
+    ):
         return None
     return _assemble(pieces, original, translated)
 
@@ -117,7 +120,12 @@ def _translated_language(pieces: list[_Piece], *languages: str) -> str:
     return languages[languages[0] == opening]
 
 
-def _reads_as_pair(pieces: list[_Piece], original: str, translated: str) -> bool:
+def _brackets_hold_sentences(pieces: list[_Piece]) -> bool:
+    """Tuples and asides stand in brackets too."""
+    return sum(piece.bracketed and piece.block.text.strip().count(" ") >= 4 for piece in pieces) >= 2
+
+
+def _reads_as_pair(pieces: list[_Piece], original: str, translated: str, titled_twice: bool) -> bool:
     """Posts in any language quote English messages and manuals. A translation has as many parts, and a voice."""
     parts = Counter(language for language, _ in {(piece.language, piece.place) for piece in pieces})
     if min(parts[original], parts[translated]) < 0.6 * max(parts[original], parts[translated]):
@@ -126,7 +134,9 @@ def _reads_as_pair(pieces: list[_Piece], original: str, translated: str) -> bool
     if not english:
         return False
     voiced = sum(bool(_SPEAKS.search(text)) for text in english)
-    return voiced >= 2 or (voiced == 1 and any(re.search(r"\b(?:I|[Mm]y)\b", text) for text in english))
+    return voiced >= (1 if titled_twice else 2) or (
+        voiced == 1 and any(re.search(r"\b(?:I|[Mm]y)\b", text) for text in english)
+    )
 
 
 def _assemble(pieces: list[_Piece], original: str, translated: str) -> Parted:

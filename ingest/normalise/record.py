@@ -19,7 +19,22 @@ from fixbase.kb.records import Record, Solution, SolutionTranslation, Translatio
 
 _MAX_ERRORS = 5
 _MAX_MADE_TITLE = 120
-_FOLLOW_UP_HEADING = Block("prose", "---")
+_FAILURE_SIGNS = (
+    "err",
+    "exception",
+    "fail",
+    "fatal",
+    "panic",
+    "warn",
+    "denied",
+    "fault",
+    "not found",
+    "cannot",
+    "no such",
+    "unable",
+    "invalid",
+)
+_RULE = Block("prose", "---")
 
 
 def normalise(thread: Thread) -> Record:
@@ -42,7 +57,7 @@ class _Normaliser:
         self.solution_translations: dict[int, list[SolutionTranslation]] = {}
 
         titles = bilingual.part_title(self.title)
-        self.parted = bilingual.part(self.question, expected=bool(titles))
+        self.parted = bilingual.part(self.question, titled_twice=bool(titles))
         if self.parted:
             self.question, self.language = self.parted.original, self.parted.original_language
             self._translate(self.parted.language, problem=_markdown(self.parted.translation))
@@ -91,10 +106,11 @@ class _Normaliser:
             replies.insert(0 if solved else len(replies), edit)
         question = tidy.without_courtesies(question, self.lexicon) if own_fix else question
         follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
-        later = [block for blocks in follow_ups for block in (_FOLLOW_UP_HEADING, *blocks)]
+        later = [block for blocks in follow_ups for block in (_RULE, *blocks)]
         fixes = _best_first(replies)
         errors = self._errors(question, later)
-        quoted = _errors_in([block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"])
+        shown = [block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"]
+        quoted = _errors_in([block for block in shown if _mentions_failure(block)])
         return Record(
             id=thread.id or "",
             title=self.title or _made_title(errors, question),
@@ -153,7 +169,7 @@ class _Normaliser:
         if given := _unique(clean(error).strip("\n") for error in self.thread.errors):
             return given
         errors = _errors_in(question)
-        if len(errors) < _MAX_ERRORS:
+        if len(errors) < _MAX_ERRORS and any(map(_mentions_failure, follow_ups)):
             errors += _errors_in(follow_ups)
         if not errors and self.parted:
             errors = _errors_in(self.parted.translation)
@@ -193,6 +209,12 @@ def _best_first(replies: list[Reply]) -> list[Reply]:
     fixes = [reply for reply in replies if reply.role in (Role.FIX, Role.HINT)]
     fixes = fixes or [reply for reply in replies if reply.role is Role.PATCH][:1]
     return sorted(fixes, key=lambda r: (not r.answer.accepted, not r.confirmed, -(r.answer.score or 0), r.role.value))
+
+
+def _mentions_failure(block: Block) -> bool:
+    """A quick look that spares most replies the search for errors."""
+    text = block.text.lower()
+    return any(sign in text for sign in _FAILURE_SIGNS) or (block.kind != "prose" and not text.isascii())
 
 
 def _errors_in(blocks: list[Block]) -> list[str]:

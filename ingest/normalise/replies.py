@@ -187,6 +187,8 @@ def _shows_what_worked(reply: Reply, earlier: list[Reply]) -> bool:
     reading = reply.reading
     if not reading.ends_well() or not reading.cues.isdisjoint(("thanks", "praise")):
         return False
+    if "fails" in reading.cues and "me_too" in reading.cues:
+        return False
     if reading.has_block or _size_without_thanks(reading) >= 16:
         return True
     said = "\n".join(join_blocks(other.blocks)[:3000] for other in earlier)
@@ -224,6 +226,8 @@ def _role_on_tracker(reply: Reply) -> Role:
         return Role.FIX
     if _names_release(reading):
         return Role.HINT
+    if any(s.asks and "request" in s.cues for s in reading.sentences[:1]):
+        return Role.CHATTER
     if reading.states("intended") and reading.size >= 12:
         return Role.FIX
     if reading.cues.isdisjoint(("reproduction", "planning", "request")):
@@ -265,17 +269,19 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
             return Role.HINT
         if _links_patch(reading):
             return Role.PATCH
-    if _names_culprit(reading):
+    if venue is not Venue.TRACKER and _names_culprit(reading):
         reply.confirmed = True
         return Role.FIX
-    if reading.ends_well():
+    is_shop_talk = venue is Venue.TRACKER and not reading.cues.isdisjoint(("planning", "reproduction"))
+    if reading.ends_well() and (not is_shop_talk or "workaround" in reading.cues):
         helper = _helper_meant(reply, helpers)
         unsettled = "request" in reading.cues or ("fails" in reading.cues and reading.asks)
         if _tells_own_fix(reading):
-            own = venue is not Venue.TRACKER or "planning" not in reading.cues or "workaround" in reading.cues
+            own = venue is not Venue.TRACKER or not reading.sentences[0].asks
         else:
             size = _size_without_thanks(reading)
-            own = not (reading.asks or unsettled) and (reading.has_block or size >= (25 if helper else 8))
+            rambles = venue is Venue.TRACKER and size > 50
+            own = not (reading.asks or unsettled or rambles) and (reading.has_block or size >= (25 if helper else 8))
         if helper and not unsettled and ("thanks" in reading.cues or ("works" in reading.cues and not own)):
             helper.role, helper.confirmed = Role.FIX, True
         if own:

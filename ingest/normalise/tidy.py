@@ -16,6 +16,11 @@ _PROBE = 40
 _OPENING_TAG = re.compile(r"\s*(?:[\[(【（{]([^\])】）}]{1,20})[\])】）}]|([^\W\d_]{2,12}) ?(?:[:：!]| [-–]))[\s:：-]*")
 _CLOSING_TAG = re.compile(r"(?:[\[(【（]([^\[(【（]{1,20})[\])】）]|[-–] ([^\W\d_]{2,12})!*)$")
 _SIGNATURE_RULE = re.compile(r"\ufdd1?(?:--|_{8,})")
+_COMMAND = re.compile(
+    r"^(?:/(?:(?:un)?(?:assign|cc|hold)|close|reopen|retest|lgtm|approve|kind|triage|(?:remove-)?lifecycle)|cc)"
+    r"(?: +@?[\w/-]+,?)?(?: +@[\w/-]+,?){0,20} *(?:\n|\Z)",
+    re.M,
+)
 _ATTRIBUTION_END = (":", "：", ":**", ":*")
 
 
@@ -129,9 +134,10 @@ def _without_last_lines(blocks: list[Block], count: int) -> list[Block]:
 
 
 def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
-    """Drops a line of greeting, and the closing, name and footer. A post that holds nothing else stays."""
+    """Drops a greeting, commands to bots, and the closing, name and footer. A post that holds nothing else stays."""
     if not blocks or not _has_several_lines(blocks):
         return blocks
+    blocks = [kept for block in blocks if (kept := _without_commands(block)).text] or blocks
     kept = _without_last_lines(blocks, _signature_length(blocks, lexicon)) or blocks
     first, _, rest = kept[0].text.partition("\n")
     if kept[0].kind == "prose" and len(first) <= 40 and _is_only(first, "greeting", lexicon, names=2):
@@ -139,6 +145,14 @@ def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
         runs_on = body and body[0].text[0].islower() and first.rstrip()[-1].isalpha()
         kept = kept if runs_on else body
     return kept or blocks
+
+
+def _without_commands(block: Block) -> Block:
+    if block.kind != "prose" or not (
+        block.text.startswith(("/", "cc ")) or "\n/" in block.text or "\ncc " in block.text
+    ):
+        return block
+    return Block("prose", _COMMAND.sub("", block.text).strip())
 
 
 def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
