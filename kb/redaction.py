@@ -9,6 +9,7 @@ import string
 from collections.abc import Iterator
 
 _MARK = "[REDACTED]"
+_MOST_PASSES = 5  # taking out a long secret can bring the next one within reach of its command
 _Span = tuple[int, int]
 
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.").encode()
@@ -19,9 +20,11 @@ _VENDOR_TOKEN = re.compile(
         gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt|ptt|cbt|oas|sa|c)[-_][\w-]{18,}(?:\.\w+)*
       | xox[abeoprs]-[\w-]{15,} | xapp-\d-[\w-]{15,} | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])
       | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | GOCSPX-[\w-]{20,} | sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}
-      | [sr]k_(?:live|test)_[A-Za-z0-9]{12,} | (?:whsec|npm|hf|gsk|r8|shpat|shpss|lin_api|ntn|dop_v1|doo_v1|sbp)_[A-Za-z0-9]{28,}
+      | [sr]k_(?:live|test)_[A-Za-z0-9]{12,}
+      | (?:whsec|npm|hf|gsk|r8|shpat|shpss|lin_api|ntn|dop_v1|doo_v1|sbp)_[A-Za-z0-9]{28,}
       | pypi-Ag[\w-]{30,} | dckr_pat_[\w-]{20,} | SG\.[\w-]{16,40}\.[\w-]{16,} | hv[sbr]\.[\w-]{20,} | dapi[0-9a-f]{32}
-      | sq[apu]_[0-9a-f]{40} | ATATT[\w-]{20,} | AGE-SECRET-KEY-1\w{20,} | tskey-[\w-]{20,} | sntry[su]_[\w-]{20,} | pul-[0-9a-f]{40}
+      | sq[apu]_[0-9a-f]{40} | ATATT[\w-]{20,} | AGE-SECRET-KEY-1\w{20,} | tskey-[\w-]{20,}
+      | sntry[su]_[\w-]{20,} | pul-[0-9a-f]{40}
       | key-[0-9a-f]{32}\b | [A-Za-z0-9]{14}\.atlasv1\.[\w-]{20,} | (?<=\d{8}:)AA[\w-]{33}
       | (?<!-)(?<!_)eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+){0,3}(?<!\.)
     )""",
@@ -38,9 +41,11 @@ _KEY_GAP = 120  # characters between two lines of a key: timestamps, quote marks
 _QUOTE = r"""(?:\\{0,7}["'`]|&(?:quot|apos|\#0?3[49]|\#x2[27]);|%22)"""
 _GAP = r"[ \t]{0,40}+"
 _VALUE = rf"""(?: (?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))(?:\\[^\n]|[^\n])){{0,4000}}+)(?P<closed>(?P=quote))?
-    | (?P<bare>(?:(?!&(?:amp|quot|lt|gt|\#\w{{2,3}});|&[\w.-]{{1,40}}=|;[\w ]{{1,40}}=|,[\w.-]{{1,40}}=|\\[nr"']|</|<br)[^\s"'`]){{1,4000}}+) )"""
+    | (?P<bare>(?:(?!&(?:amp|quot|lt|gt|\#\w{{2,3}});|&[\w.-]{{1,40}}=|;[\w ]{{1,40}}=|,[\w.-]{{1,40}}=|\\[nr"']
+    |</|<br)[^\s"'`]){{1,4000}}+) )"""
 _NAMED = re.compile(
-    rf"""(?P<word>pass(?:word|wd|phrase|wort|code)?|pwd|secret|token|key|auth|credentials?|sig(?:nature)?|sess(?:ion)?_?id)
+    rf"""(?P<word>pass(?:word|wd|phrase|wort|code)?|pwd|secret|token|key|auth|credentials?|sig(?:nature)?
+      |sess(?:ion)?_?id)
     (?P<suffix>(?-i:(?:_[A-Z0-9]{{1,12}}){{1,2}})|[_-]?(?:\d{{1,2}}|base|data|value|confirmation))?
     (?: (?P<call>{_QUOTE},\ ?(?={_QUOTE}))
       | {_QUOTE}?\]?(?P<sign>{_GAP}(?::=|=>|=&gt;|=(?!=)|:(?!:)|%3D|：){_GAP})
@@ -52,11 +57,13 @@ _NAMED = re.compile(
 )
 _NAME_START = re.compile(r"[\w.-]*$")
 _SECRET_KEY = re.compile(
-    r"(?i)(?:api|access|secret|private|account|client|signing|encryption|licen[cs]e|master|app|auth|subscription|storage"
+    r"(?i)(?:api|access|secret|private|account|client|signing|encryption|licen[cs]e|master|app|auth|subscription"
+    r"|storage"
     r"|admin|service|shared|deploy|consumer|preshared|functions)[ _.-]?$"
 )
 _HEADER = re.compile(
-    rf"""(?:authorization{_QUOTE}?\]?{_GAP}(?:=>|[:=,]){_GAP}\[?{_QUOTE}?(?:(?:bearer|basic|token|negotiate|ntlm|apikey|bot|ssws|key)\ +)?
+    rf"""(?:authorization{_QUOTE}?\]?{_GAP}(?:=>
+      |[:=,]){_GAP}\[?{_QUOTE}?(?:(?:bearer|basic|token|negotiate|ntlm|apikey|bot|ssws|key)\ +)?
       | bearer(?:\ +|%20))(?P<secret>[\w.~+/=:-]{{6,4000}}+)(?![(\[])""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -67,9 +74,11 @@ _COOKIE_ATTRIBUTES = {"path", "domain", "expires", "max-age", "samesite"}
 _AT_TRIGGER = {
     trigger: re.compile(pattern, re.VERBOSE | re.IGNORECASE)
     for trigger, pattern in {
-        "://": r"""://(?: [^\s:/"'<>\[]{0,100}+:(?!\d{1,5}[/?\#,;])(?P<secret>[^\s/"'<>]{1,300}|[^\s@"'<>:]{1,100})@(?=[\w\[/$<{])
+        "://": r"""://(?: [^\s:/"'<>\[]{0,100}+:(?!\d{1,5}[/?\#,;])(?P<secret>[^\s/"'<>]{1,300}
+          |[^\s@"'<>:]{1,100})@(?=[\w\[/$<{])
             | (?P<token>[\w-]{20,200}+)@
-            | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks|[\w.-]{1,60}\.office\.com/webhookb2)
+            | (?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks
+            |[\w.-]{1,60}\.office\.com/webhookb2)
                 /(?P<hook>[\w/@-]{20,400}) )""",
         "identified ": rf"(?<!revision\ )identified\ (?:with\ \w{{1,40}}\ )?by\ {_QUOTE}(?P<secret>[^\s'\"&]{{1,200}})",
         "thin:": r"thin:\w{1,60}/(?P<secret>[^\s@]{1,200})@",
@@ -81,16 +90,23 @@ _FLAG_USERS = {
     " -a": re.compile(r"\bredis-cli\b[^|;&]*$"),
     " -u": re.compile(r"\b(?:curl|wget|etcdctl)\b[^|;&]*$"),
 }
+_FLAG_PROGRAMS = ("sshpass", " login", "mongo", "redis-cli", "curl", "wget", "etcdctl", "mysql", "mariadb")
 _MYSQL = re.compile(r"\b(?:mysql|mariadb)\w*\s[^|;&]*$")
 _DSN_PASSWORD = re.compile(r"\w:([^\s:\"']{1,100})$")
 
 _PLACEHOLDER = re.compile(
-    r"""(?ix) ^(?:\$[{(]|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?)(?:$|[-\[.:/,;)])|\$\d$|[<{\[(]|&lt;|%[(\w]\w*[%)]|%[sdv]$|\#\{|\\\$|[!*&]\w+$|[:@?][a-z_]*$)
-      | ^(.)\1*$ | xxx | \*\*\* | \.\.\. | … | redacted | example | placeholder | ^your | your[_-] | [_-]here$ | ^(?:insert|enter|replace)[_\ -]
-      | ^(?:my|the|some|new|old|db|user|test|dummy|fake|sample|a)?[_\ -]?(?:pass(?:word|wd|phrase)?|pwd|pw|secret|token|(?:api|secret)?[_-]?key)$
-      | ^(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|string|str|text|bytes|int|bool|any|required|optional|hidden|masked
-          |filtered|removed|deleted|sensitive|value|change_?me|foo|bar|include|omit|same-origin|write|read|md5|scram-sha-256|prompt|ask)$
-      | ^(?-i:[A-Z]+(?:_[A-Z]+)+)$ | ^(?:[~.]{0,2}/[a-z_.]|[a-z]:\\)[\w./\\@~-]*$(?<![\w/]{40}) | ^\w+://|^(?:arn|classpath|file|env): | ^\W+$"""
+    r"""(?ix) ^(?:\$[{(]|\$(?-i:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?)(?:$|[-\[.:/,;)])|\$\d$|[<{\[(]|&lt;
+      |%[(\w]\w*[%)]|%[sdv]$|\#\{|\\\$|[!*&]\w+$|[:@?][a-z_]*$)
+      | ^(.)\1*$ | xxx | \*\*\* | \.\.\. | … | redacted | example | placeholder | ^your | your[_-] | [_-]here$
+      | ^(?:insert|enter|replace)[_\ -]
+      | ^(?:my|the|some|new|old|db|user|test|dummy|fake|sample|a)?[_\ -]?(?:pass(?:word|wd|phrase)?|pwd|pw|secret
+      |token|(?:api|secret)?[_-]?key)$
+      | ^(?:true|false|yes|no|on|off|none|null|nil|undefined|empty|string|str|text|bytes|int|bool|any|required
+      |optional|hidden|masked
+          |filtered|removed|deleted|sensitive|value|change_?me|foo|bar|include|omit|same-origin|write|read|md5
+          |scram-sha-256|prompt|ask)$
+      | ^(?-i:[A-Z]+(?:_[A-Z]+)+)$ | ^(?:[~.]{0,2}/[a-z_.]|[a-z]:\\)[\w./\\@~-]*$(?<![\w/]{40}) | ^\w+://
+      |^(?:arn|classpath|file|env): | ^\W+$"""
 )
 _REFERENCE = re.compile(
     r"""(?x) [A-Za-z_$@][\w$]*(?:(?:\.|->|::|\?\.)[A-Za-z_$][\w$-]*)*(?:[(\[<].*)   # a call or a lookup
@@ -195,7 +211,7 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
     name, outside = stem + found["word"] + suffix, before[: len(before) - len(stem)]
     if name in ("PWD", "OLDPWD") and re.search(r"[/\\]", value):
         return False
-    if found["quote"] and (len(value) < 3 or value[0] in "+),;. %" and not _is_random(value.lstrip("+"), 8)):
+    if found["quote"] and (len(value) < 3 or (value[0] in "+),;. %" and not _is_random(value.lstrip("+"), 8))):
         return False  # the quote closes a prompt or a string that is being built
     if found["sign"] == ":" and "." in stem and not found["quote"]:
         return False  # Maven coordinates
@@ -209,7 +225,7 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
         if word == "pass" and (found["quote"] == "`" or not (stem or found["quote"] or found["sign"] == "=")):
             return False
         return (word != "pass" or not found["space"] or name == "--pass") and _is_password(found, value, name, outside)
-    if found["space"] and not name.startswith("-") or found["call"] and not stem:
+    if (found["space"] and not name.startswith("-")) or (found["call"] and not stem):
         return (
             word in ("token", "secret", "key")
             and _is_random(value, 24)
@@ -262,6 +278,8 @@ def _named_values(text: str, folded: str) -> Iterator[_Span]:
                 end = start + len(found["bare"].rstrip(",;:)}]\\”’"))
                 start += text[start] in "“‘"
             value = text[start:end]
+            if len(value) < 6 and word not in ("pass", "pwd"):
+                continue
             if (
                 value
                 and not _PLACEHOLDER.search(value[:200])
@@ -294,9 +312,10 @@ def _in_addresses(text: str, folded: str) -> Iterator[_Span]:
     for trigger, pattern in _AT_TRIGGER.items():
         for at in _places(folded, trigger):
             found = pattern.match(text, at)
-            if found and (group := found.lastgroup) and not _PLACEHOLDER.search(found[group]):
-                if group != "token" or _is_random(found[group], 20):
-                    yield found.span(group)
+            if not found or not (group := found.lastgroup) or _PLACEHOLDER.search(found[group]):
+                continue
+            if group != "token" or _is_random(found[group], 20):
+                yield found.span(group)
     for at in _places(folded, "@tcp("):
         if (found := _DSN_PASSWORD.search(text, max(0, at - 102), at)) and not _PLACEHOLDER.search(found[1]):
             yield found.span(1)
@@ -304,7 +323,10 @@ def _in_addresses(text: str, folded: str) -> Iterator[_Span]:
 
 def _in_flags(text: str, folded: str) -> Iterator[_Span]:
     """Short flags mean a password only to certain programs."""
-    for at in _places(folded, " -"):
+    places = _places(folded, " -")
+    if not places or not any(map(folded.__contains__, _FLAG_PROGRAMS)):
+        return
+    for at in places:
         if not (found := _FLAG.match(text, at)):
             continue
         flag, command = found[0][:3].replace(" --", " -u"), _line_before(text, at, 300)
@@ -322,8 +344,7 @@ def _in_flags(text: str, folded: str) -> Iterator[_Span]:
             yield start, end
 
 
-def redact(text: str) -> str:
-    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed."""
+def _redacted_once(text: str) -> str:
     folded = text.encode("ascii", "replace").lower().decode()  # one byte a character, so places carry over
     spans = [
         span
@@ -338,3 +359,12 @@ def redact(text: str) -> str:
             pieces += [text[done:start], _MARK]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def redact(text: str) -> str:
+    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed."""
+    for _ in range(_MOST_PASSES):
+        before, text = text, _redacted_once(text)
+        if text == before:
+            break
+    return text

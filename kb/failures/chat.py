@@ -2,38 +2,49 @@
 
 import re
 
-from fixbase.kb.failures.kinds import is_located, Kind, exception_in, kind_of
+from fixbase.kb.failures.kinds import Kind, exception_in, is_located, kind_of
 from fixbase.kb.failures.signs import PROGRAM, READ
 from fixbase.kb.failures.vocabulary import ENGLISH_PHRASE
 
 _PERSONAL = re.compile(
-    r"""(?<![\w/.$-])(?:I(?=[ '’])|i(?=\ (?:am|have|get|got|ha|can|do|use|run|tr|want|keep|need|was)|['’]m)|[Mm]y|[Ww]e|[Oo]ur|me
-        |[Aa]ny(?:one|body)|[Ss]omeone|[Tt]hanks|[Hh](?:ey|i|ello)|pls|plz|[Ii]ch|[Mm]eine?[mnr]?|[Ww]ir|mir|[Jj]e|[Jj]['’]\w+|[Mm]on|mes
+    r"""(?<![\w/.$-])(?:I(?=[ '’])|i(?=\ (?:am|have|get|got|ha|can|do|use|run|tr|want|keep|need|was)|['’]m)|[Mm]y
+      |[Ww]e|[Oo]ur|me
+        |[Aa]ny(?:one|body)|[Ss]omeone|[Tt]hanks|[Hh](?:ey|i|ello)|pls|plz|[Ii]ch|[Mm]eine?[mnr]?|[Ww]ir|mir
+        |[Jj]e|[Jj]['’]\w+|[Mm]on|mes
         |[Mm]is?|[Tt]engo|[Ee]stou|[Mm]eu|[Яя]|меня|мне|[Мм]о[йяеи]х?|наш\w*)(?![\w/=:-]|\.\w)
       | 我|私|请问|怎么|如何|为什么|ですか|でしょうか|ください|어떻게""",
     re.VERBOSE,
 )
 _QUESTION = re.compile(
-    r"(?i)\W*(?:how|why|what|what's|when|where|which|who|is (?:it|there)|are there|can (?:i|you|a)|does|do (?:i|you)|should"
+    r"(?i)\W*(?:how|why|what|what's|when|where|which|who|is (?:it|there)|are there|can (?:i|you|a)|does"
+    r"|do (?:i|you)|should"
     r"|help|wie|warum|cómo|por qué|comment|pourquoi|как|почему|что)\b(?! not)"
 )
 _NARRATIVE = re.compile(
-    r"(?i)^(?:this|it|that|these|they|so|but|and|also|now|then|if|here|in|as|for|with|to|however|note|edit|update|you)\b"
-    r"|\b(?:after|whenever|when|since|although|though|however|seems?|keeps?|anymore|suddenly|sometimes|works?|would|because"
+    r"(?i)^(?:this|it|that|these|they|so|but|and|also|now|then|if|here|in|as|for|with|to|however|note|edit|update"
+    r"|you)\b"
+    r"|\b(?:after|whenever|when|since|although|though|however|seems?|keeps?|anymore|suddenly|sometimes|works?"
+    r"|would|because"
     r"|but|actually|just|really|maybe|probably|trying|using|like)\b"
 )
 # What a person writes just before they quote a program.
 _REPORTS = re.compile(
     r"""(?ix)(?<![\w-])(?:
-        (?:get(?:s|ting)?|got|see(?:s|ing)?|saw|receiv(?:e[sd]?|ing)|hit(?:s|ting)?|facing|encounter(?:s|ed|ing)?|say(?:s|ing)|said
-          |print(?:s|ed)|show(?:s|ed|ing)|throw(?:s|ing)|threw|rais(?:es|ing)|giv(?:es|ing)|gave|reports|returns|outputs|tells
-          |complain(?:s|ing)(?:\ about|\ that)?|(?:run(?:s|ning)?|ran)\ into|stuck\ (?:on|at|with)|results?\ in|help\ with|seen
-          |(?:die[sd]|fail(?:s|ed|ing)|crash(?:es|ed|ing)|exit(?:s|ed)|stop(?:s|ped)|ends?|breaks|aborts|errors(?:\ out)?
+        (?:get(?:s|ting)?|got|see(?:s|ing)?|saw|receiv(?:e[sd]?|ing)|hit(?:s|ting)?|facing|encounter(?:s|ed|ing)?
+          |say(?:s|ing)|said
+          |print(?:s|ed)|show(?:s|ed|ing)|throw(?:s|ing)|threw|rais(?:es|ing)|giv(?:es|ing)|gave|reports|returns
+          |outputs|tells
+          |complain(?:s|ing)(?:\ about|\ that)?|(?:run(?:s|ning)?|ran)\ into|stuck\ (?:on|at|with)|results?\ in
+          |help\ with|seen
+          |(?:die[sd]|fail(?:s|ed|ing)|crash(?:es|ed|ing)|exit(?:s|ed)|stop(?:s|ped)|ends?|breaks|aborts
+          |errors(?:\ out)?
             |blows\ up|bails(?:\ out)?)\ (?:with|on)
           |fix|solve|resolve|debug|means?|causes|causing|what\ is|what's|what\ does|about
-          |bekomme(?:\ ich)?|erhalte(?:\ ich)?|kommt|obtengo|me\ sale|me\ da|recibo|j'obtiens|j'ai|получаю|выда[её]т|пишет)
+          |bekomme(?:\ ich)?|erhalte(?:\ ich)?|kommt|obtengo|me\ sale|me\ da|recibo|j'obtiens|j'ai|получаю
+          |выда[её]т|пишет)
         (?-i:\ (?:me|us|this|that|the|an?|same|following|below|weird|strange|still|always|only|just|back))*
-        (?:\ (?:error|exception|warning)(?:\ message)?(?=\ like|\ saying|\ ?[,-]\ |\ ["'`“]|:\ \w+Error))?(?:\ (?:like|saying))?
+        (?:\ (?:error|exception|warning)(?:\ message)?(?=\ like|\ saying|\ ?[,-]\ |\ ["'`“]
+          |:\ \w+Error))?(?:\ (?:like|saying))?
       | (?:error|exception|message)(?:\ message)?\ (?:is|was|reads|like)
       | (?:this|the|an?|same|following)\ (?:[a-z]+\ ){0,2}(?:error|exception|warning)(?:\ message)?(?=\ ?:)
       | help|please\ help|question|fyi|hey|hi|hello
@@ -43,19 +54,26 @@ _REPORTS = re.compile(
 _CHAT_AFTER = re.compile(
     r"""(?x)\s+(?:<-+|<=+|←|¯\\_).*
       | (?:[,;]?\s+[-–—]*\s*|[，。])
-        (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b|(?:has|can|does|could)\ (?:some|any)(?:one|body)
-              |how\ (?:do|can|should|would)\ (?:i|we)\b|how\ to\ (?:fix|solve)\ (?:it|this)|what\ (?:am|do|should|can)\ (?:i|we)\b|what(?:'s|\ is)\ (?:wrong|going)
-              |what\ (?:does\ (?:it|this|that)\ mean|gives|now)|seen\ this|please\ help|help\ (?:me|please|pls)|thanks\b|thank\ you|thx\b|pls\b|plz\b
-              |since\ (?:this|yesterday|today|last|the\ (?:upgrade|update))|even\ though|(?:no|not\ sure)\ (?:idea\ )?(?:why|what)|all\ of\ a\ sudden
-              |every\ time\b|out\ of\ nowhere|(?:in|on|from)\ (?:my|our)\b|after\ (?:upgrading|updating|installing|running|switching)\b
+        (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b
+          |(?:has|can|does|could)\ (?:some|any)(?:one|body)
+              |how\ (?:do|can|should|would)\ (?:i|we)\b|how\ to\ (?:fix|solve)\ (?:it|this)
+              |what\ (?:am|do|should|can)\ (?:i|we)\b|what(?:'s|\ is)\ (?:wrong|going)
+              |what\ (?:does\ (?:it|this|that)\ mean|gives|now)|seen\ this|please\ help|help\ (?:me|please|pls)
+              |thanks\b|thank\ you|thx\b|pls\b|plz\b
+              |since\ (?:this|yesterday|today|last|the\ (?:upgrade|update))|even\ though
+              |(?:no|not\ sure)\ (?:idea\ )?(?:why|what)|all\ of\ a\ sudden
+              |every\ time\b|out\ of\ nowhere|(?:in|on|from)\ (?:my|our)\b
+              |after\ (?:upgrading|updating|installing|running|switching)\b
               |hilfe\b|was\ tun|alguna\ idea|une\ idée|что\ делать|как\ исправить)
-          | (?:and|but|when|whenever|while|after|since|if|so|although|because|though)\ (?:[Ii]|we|my|our|nothing)(?=[\ '’]) | mean\?*$ | (?:help|why)[?!]+$ ).*
+          | (?:and|but|when|whenever|while|after|since|if|so|although|because|though)\ (?:[Ii]|we|my|our
+          |nothing)(?=[\ '’]) | mean\?*$ | (?:help|why)[?!]+$ ).*
       | (?<=[.!?])\s+(?:I|My|We|What|Why|How|Here|Any)\b.*
       | [，。\s]*(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*""",
 )
 _QUOTED = re.compile(
     r"```(.{8,}?)```|`((?:[^`]|(?<=[ (])`[^` ]{1,80}[`'](?=[^`]*`)){8,}+)`"
-    r"|(?<!\w)\"((?:[^\"]|(?<=[ (=\[{])\"[^\" ][^\"]{0,200}\"(?=[^\"]*\")){8,}+)\"(?!\w)|“([^”]{8,})”|「([^」]{4,})」|(?<!\w)'(.{8,})'(?!\w)|\*\*(.{8,}?)\*\*"
+    r"|(?<!\w)\"((?:[^\"]|(?<=[ (=\[{])\"[^\" ][^\"]{0,200}\"(?=[^\"]*\")){8,}+)\"(?!\w)|“([^”]{8,})”"
+    r"|「([^」]{4,})」|(?<!\w)'(.{8,})'(?!\w)|\*\*(.{8,}?)\*\*"
 )
 _OUTPUT_MARKS = re.compile(r"""\w ?: \S|["'`‘„«»]\S+["'`’“»«]|(?<!\w)\.?/\w|\w\\\w|\(\w+\)|\b0x\w|\w_\w|\w=\w""")
 _ERROR_WORD = re.compile(r"(?i)error|exception|warning|message|fail|fehler|erreur|ошибк|错|エラー")
@@ -190,6 +208,9 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
     if person_first and (found := _in_quotes(line) if trimmed[report.end() :][:1] in "`\"'“*" else None):
         return found
     if person_first and (found := _after_report(line, asked)):
+        return found
+    opening = re.match(r"[\w ,'’]{2,80} (?=[`\"“])", trimmed)
+    if opening and kind_of(opening[0]) == Kind.PLAIN and (found := _in_quotes(trimmed)):
         return found
     kind = kind_of(trimmed)
     if reads_as_output(trimmed, kind) or (

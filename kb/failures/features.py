@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixbase.kb.failures.kinds import Kind, is_located, untagged
-from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import Message, messages_in
 from fixbase.kb.failures.output import Output, indent
 from fixbase.kb.failures.ranking import prior, shape
+from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 
@@ -45,7 +45,7 @@ def _lines_matching(pattern: re.Pattern[str], text: str) -> list[int]:
 
 
 def _thinned(output: Output, suspects: list[int], ends: list[int]) -> list[int]:
-    """Bound the careful work on a huge log: keep what is near a failing exit, and the loudest and rarest of the rest."""
+    """Bound the careful work on a huge log: keep what is near a failing exit, and the loudest of the rest."""
     if len(suspects) <= _MOST_SUSPECTS:
         return suspects
     places = np.array(suspects)

@@ -7,11 +7,11 @@ from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_outpu
 from fixbase.kb.failures.features import candidates_in
 from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, kind_of
-from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import Scored, by_rule, distinct, prior
 from fixbase.kb.failures.scorer import shipped_scorer
+from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps, read_steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 from fixbase.kb.redaction import redact
@@ -72,7 +72,7 @@ def _typed(line: str, kind: Kind, terminal: bool) -> bool:
     line = line.strip()
     if line.startswith("{") or kind in (Kind.ECHO, Kind.WARNING):
         return False
-    if terminal and kind < Kind.LABELLED:
+    if kind == Kind.SOURCE or (terminal and kind < Kind.LABELLED):
         return is_personal(line) and line[0].isalpha() and ": " not in line[:30]
     return not reads_as_output(line, kind) and unfolded(line) is None
 

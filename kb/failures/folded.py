@@ -11,13 +11,16 @@ _ERROR_LEVELS = ("err", "fatal", "crit", "panic", "severe", "emerg", "alert", "d
 _DEEPEST = 3
 
 _SQUEEZED = re.compile(
-    r"""Traceback\ \(most\ recent\ call\ last\):?\ *\S | File\ "[^"]{1,300}",\ line\ \d+.{0,400}?\ [\w.]{1,100}(?:Error|Exception):
-      | \S\s{1,9}at\ [\w$.<>/]{1,200}\ ?\([^()]{1,300}\)\s+(?:at\ |Caused\ by) | (?:Error|Exception):\ .{1,400}\sat\ [\w$.<>/]{1,200}\ ?\(\S+:\d+\)
+    r"""Traceback\ \(most\ recent\ call\ last\):?\ *\S
+      | File\ "[^"]{1,300}",\ line\ \d+.{0,400}?\ [\w.]{1,100}(?:Error|Exception):
+      | \S\s{1,9}at\ [\w$.<>/]{1,200}\ ?\([^()]{1,300}\)\s+(?:at\ |Caused\ by)
+      | (?:Error|Exception):\ .{1,400}\sat\ [\w$.<>/]{1,200}\ ?\(\S+:\d+\)
       | ^╷\ *│""",
     re.VERBOSE,
 )
 _BREAKS = re.compile(
-    r"""\s(?=File\ "[^"]{1,300}",\ line\ \d|Traceback\ \(most|During\ handling\ of|The\ above\ exception|Caused\ by:|[│╵]
+    r"""\s(?=File\ "[^"]{1,300}",\ line\ \d|Traceback\ \(most|During\ handling\ of|The\ above\ exception
+      |Caused\ by:|[│╵]
         |at\ [\w$.<>/]{1,200}\ ?\(|at\ \S{1,200}:\d|\.\.\.\ \d{1,5}\ more)""",
     re.VERBOSE,
 )
@@ -61,7 +64,7 @@ def _from_json(line: str) -> list[str] | None:
 def unfolded(line: str) -> list[str] | None:
     """The lines that were folded into this one, or None for an ordinary line."""
     line = line.strip()
-    if line.startswith('{"') or line.startswith('{ "'):
+    if line.startswith(('{"', '{ "')):
         return _from_json(line.rstrip(","))
     if len(line) < 60:
         return None

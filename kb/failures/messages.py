@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from fixbase.kb.failures.chat import is_personal
 from fixbase.kb.failures.folded import unfolded
-from fixbase.kb.failures.kinds import is_located, Kind, untagged
-from fixbase.kb.failures.signs import READ, TAG
+from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.output import Output, indent
+from fixbase.kb.failures.signs import READ, TAG
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS, has_phrase
 
 FENCES = ("```", "~~~", "{code", "{noformat")

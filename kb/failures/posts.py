@@ -6,10 +6,10 @@ from bisect import bisect_left
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
 from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, exception_in, kind_of
-from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import FENCES, Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import by_rule, distinct, prior
+from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.vocabulary import POST_WORDS, has_phrase
 
 _LENGTH = 1200
@@ -20,11 +20,14 @@ _ESCAPED = re.compile(r"\\([_*\[\]<>#`()|~.!+-])")
 _DECORATION = re.compile(r"^(?:[-*•]|#{1,6}|h\d\.|\d{1,2}\.) +")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\([^()\s]{1,500}\)")
 _LABEL_OR_QUOTE = re.compile(r"(?:rror|xception|atal|arning|essage)\]?(?: is| like| saying)?(?: ?: *\S| [`\"'“])")
+_SETTING = re.compile(r"\w+: [^:]*$")
 _PASTED = re.compile(r"[`\"“]|: \S")
 # A line that says the next one is a message.
 _INTRODUCES = re.compile(
-    r"""(?i)(?:\b(?:errors?|exceptions?|warnings?|messages?|traceback|fail\w*|crash\w*|complain\w*|says?|saying|throws?|logs?
-        |(?:i|we)\ (?:\w+\ )?(?:get|got|see|receive)|getting|(?:stops|dies|exits)\ with|gives|fehler\w*|meldung|erreur|erro|ошибк\w*)\b
+    r"""(?i)(?:\b(?:errors?|exceptions?|warnings?|messages?|traceback|fail\w*|crash\w*|complain\w*|says?|saying
+      |throws?|logs?
+        |(?:i|we)\ (?:\w+\ )?(?:get|got|see|receive)|getting|(?:stops|dies|exits)\ with|gives|fehler\w*|meldung
+        |erreur|erro|ошибк\w*)\b
         |错误|錯誤|报错|提示|异常|エラー|오류)[^.!?。]{0,50}$""",
     re.VERBOSE,
 )
@@ -106,6 +109,9 @@ def _weight(message: Message, introduced: bool, printed: bool) -> float:
     if introduced:
         return score if message.kind == Kind.ECHO or message.wrapper else max(score, 0.7) + 0.02
     if message.kind == Kind.LOCATED and "rror" not in message.text and "ERROR" not in message.text:
+        return 0
+    headline = message.lines[0][:READ]
+    if message.kind == Kind.PHRASE and printed and _SETTING.match(headline) and not has_phrase(headline.lower()):
         return 0
     if message.kind < Kind.LOCATED or (message.kind == Kind.TEST and "FAIL" not in message.text):
         return score if message.kind == Kind.WARNING or (message.kind == Kind.ECHO and len(message.text) > 25) else 0

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from fixbase.kb.failures.kinds import Kind
-from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.messages import Message
+from fixbase.kb.failures.signs import READ
 
 Scored = tuple[float, Message]
 
@@ -22,8 +22,10 @@ _PRIORS = {
 }
 # These announce a failure that another line explains.
 _ANNOUNCES = re.compile(
-    r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$|failed[.:!]?$|\bsee (?:the )?(?:logs?|output)"
-    r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$|^exception in thread \S+$|failed building wheel|command failed\b"
+    r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$|failed[.:!]?$"
+    r"|\bsee (?:the )?(?:logs?|output)"
+    r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$"
+    r"|^exception in thread \S+$|failed building wheel|command failed\b"
 )
 _REPEAT_ODDS = 7  # a later report of a failure is named only if it is this much likelier than the first
 _DIGITS = str.maketrans("", "", "0123456789")

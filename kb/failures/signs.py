@@ -49,7 +49,8 @@ FRAME = Sign(
       | \d+:\ +(?:0x[0-9a-f]+|[\w<]\S*::) | \d+\ +\S+\ +0x[0-9a-f]{6} | [\^~][\^~\ -]*$ | \^[\^~]+\ | \|(?:\ |$)
       | >?\ ?\d+\ +\|(?:\ |$) | -+>\ | :::\ | LINE\ \d+: | <[\w\ ]+>:\d+\ | In\ file\ included\ from
       | (?i:stack\ ?(?:back)?trace|backtrace|call\ stack):?$ | Traceback\ \((?:most\ recent\ call|innermost)\ last\):?$
-      | \w++\ +Traceback\ \(most | \[Previous\ line\ repeated | During\ handling\ of\ the\ above | The\ above\ exception\ was
+      | \w++\ +Traceback\ \(most | \[Previous\ line\ repeated | During\ handling\ of\ the\ above
+      | The\ above\ exception\ was
       | (?:Cell|Input)\ In\ ?\[ | File\ \S+:\d+,\ in
       | (?:\#\ )?(?:[A-Z]:|file:|node:)?[^\s:]++\ ?:
         (?: \d+:in\ [`'][^']*'$ | \d+\ \+0x | (?<=\.rs:)\d+\ | \d+:\ in\ \S+$ | \d+(?::\d+)?:?$
@@ -65,7 +66,8 @@ SOURCE = _verbose(r"""
   | ["'][\w-]+["']\ ?: | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
   | \w++:\ ['"][^'"]*['"],$ | (?:CREATE|ALTER|DROP|INSERT|SELECT|UPDATE)\ [A-Z*]""")
 CASED_LABEL = Sign(
-    r"[EF]\d{4}\ \d\d: | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | \([A-Z][a-z]+(?:[A-Z][a-z]+)+\)\ \w | \*\*\*\ +[^\sa-z*].*[^*]$",
+    r"[EF]\d{4}\ \d\d: | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | \([A-Z][a-z]+(?:[A-Z][a-z]+)+\)\ \w "
+    r"| \*\*\*\ +[^\sa-z*].*[^*]$",
     {
         "ERR": r"(?<![\w/.=-])(?:ERROR|ERRO|ERR_[A-Z_]+)(?![\w/=-]|\.\w)",
         "FATA": r"(?<![\w/.=-])FATAL?(?![\w/=-]|\.\w)",
@@ -96,13 +98,16 @@ FILE_NAME = re.compile(r"(?:\.[A-Za-z]\w{0,9}|file|>|sh)[:(]")
 PROGRAM = re.compile(r"-?(?:[./~][\w./+-]++|[a-z][a-z\d_.+@-]*+)(?:\[\d+\])? ?: +\S+ ?\S")
 # A level that a logger or build tool puts before every line, stack frames included.
 TAG = _verbose(r"""
-    \s*(?:\[(?i:error|info|warn(?:ing)?)\](?:\ :)? | npm\ (?:ERR!|error) | E(?=\ \ ) | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | remote:)
+    \s*(?:\[(?i:error|info|warn(?:ing)?)\](?:\ :)? | npm\ (?:ERR!|error) | E(?=\ \ )
+      | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | remote:)
     (?:\ |$)""")
 
 # The rest are for lower-cased lines.
 HEALTHY = Sign(
-    r"""(?:\[info\]\ +)?(?:ok\ |[✓✔√]|pass(?:ed)?\b|skip(?:ped)?\b|---\ (?:pass|skip)|===\ (?:run|cont|pause)|\#\ subtest
-        |\[\ +(?:ok|run)\ +\]|(?:task|play)\ \[|checking\ (?:for|whether|if)|--\ (?:looking|performing|check)|successfully
+    r"""(?:\[info\]\ +)?(?:ok\ |[✓✔√]|pass(?:ed)?\b|skip(?:ped)?\b|---\ (?:pass|skip)|===\ (?:run|cont|pause)
+      |\#\ subtest
+        |\[\ +(?:ok|run)\ +\]|(?:task|play)\ \[|checking\ (?:for|whether|if)|--\ (?:looking|performing|check)
+        |successfully
         |\#\ fail\ 0)""",
     {
         "ok": r"(?:\.\.\.\ ?|:\ +|\ \ )ok(?:\ \(.*\))?$",
@@ -126,28 +131,40 @@ NONE_FAILED = Sign(
 SOME_FAILED = Sign(
     "(?!)",
     {
-        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing|ures?)?"
-        rf"(?:\ (?:found|generated|detected|in|out)\b|\ ?[,.;()!=]|:?$) | \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
+        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing"
+        rf"|ures?)?"
+        rf"(?:\ (?:found|generated|detected|in|out)\b|\ ?[,.;()!=]|:?$) "
+        rf"| \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
         for word in ("error", "fail", "problem", "offense")
     },
 )
-_STATUS = r"\ (?:with\ )?(?:a\ )?(?:non-zero\ )?(?:exit\ |error\ )?(?:code|status|value)?:?\ ?\(?-?\d{1,3}\)?(?:\ exit\ status|\ during.*)?[\ .]*$"
+_STATUS = (
+    r"\ (?:with\ )?(?:a\ )?(?:non-zero\ )?(?:exit\ |error\ )?(?:code|status"
+    r"|value)?:?\ ?\(?-?\d{1,3}\)?(?:\ exit\ status|\ during.*)?[\ .]*$"
+)
 ECHO = Sign(
-    r"""\W*(?:(?:error|fatal|failure|finished)\W+)?(?:the\ )?(?:(?:test\ )?build|job|task|test(?:s|ing)?|command|compilation|process|step|script|run)?
-        \ ?(?:has\ )?(?:fail(?:ed|ures?)?|errors?|abort(?:ed|ing)|stopped)(?:\ in\ [\dhms.\ ]+|\ tests?(?:\ summary)?|\ examples|\ \(core\ dumped\))?\W*$
-      | collect2\b | (?:error:\ )?job\ failed | fail\s+\S+\s+(?:[\d.]+s|\[) | test\ result:\ failed | test\ suite\ \S+\ fail
-      | rake\ aborted | execution\ halted | error:\ (?:(?:test|bench)\ failed|command\ errored\ out|failed\ to\ push\ some)
+    r"""\W*(?:(?:error|fatal|failure|finished)\W+)?(?:the\ )?(?:(?:test\ )?build|job|task|test(?:s|ing)?|command
+      |compilation|process|step|script|run)?
+        \ ?(?:has\ )?(?:fail(?:ed|ures?)?|errors?|abort(?:ed|ing)|stopped)(?:\ in\ [\dhms.\ ]+
+          |\ tests?(?:\ summary)?|\ examples|\ \(core\ dumped\))?\W*$
+      | collect2\b | (?:error:\ )?job\ failed | fail\s+\S+\s+(?:[\d.]+s|\[) | test\ result:\ failed
+      | test\ suite\ \S+\ fail
+      | rake\ aborted | execution\ halted
+      | error:\ (?:(?:test|bench)\ failed|command\ errored\ out|failed\ to\ push\ some)
       | ninja:\ .*subcommand | planning\ failed\. | npm\ \S+\ (?:errno|test\ failed|\S+@\S+\ \S+:\ `|failed\ at\ the)
-      | (?:done\.\ )?your\ build\ (?:has|exited) | \[error\]\ (?:total\ time|failed:\ total|failed\ tests|\(.*(?:compilation\ failed|tests\ unsuccessful))""",
+      | (?:done\.\ )?your\ build\ (?:has|exited)
+      | \[error\]\ (?:total\ time|failed:\ total|failed\ tests|\(.*(?:compilation\ failed|tests\ unsuccessful))""",
     {
         "exit": rf"(?<!`\ failed:\ )\bexit(?:ed)?{_STATUS} | subprocess-exited-with-error | didn't\ exit\ successfully",
         **{word: word + _STATUS for word in ("returned", "terminated", "finished", "completed")},
-        "failed": rf"""failed{_STATUS} | linker\ command\ failed | build\ failed\ with\ an\ exception | recipe\ for\ target
+        "failed": rf"""failed{_STATUS} | linker\ command\ failed | build\ failed\ with\ an\ exception
+          | recipe\ for\ target
             | failed\ at\ '(?:box<any>|explicit\ failure)' | command\ failed\ with\ status""",
         "non-zero": r"non-zero\ (?:exit\ )?(?:code|status|value)",
         "due to": r"aborting\ due\ to | due\ to\ (?:\d+\ )?(?:previous|earlier)",
         "*** ": r"\*\*\*\ (?:\[.*\]\ |waiting\ for|deleting)",
-        "compil": r"compilation\ terminated | could\ not\ compile\ ` | internal\ compiler\ error:\ unexpected\ (?:panic|failure)",
+        "compil": r"compilation\ terminated | could\ not\ compile\ ` "
+        r"| internal\ compiler\ error:\ unexpected\ (?:panic|failure)",
         "panicked": r"panicked\ at\ '(?:box<any>|explicit\ panic)'",
         **{words: re.escape(words) for words in ("elifecycle", "configuring incomplete", "did not run successfully")},
     },
@@ -156,10 +173,12 @@ ECHO = Sign(
 TELLING_STATUS = re.compile(r"\b(?:124|137|139)\b\W*$")
 ADVICE = Sign(
     r"""node\.js\ v\d | info\ visit\ http | \*\ (?:try|get\ more\ help|what\ went\ wrong|where) | \(use\ `node
-      | note:\ (?:rustc\ \d|compiler\ flags) | npm\ \S+\ +(?:\S+\.log$|argv\ |(?:node|npm)\ +v\d|(?:linux|darwin|windows_nt)\ \d)
+      | note:\ (?:rustc\ \d|compiler\ flags)
+      | npm\ \S+\ +(?:\S+\.log$|argv\ |(?:node|npm)\ +v\d|(?:linux|darwin|windows_nt)\ \d)
       | the\ command\ "(?!.*"\ (?:exited|failed)) | see\ \S+\ for\ (?:more\ )?details""",
     {
-        "for ": r"for\ (?:more|further)\ (?:info|details|help) | for\ a\ full\ report | for\ help\ visit | see\ (?:above|below)\ for",
+        "for ": r"for\ (?:more|further)\ (?:info|details|help) | for\ a\ full\ report | for\ help\ visit "
+        r"| see\ (?:above|below)\ for",
         "run ": r"re-?run\ (?:maven|with|the\ command) | run\ with\ (?:--|`?rust_backtrace)",
         "bug": r"appreciate\ a\ bug\ report | this\ is\ a\ bug\.",
         "problem with": r"(?:probably|likely)\ not\ a\ problem\ with",
@@ -173,8 +192,10 @@ ADVICE = Sign(
 )
 NOTE = _verbose(r"""
     (?:=\ |[^\s:]++(?::\ ?\d++)++:?\ )?
-    (?:note|help|hint|details?|context|reason|cause|symbol|location|required|found|expected|actual|received|got|want|diff
-        |messages?|error\ (?:message|code|trace)|status\ code|did\ you\ mean|hinweis|tipp?|anmerkung|détail|astuce|detalle
+    (?:note|help|hint|details?|context|reason|cause|symbol|location|required|found|expected|actual|received|got
+      |want|diff
+        |messages?|error\ (?:message|code|trace)|status\ code|did\ you\ mean|hinweis|tipp?|anmerkung|détail
+        |astuce|detalle
         |sugerencia|nota|подробности|подсказка|замечание|描述|提示|附注|詳細|ヒント|備考|left|right)\ *[:：?]""")
 _CODE = r"(?:\ ?\[[\w:\ -]{1,60}\]|\ \(?[a-z]{0,6}[\#-]?\d\w*\)?(?:\ \(\w+\))?|\ \(\w+\))?"
 _LABELLED = {
@@ -182,9 +203,12 @@ _LABELLED = {
     for word in ERROR_LABELS
 }
 LABEL = Sign(
-    r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S | \*\*\ \( | msg\ \d+,\ level
-      | \W{0,3}(?:fatal\ )?error\ (?![=|]|(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
-      | failure/error | !\ [a-z] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \( | \[(?:e|err|emerg|crit|alert)\]""",
+    r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S
+      | \*\*\ \( | msg\ \d+,\ level
+      | \W{0,3}(?:fatal\ )?error\ (?![=|]
+      |(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
+      | failure/error | !\ [a-z] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \(
+      | \[(?:e|err|emerg|crit|alert)\]""",
     _LABELLED
     | {word: rf"{word}\ ?[:：]" for word in UNSPACED_LABELS}
     | {

@@ -7,20 +7,25 @@ from fixbase.kb.failures.output import Output
 
 _EVENT = re.compile(
     r"""\n(?:
-        (?P<commands>\$\ |\+\ [a-z./]|\#\#\[(?:group\]Run\ |section\]Starting)|\[Pipeline\]\ (?:sh|bat|powershell)\b|Step\ \d+/\d+\ :)
+        (?P<commands>\$\ |\+\ [a-z./]|\#\#\[(?:group\]Run\ |section\]Starting)
+          |\[Pipeline\]\ (?:sh|bat|powershell)\b|Step\ \d+/\d+\ :)
       | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.|[^\n"]{0,60}+"\ exited\ with\ 0\.)
       | (?P<failed>The\ command\ ["'][^\n]{0,2000}?(?:exited\ with|non-zero\ code:)\ [1-9]
           | [^\n"]{0,60}+"\ (?:failed\ and\ )?exited\ with\ [1-9]\d*[.\ ]
           | \#\#\[error\](?:Process\ completed\ with|\w{1,20}(?:\.exe)?\ exited\ with|The\ (?:process|operation|job))
           | (?:Error:\ )?Process\ completed\ with\ exit\ code\ [1-9] | Exited\ with\ code\ (?:exit\ status\ )?[1-9]
-          | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received | The\ job\ exceeded\ the\ maximum
+          | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received
+          | The\ job\ exceeded\ the\ maximum
           | (?:🚨\ )?Error:\ The\ command\ exited\ with | Command\ exited\ with\ code\ [1-9] | \#\d{1,3}\ ERROR:\ )
       | (?P<job_failed>ERROR:\ (?:Job\ failed|script\ returned\ exit\ code)|Finished:\ FAILURE)
-      | (?P<cleanup>Running\ after[_\ ]script|Uploading\ artifacts\ for\ failed|Cleaning\ up\ (?:project\ directory|file\ based)
+      | (?P<cleanup>Running\ after[_\ ]script|Uploading\ artifacts\ for\ failed
+      |Cleaning\ up\ (?:project\ directory|file\ based)
           | \[Pipeline\]\ \{\ \(Declarative:\ Post | Stage\ "[^\n]{0,100}skipped\ due\ to\ earlier)
       | [ \t=_-]{0,80}+(?:
-            (?P<failure_lists>(?i:failures|failed\ tests|errors|\d+\ failing|there\ (?:was|were)\ \d+\ (?:failure|error)s?))
-          | (?P<excuse_lists>(?i:skipped(?:\ tests)?|pending|warnings\ summary|expected\ fail[\w\ ]{0,30}|captured\ \w+\ \w+
+            (?P<failure_lists>(?i:failures|failed\ tests|errors|\d+\ failing
+              |there\ (?:was|were)\ \d+\ (?:failure|error)s?))
+          | (?P<excuse_lists>(?i:skipped(?:\ tests)?|pending|warnings\ summary|expected\ fail[\w\ ]{0,30}
+          |captured\ \w+\ \w+
                 |there\ (?:was|were)\ \d+\ (?:skipped|incomplete|risky)\ tests?))
         )(?=[:\ =-]{0,80}+[\n(])
       | (?P<closed>\[Pipeline\]\ \})

@@ -28,10 +28,12 @@ _ENGLISH = _listed("""
     has no attribute, has no member, has no installation, no module named, no matching, no matches for, no rule to make
     no space left, no route to, no value for, no module, no longer supported, no output has been, no permission
     already exists, already in use, already running, already allocated, already defined, already been, already an open
-    connection refused, connection reset, connection closed, connection lost, connection aborted, refused to, refusing to
+    connection refused, connection reset, connection closed
+    connection lost, connection aborted, refused to, refusing to
     broken pipe, timed out, deadline exceeded, limit exceeded, quota exceeded, size exceeded, depth exceeded
     exceeded the, exceeds the, out of memory, out of range, out of bounds, too many, too long, too large, too big
-    too old, too small, is full, disk full, resource busy, text file busy, is locked, is required by, are required, is undefined
+    too old, too small, is full, disk full, resource busy
+    text file busy, is locked, is required by, are required, is undefined
     is unbound, is missing, is invalid, is ambiguous, is unavailable, is unreachable, is corrupt, is a directory
     has expired, is expired, temporarily unavailable, temporary failure, service unavailable, bad gateway, bad request
     bad interpreter, bad substitution, bad file descriptor, gateway timeout, internal server error, exec format error
@@ -66,7 +68,8 @@ _OTHER_LANGUAGES = _listed("""
     не является, слишком длин, уже существует, недопустим, неопределённая, повторное определение, не может быть
 """)
 _UNSPACED = _listed("""
-    找不到, 未找到, 无法, 無法, 没有那个, 沒有此一, 权限不够, 拒绝, 拒絕, 不存在, 失败, 失敗, 过长, 未定义, 不是内部, 无效
+    找不到, 未找到, 无法, 無法, 没有那个, 沒有此一, 权限不够, 拒绝, 拒絕, 不存在, 失败, 失敗, 过长, 未定义
+    不是内部, 无效
     已存在, 段错误, 多重定义, できません, 見つかりません, ありません, 拒否され, 長すぎ, 存在しません, 無効な
     定義されていない, 認識されていません, 重複して, 수 없습니다, 실패, 거부, 없습니다
 """)

@@ -1,0 +1,53 @@
+import pytest
+
+from fixbase.kb.failures import errors_in_post, find_failures
+
+ERROR = "TypeError: cart_total() takes 1 argument"
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "This gives the error:\n\n```text\n{}\n```\n\nWhat am I missing?",
+        "It stops here:\n\n    {}\n\nThanks.",
+        "The log ends in\n\n> {}\n\nand nothing else.",
+        "Since the upgrade I see `{}` on every start.",
+        "When I save, it throws {} even though the call is the same.",
+        "Running it produces the following error: {}",
+        "Steps are below.\n{{code}}{}{{code}}",
+        "```python\ncart_total(1, 2)  # {}\n```",
+        "我收到以下错误：\n{}\n请问怎么办？",
+    ],
+)
+def test_an_error_is_found_wherever_it_is_quoted(post):
+    assert errors_in_post(post.format(ERROR)) == [ERROR]
+
+
+def test_markdown_escapes_are_undone():
+    assert errors_in_post("It fails.\n\n" + ERROR.replace("_", "\\_")) == [ERROR]
+
+
+@pytest.mark.parametrize("message", ["Warning: headers were sent early", "queue depth went past the high mark"])
+def test_what_the_asker_points_at_counts(message):
+    assert errors_in_post(f"The page is blank and the log says:\n\n```\n{message}\n```") == [message]
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "How do I catch it?\n\n```python\ntry:\n    run()\nexcept ValueError:\n    print('Error: cannot run')\n```",
+        "```js\nif (!a) throw new Error('not found');\n$.ajax({\n  error: function (e) {},\n});\n```",
+        "I cannot decide between two designs. My error handling is simple.",
+        "```yaml\nname: shop front\nrestart: on failure\n```",
+    ],
+)
+def test_source_and_prose_are_no_errors(post):
+    assert errors_in_post(post) == []
+
+
+def test_a_post_and_a_paste_are_cut_alike():
+    output = (
+        "$ cargo build\nerror[E0425]: cannot find value `n`\n --> a.rs:2:5\n  |\n2 |     n\n  |     ^\n  = note: see x"
+    )
+    post = f"It will not build:\n\n```\n{output}\n\nerror: aborting due to previous error\n```"
+    assert errors_in_post(post) == [find_failures(output)[0].text]
