@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
+from sqlalchemy import func
 from sqlmodel import col, select
 
 from fixbase.kb.edits import Edits
@@ -15,13 +16,14 @@ from fixbase.kb.exceptions import InputError, LimitError, NotFoundError
 from fixbase.kb.filters import Collections
 from fixbase.kb.records import Record, Solution
 from fixbase.kb.redaction import redact
-from fixbase.kb.store.codec import storable
+from fixbase.kb.store.codec import chunks, storable
 from fixbase.kb.store.composing import recompose
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.reading import cursor_position, find_row, record_of, within
 from fixbase.kb.store.tables import ChangeRow, RecordRow
 
 MAX_EDITS_CHARACTERS = 2_000_000
+_ADDED = "added"
 
 
 class Change(BaseModel):
@@ -33,6 +35,7 @@ class Change(BaseModel):
     actor: str
     at: datetime
     undone: bool
+    can_undo: bool = Field(description="Only the latest change that still stands on a record can be undone.")
 
 
 class RecordEdit(BaseModel):
@@ -59,13 +62,17 @@ class Curation:
             row = find_row(write.session, record_id, collections)
             edits = Edits.from_column(row.edits)
             actions = _apply(RecordEdit(**_cleaned(edit.model_dump())), record_of(row), edits, storable(actor))
-            return _save(write, row, edits, ", ".join(actions), actor) if actions else record_of(row)
+            return _save(write, row, edits, ", ".join(dict.fromkeys(actions)), actor) if actions else record_of(row)
+
+    def note_added(self, record_id: str, *, actor: str, collection: str) -> None:
+        """Gives a record that a person has just added its first line of history."""
+        with self._database.write() as write:
+            _note(write, find_row(write.session, record_id, [collection]), _ADDED, actor)
 
     def delete(self, record_id: str, *, actor: str, collections: Collections = None) -> None:
         """Hides the record, also from later syncs and ingests, until this is undone."""
         with self._write() as write:
-            row = find_row(write.session, record_id, collections)
-            _save(write, row, Edits.from_column(row.edits).model_copy(update={"deleted": True}), "deleted", actor)
+            _delete(write, find_row(write.session, record_id, collections), actor)
 
     def merge(self, record_id: str, into: str, *, actor: str, collections: Collections = None) -> Record:
         """Returns the record `into`, which gains the other's errors and solutions."""
@@ -77,8 +84,8 @@ class Curation:
             _save(write, row, edits, f"merged into {target_id}", actor)
             return record_of(target)
 
-    def undo(self, change_id: int, *, collections: Collections = None) -> Record:
-        """Takes back a record's latest change."""
+    def undo(self, change_id: int, *, actor: str, collections: Collections = None) -> Record:
+        """Takes back a record's latest change. To undo its addition is to delete it, which can be undone in turn."""
         with self._write() as write:
             change = write.session.get(ChangeRow, change_id) if 0 < change_id < 2**63 else None
             row = change and write.session.get(RecordRow, change.record_key)
@@ -89,6 +96,8 @@ class Curation:
             standing = select(ChangeRow.id).where(ChangeRow.record_key == row.key, ~col(ChangeRow.undone))
             if write.session.exec(standing.where(ChangeRow.id > change.id)).first():
                 raise InputError("The record was changed again since. Undo the later changes first.")
+            if change.action == _ADDED:
+                return _delete(write, row, actor)
             change.undone = True
             return _set_edits(write, row, Edits.from_column(change.edits_before))
 
@@ -109,7 +118,14 @@ class Curation:
             if record_id is not None:
                 key = find_row(session, record_id, collections, hidden=True).key
                 changes = changes.where((col(RecordRow.key) == key) | (col(RecordRow.merged_into) == key))
-            return [_change(change, record_of(row)) for change, row in session.exec(changes)]
+            rows = session.exec(changes).all()
+            latest = select(func.max(ChangeRow.id)).where(~col(ChangeRow.undone)).group_by(col(ChangeRow.record_key))
+            undoable = {
+                change_id
+                for some in chunks(list({row.key for _, row in rows}))
+                for change_id in session.exec(latest.where(col(ChangeRow.record_key).in_(some)))
+            }
+            return [_change(change, record_of(row), change.id in undoable) for change, row in rows]
 
     def import_edits(self, record_id: str, collection: str, exported: dict[str, Any]) -> None:
         try:
@@ -152,7 +168,7 @@ def _apply(edit: RecordEdit, record: Record, edits: Edits, actor: str) -> list[s
             setattr(edits, flag, getattr(edit, flag))
             actions.append(on if getattr(edit, flag) else off)
     texts = {solution.id: solution.text for solution in record.solutions}
-    new_texts, removed = edit.solution_texts or {}, edit.remove_solutions or []
+    new_texts, removed = edit.solution_texts or {}, list(dict.fromkeys(edit.remove_solutions or []))
     if unknown := {*new_texts, *removed} - texts.keys():
         raise NotFoundError(f"The record has no solution {min(unknown)[:100]!r}. Load it again and retry.")
     for solution_id, text in new_texts.items():
@@ -175,6 +191,15 @@ def _apply(edit: RecordEdit, record: Record, edits: Edits, actor: str) -> list[s
 def _save(write: Write, row: RecordRow, edits: Edits, action: str, actor: str) -> Record:
     if len(edits.to_column() or "") > MAX_EDITS_CHARACTERS:
         raise LimitError(f"The edits of one record may hold {MAX_EDITS_CHARACTERS:,} characters. Shorten the text.")
+    _note(write, row, action, actor)
+    return _set_edits(write, row, edits)
+
+
+def _delete(write: Write, row: RecordRow, actor: str) -> Record:
+    return _save(write, row, Edits.from_column(row.edits).model_copy(update={"deleted": True}), "deleted", actor)
+
+
+def _note(write: Write, row: RecordRow, action: str, actor: str) -> None:
     change = ChangeRow(
         id=write.next_record_change(),
         record_key=row.key,
@@ -184,7 +209,6 @@ def _save(write: Write, row: RecordRow, edits: Edits, action: str, actor: str) -
         edits_before=row.edits or "{}",
     )
     write.session.add(change)
-    return _set_edits(write, row, edits)
 
 
 def _set_edits(write: Write, row: RecordRow, edits: Edits) -> Record:
@@ -200,11 +224,12 @@ def _set_edits(write: Write, row: RecordRow, edits: Edits) -> Record:
     return record_of(row)
 
 
-def _change(row: ChangeRow, record: Record) -> Change:
+def _change(row: ChangeRow, record: Record, can_undo: bool) -> Change:
     return Change(
         **row.model_dump(include={"id", "action", "actor", "undone"}),
         at=datetime.fromtimestamp(row.at, UTC),
         record_id=record.id,
         collection=record.collection,
         title=record.title,
+        can_undo=can_undo,
     )

@@ -8,11 +8,12 @@ from datetime import UTC, date, datetime, timedelta
 
 from pydantic import BaseModel
 from sqlalchemy import delete, update
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from fixbase.kb.filters import Collections
 from fixbase.kb.search.masking import signature
 from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.store.codec import storable
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import GapRow, SearchDayRow
 
@@ -20,6 +21,7 @@ _EVERY_COLLECTION = "*"
 _MAX_UNSAVED = 10_000
 _MAX_LISTED = 5_000
 _MAX_CHECKS_PER_LISTING = 200
+_EXPIRE_EVERY_SECONDS = 3600
 
 
 class Gap(BaseModel):
@@ -43,6 +45,7 @@ class Gaps:
         self._lock = threading.Lock()
         self._searches: Counter[tuple[str, bool]] = Counter()
         self._misses: Counter[tuple[str, str]] = Counter()
+        self._expired_at = 0.0
 
     @property
     def enabled(self) -> bool:
@@ -66,6 +69,7 @@ class Gaps:
             self._searches, self._misses = Counter(), Counter()
         if not searches:
             return
+        self.expire()
         now, today = time.time(), _today().isoformat()
         with self._database.write() as write:
             session = write.session
@@ -81,32 +85,44 @@ class Gaps:
                 session.add(gap)
 
     def expire(self) -> None:
+        """Drops what is past the retention, and everything where that is off. Cheap to call often."""
+        if time.time() - self._expired_at < _EXPIRE_EVERY_SECONDS:
+            return
         first_day = _today() - timedelta(days=self._days - 1)
         with self._database.write() as write:
             write.session.exec(delete(GapRow).where(col(GapRow.last_seen) <= time.time() - self._days * 86400))
             write.session.exec(delete(SearchDayRow).where(col(SearchDayRow.day) < first_day.isoformat()))
+        self._expired_at = time.time()
 
-    def open(self, collections: Collections = None, *, offset: int = 0, limit: int = 50) -> list[Gap]:
+    def dismiss(self, dismissed: str, collections: Collections = None) -> None:
+        """Forgets the gap with that signature, until someone searches for it again."""
+        self.save()
+        with self._database.write() as write:
+            visible = col(GapRow.scope).in_(_visible_scopes(write.session, collections))
+            write.session.exec(delete(GapRow).filter_by(signature=storable(dismissed)).where(visible))
+
+    def open(self, collections: Collections = None, *, limit: int = 50) -> list[Gap]:
         """Most searched first. A gap that a record has come to match is closed on the way."""
         self.save()
         self.expire()
-        position = self._database.position().records
+        store = self._database.position()
+        position = store.records + store.vectors  # a vector that arrives after its record may be what makes the match
         with self._database.read() as session:
-            rows = session.exec(select(GapRow).order_by(col(GapRow.searches).desc()).limit(_MAX_LISTED)).all()
+            visible = select(GapRow).where(col(GapRow.scope).in_(_visible_scopes(session, collections)))
+            rows = session.exec(visible.order_by(col(GapRow.searches).desc()).limit(_MAX_LISTED)).all()
         grouped: dict[str, list[GapRow]] = {}
         for row in rows:
-            if _visible(row.scope, collections):
-                grouped.setdefault(row.signature, []).append(row)
+            grouped.setdefault(row.signature, []).append(row)
         gaps: list[Gap] = []
         checks = 0
         for same in sorted(grouped.values(), key=lambda same: (-sum(row.searches for row in same), same[0].signature)):
-            if len(gaps) == offset + limit:
+            if len(gaps) == limit:
                 break
             due = [row for row in same if row.checked_through < position and checks < _MAX_CHECKS_PER_LISTING]
             checks += len(due)
             if still_open := [row for row in same if row not in due or not self._close_if_answered(row, position)]:
                 gaps.append(_gap(still_open))
-        return gaps[offset:]
+        return gaps
 
     def days(self, collections: Collections = None, count: int = 30) -> list[SearchDay]:
         """The last `count` days in UTC, oldest first."""
@@ -134,6 +150,10 @@ def _today() -> date:
 
 def _visible(scope: str, collections: Collections) -> bool:
     return collections is None or set(scope.split()) <= set(collections)
+
+
+def _visible_scopes(session: Session, collections: Collections) -> list[str]:
+    return [scope for scope in session.exec(select(GapRow.scope).distinct()) if _visible(scope, collections)]
 
 
 def _gap(rows: list[GapRow]) -> Gap:

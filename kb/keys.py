@@ -60,8 +60,9 @@ class Keys:
 
     def exist(self) -> bool:
         """Revoked keys count: revoking the last one must not open the door."""
-        with self._database.read() as session:
-            return session.exec(select(KeyRow.digest).limit(1)).first() is not None
+        # A server with no key asks this on every request, and a session would triple the cost.
+        with self._database.translated_errors(), self._database.engine.connect() as connection:
+            return connection.exec_driver_sql("SELECT 1 FROM keys LIMIT 1").first() is not None
 
     def authenticate(self, token: str) -> Key | None:
         return self.by_digest(_digest(token))

@@ -4,18 +4,22 @@ from typing import Annotated
 
 import typer
 
-from fixbase.api.cli.common import KbOption, open_kb
+from fixbase.api.cli.common import KbOption
 
 
 def serve(
-    port: Annotated[int, typer.Option(envvar="FIXBASE_PORT", min=0, max=65535)] = 8080,
+    host: Annotated[
+        str, typer.Option(envvar="FIXBASE_HOST", help="The address to listen on. Any but loopback needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="FIXBASE_PORT", min=0, max=65535, help="0 picks a free one.")] = 8080,
     kb_folder: KbOption = None,
 ) -> None:
     """Serve the portal and the HTTP API."""
-    import uvicorn
+    from fixbase.api.http.logs import LoggedProgress, server_logging
+    from fixbase.api.http.server import run_server
+    from fixbase.api.http.settings import ServerSettings
+    from fixbase.api.opening import open_knowledge_base
 
-    from fixbase.api.http.app import create_app
-
-    with open_kb(kb_folder) as kb:
-        kb.follow()
-        uvicorn.run(create_app(kb), host="127.0.0.1", port=port, access_log=False)
+    settings = ServerSettings.load()
+    with server_logging(), open_knowledge_base(kb_folder, LoggedProgress()) as kb:
+        run_server(kb, settings, host, port)

@@ -1,43 +1,53 @@
 """Puts the server together."""
 
-import json
+from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from starlette.middleware.cors import CORSMiddleware
 
-from fixbase.ingest.pipeline import add_thread
-from fixbase.ingest.threads import Thread
-from fixbase.kb.exceptions import InputError, NotFoundError
+from fixbase.api import portal
+from fixbase.api.http import curation, logs, operations, problems, records, search
+from fixbase.api.http.description import DescribedApp
+from fixbase.api.http.middleware import Frame, Gate
+from fixbase.api.http.settings import ServerSettings
+from fixbase.api.http.site import Site
 from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.records import Record
 
 
-def create_app(kb: KnowledgeBase) -> FastAPI:
-    app = FastAPI(title="fixbase", docs_url=None, redoc_url=None)
-    app.add_exception_handler(InputError, lambda _, error: JSONResponse({"detail": str(error)}, 400))
-    app.add_exception_handler(NotFoundError, lambda _, error: JSONResponse({"detail": str(error)}, 404))
-
-    @app.get("/healthz")
-    async def healthz() -> Response:
-        return JSONResponse({"status": "ok"})
-
-    @app.get("/readyz")
-    async def readyz() -> Response:
-        return JSONResponse({"ready": kb.ready}, 200 if kb.ready else 503)
-
-    @app.post("/v1/search")
-    async def search(request: Request) -> Response:
-        asked = json.loads(await request.body())
-        reply = await run_in_threadpool(kb.search, asked["query"], asked.get("limit", 5))
-        return Response(reply.model_dump_json(), media_type="application/json")
-
-    @app.get("/v1/records/{record_id:path}")
-    def get_record(record_id: str) -> Record:
-        return kb.get(record_id)
-
-    @app.post("/v1/records")
-    def add_record(thread: Thread) -> Record:
-        return add_thread(kb, thread, source="api")
-
+def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
+    app = DescribedApp(
+        title="fixbase",
+        summary="Paste an error, or a whole failed log, and get the fix that worked.",
+        version=version("fixbase"),
+        servers=[{"url": settings.prefix}] if settings.prefix else None,
+        docs_url=None,  # both pages load their scripts from a CDN
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.site = site = Site(kb, settings)
+    for router in (search.router, operations.router, records.router, curation.router):
+        app.include_router(router)
+    for router in portal.ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    for kind in problems.EXPECTED:
+        app.add_exception_handler(kind, _refuse)
+    app.add_middleware(Gate, site=site, refuse=_refuse)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "PATCH", "DELETE"],
+            allow_headers=["Authorization", "Content-Type"],
+            expose_headers=["Retry-After", "X-Request-Id"],
+        )
+    app.add_middleware(Frame, site=site)  # the last added is the outermost
     return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    refusal = problems.refusal_for(error)
+    if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
+        return portal.error_page(request, refusal)
+    return problems.problem_response(refusal, logs.request_id.get())

@@ -1,0 +1,86 @@
+"""Routes for those who run the server: probes, metrics and keys."""
+
+from datetime import datetime
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from fixbase.api.http.paging import Page
+from fixbase.api.http.search import MAX_FILTER_VALUES
+from fixbase.api.http.site import Admin, Anyone, Reader, site_of
+from fixbase.kb.keys import Role
+
+router = APIRouter(tags=["operations"])
+
+_NO_KEY: dict[str, list[str]] = {"security": []}
+
+
+class Health(BaseModel):
+    status: str = "ok"
+
+
+class Grant(BaseModel):
+    name: str
+    role: Role = "reader"
+    collections: list[str] | None = Field(None, min_length=1, max_length=MAX_FILTER_VALUES, description="Null is all.")
+
+
+class ListedKey(Grant):
+    created: datetime
+    revoked: datetime | None
+
+
+class NewKey(Grant):
+    key: str = Field(description="It cannot be shown again.")
+
+
+@router.get("/healthz", openapi_extra=_NO_KEY)
+async def health() -> Health:
+    """The process is up."""
+    return Health()
+
+
+@router.get("/readyz", openapi_extra=_NO_KEY)
+async def readiness(request: Request) -> Health:
+    """200 once searches are fast. Before that they are answered by words alone."""
+    if not site_of(request).kb.ready:
+        raise HTTPException(503, "The model and the indexes are still loading.", {"Retry-After": "1"})
+    return Health()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(visit: Reader) -> Response:
+    """For Prometheus."""
+    visit.caller.require_all_collections()
+    return Response(visit.site.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/v1/me")
+async def get_caller(visit: Anyone) -> Grant:
+    """Who the server takes the caller to be."""
+    caller = visit.caller
+    return Grant.model_construct(name=caller.name, role=caller.role, collections=caller.collections)
+
+
+@router.get("/v1/keys")
+def list_keys(visit: Admin) -> Page[ListedKey]:
+    """Every key, revoked ones too."""
+    visit.caller.require_all_collections()
+    keys = [ListedKey.model_construct(**key.model_dump(exclude={"digest"})) for key in visit.kb.keys.all()]
+    return Page(items=keys, next_cursor=None)
+
+
+@router.post("/v1/keys")
+def create_key(visit: Admin, grant: Grant) -> NewKey:
+    """Make a key."""
+    visit.caller.require_all_collections()
+    return NewKey(**grant.model_dump(), key=visit.kb.keys.create(grant.name, grant.role, grant.collections))
+
+
+@router.delete("/v1/keys/{name:path}", status_code=204)
+def revoke_key(visit: Admin, name: str) -> None:
+    """Revoke a key, and end the sessions opened with it."""
+    visit.caller.require_all_collections()
+    visit.kb.keys.revoke(name)

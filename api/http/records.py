@@ -1,0 +1,110 @@
+"""Routes that read: records, their facets, and the feed for other portals."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+from pydantic import BaseModel
+
+from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
+from fixbase.api.http.search import MAX_FILTER_VALUES
+from fixbase.api.http.site import Anyone, path_of
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import Stats
+from fixbase.kb.records import Record
+
+router = APIRouter(prefix="/v1", tags=["records"])
+
+InCollection = Annotated[str | None, Query(description="Which one, where several collections hold this id.")]
+Repeatable = Annotated[list[str] | None, Query(max_length=MAX_FILTER_VALUES)]
+
+_MAX_DOCUMENT_TEXT = 30_000
+
+
+class Count(BaseModel):
+    name: str
+    records: int
+
+
+class BackstageDocument(BaseModel):
+    title: str
+    text: str
+    location: str
+    id: str
+    tags: list[str]
+    source: str | None
+    collection: str
+
+
+@router.get("/records")
+def list_records(
+    visit: Anyone,
+    tag: Repeatable = None,
+    source: str | None = None,
+    language: str | None = None,
+    solved: bool = False,
+    collection: Repeatable = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[Record]:
+    """Newest first."""
+    filters = Filters(tag or (), source, language, solved, visit.caller.within(collection))
+    page = visit.kb.records.page(filters, cursor, limit)
+    return Page(items=page.records, next_cursor=page.next_cursor)
+
+
+@router.get("/records/{id:path}")
+def get_record(visit: Anyone, id: str, collection: InCollection = None) -> Record:
+    """By id or alias."""
+    return visit.kb.get(id, visit.caller.within(collection))
+
+
+@router.get("/related/{id:path}")
+async def list_related(visit: Anyone, id: str, collection: InCollection = None) -> Page[Record]:
+    """The few records that are most like this one."""
+
+    def related() -> Page[Record]:
+        record = visit.kb.get(id, visit.caller.within(collection))
+        return Page(items=list(visit.kb.related(record, visit.caller.collections)), next_cursor=None)
+
+    return await visit.site.searches.run(related)
+
+
+@router.get("/facets/{facet}")
+def list_facet(
+    visit: Anyone,
+    facet: Literal["tags", "sources", "languages", "collections"],
+    cursor: Cursor = None,
+    limit: Limit = 100,
+) -> Page[Count]:
+    """The values by which records can be filtered, most used first."""
+
+    def first(count: int) -> list[Count]:
+        counts = getattr(visit.kb.records, facet)(visit.caller.collections, count)
+        return [Count(name=name, records=records) for name, records in counts.items()]
+
+    return ranked_page(first, cursor, limit)
+
+
+@router.get("/stats")
+def get_stats(visit: Anyone) -> Stats:
+    """Counts over the caller's collections."""
+    return visit.kb.stats(visit.caller.collections)
+
+
+@router.get("/feeds/backstage")
+def list_backstage_documents(
+    visit: Anyone, collection: Repeatable = None, cursor: Cursor = None, limit: Limit = 100
+) -> Page[BackstageDocument]:
+    """Every record in the shape that a Backstage search collator yields."""
+    page = visit.kb.records.page(Filters(collections=visit.caller.within(collection)), cursor, limit)
+    portal_url = visit.site.portal_url(visit.request)
+    return Page(items=[_document(record, portal_url) for record in page.records], next_cursor=page.next_cursor)
+
+
+def _document(record: Record, portal_url: str) -> BackstageDocument:
+    parts = [*record.errors, *(solution.text for solution in record.solutions[:3]), record.problem]
+    return BackstageDocument(
+        text="\n\n".join(filter(None, parts))[:_MAX_DOCUMENT_TEXT] or record.title,
+        location=portal_url + path_of(record),
+        **record.model_dump(include={"title", "id", "tags", "source", "collection"}),
+    )

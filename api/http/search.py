@@ -1,0 +1,183 @@
+"""POST /v1/search. It reads its own body, which may be JSON or a raw log, away from the event loop."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from starlette.datastructures import ImmutableMultiDict
+from starlette.exceptions import HTTPException
+
+from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES, SMALL_BYTES
+from fixbase.api.http.problems import invalid
+from fixbase.api.http.site import Visit, visit_of
+from fixbase.ingest import decoding
+from fixbase.kb.exceptions import InputError, LimitError
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS, MAX_RESULTS
+from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.store.codec import storable
+
+router = APIRouter(tags=["search"])
+
+MAX_FILTER_VALUES = 50
+_GZIP = b"\x1f\x8b"
+_REPEATABLE = {"tag": "tags", "collection": "collections"}
+# Millions of tiny values would take gigabytes to parse, and a search has only a few.
+_FEW_VALUES = re.compile(rb'(?:[^"]{0,1000}+"[^"\\]*+(?:\\.[^"\\]*+)*+"){0,300}+[^"]{0,1000}+', re.DOTALL)
+
+Names = Annotated[
+    list[str],
+    Field(max_length=MAX_FILTER_VALUES),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else [] if value is None else value),
+]
+
+
+class SearchOptions(BaseModel):
+    limit: int = Field(5, ge=1, le=MAX_RESULTS)
+    tags: Names = Field([], description="A record must have every one.")
+    source: str | None = None
+    language: str | None = Field(None, description="Of the original or of a translation.")
+    solved: bool = Field(False, description="Only records that have a solution.")
+    collections: Names = Field([], description="Only these, of those that the caller may see.")
+    line: int | None = Field(None, ge=1, le=2**31, description="Search for the failure that starts on this line.")
+    format: Literal["json", "markdown", "text", "github"] = Field("json", description="All but json are ready replies.")
+    max_length: int | None = Field(None, ge=1, le=2**31, description="Of a ready reply, in characters.")
+
+
+class SearchRequest(SearchOptions):
+    query: str = Field(description="An error, a question or a whole log, of up to 32 MiB.")
+
+
+def search(visit: Visit, query: str, options: SearchOptions) -> SearchReply:
+    """A person's search, which counts towards the gaps. Call it in one of the site's lanes."""
+    collections = visit.caller.within(options.collections)
+    filters = Filters(options.tags, options.source, options.language, options.solved, collections)
+    reply = visit.kb.search(query, options.limit, filters, line=options.line)
+    if options.line is None:  # picking another failure is the same search over again
+        visit.kb.gaps.note(query, reply, visit.caller.collections)
+        visit.site.metrics.searches.labels(reply.verdict).inc()
+    return reply
+
+
+def options_in(parameters: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
+    options: dict[str, Any] = {name: value for name, value in parameters.items() if value}
+    for one, many in _REPEATABLE.items():
+        options[many] = [value for value in parameters.getlist(one) + parameters.getlist(many) if value]
+    return options
+
+
+def checked_options(options: dict[str, Any]) -> SearchOptions:
+    try:
+        return SearchOptions.model_validate(options)
+    except ValidationError as error:
+        raise invalid(error) from None
+
+
+def weight_of(body: bytes) -> int:
+    """About how long the text in it may be."""
+    return len(body) * (1000 if body.startswith(_GZIP) else 1)
+
+
+def text_of(log: bytes) -> str:
+    """A log file as people save it: in any encoding, and perhaps gzipped."""
+    log = _unpacked(log)
+    return log.decode(decoding.detect(log).codec, "replace").lstrip("\ufeff")
+
+
+def _described() -> dict[str, Any]:
+    schema = SearchRequest.model_json_schema()
+    singular = {many: one for one, many in _REPEATABLE.items()}
+    options = {name: field for name, field in schema["properties"].items() if name != "query"}
+    return {
+        "parameters": [
+            {"in": "query", "name": singular.get(name, name), "schema": field.get("anyOf", [field])[0]}
+            for name, field in options.items()
+        ],
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": schema}, "text/plain": {"schema": {"type": "string"}}},
+        },
+    }
+
+
+@router.post(
+    "/v1/search",
+    response_model=SearchReply,
+    responses={200: {"content": {"text/markdown": {}, "text/plain": {}}}},
+    openapi_extra=_described(),
+)
+async def search_records(request: Request) -> Response:
+    """Find the fix for an error or a log. Any body that is not JSON is taken as the query itself."""
+    visit, body = visit_of(request), await request.body()
+    return await visit.site.lane_for(weight_of(body)).run(lambda: _answer(visit, body))
+
+
+def _answer(visit: Visit, body: bytes) -> Response:
+    fields = _fields(_unpacked(body), visit.request.headers.get("content-type", "").lower())
+    query = fields.pop("query", None)
+    if not isinstance(query, str):
+        raise InputError('The body needs a query that is a string: {"query": "the error"}.')
+    for one, many in _REPEATABLE.items():
+        if one in fields:
+            fields.setdefault(many, fields[one])
+    options = checked_options(options_in(visit.request.query_params) | fields)
+    reply = search(visit, query, options)
+    if options.format == "json":
+        return Response(reply.model_dump_json(), media_type="application/json")
+    from fixbase.api.reply import render
+
+    portal_url = visit.site.portal_url(visit.request)
+    text = render(reply, options.format, max_length=options.max_length, portal_url=portal_url)
+    return Response(text, media_type="text/markdown" if options.format == "markdown" else "text/plain")
+
+
+def _fields(body: bytes, content_type: str) -> dict[str, Any]:
+    if content_type.startswith("multipart/"):
+        raise HTTPException(415, "Send the log as the body itself: curl --data-binary @build.log.")
+    if content_type.partition(";")[0].strip().endswith("json"):
+        fields = _json_object(body)
+        if fields is None:
+            raise HTTPException(
+                400, 'The body is not a JSON object such as {"query": "..."}. Send a log as text/plain.'
+            )
+        return fields
+    # `curl -d '{"query": ...}'` calls its JSON a form.
+    if not content_type.startswith("text/") and body[:100].lstrip().startswith(b"{"):
+        fields = _json_object(body)
+        if fields and "query" in fields:
+            return fields
+    return {"query": text_of(body)}
+
+
+def _json_object(body: bytes) -> dict[str, Any] | None:
+    if len(body) > SMALL_BYTES and not _FEW_VALUES.fullmatch(body):
+        return None
+    try:
+        value = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        try:  # scripts that build JSON around a log let control characters, bad bytes and lone surrogates through
+            value = json.loads(body.decode("utf-8-sig", "replace"), strict=False)
+        except (ValueError, RecursionError):
+            return None
+        if isinstance(value, dict):
+            value = {name: storable(item) if isinstance(item, str) else item for name, item in value.items()}
+    return value if isinstance(value, dict) else None
+
+
+def _unpacked(body: bytes) -> bytes:
+    if not body.startswith(_GZIP):
+        return body
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as packed:
+            body = packed.read(MAX_SEARCH_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError("The log is a damaged gzip file. Send it unpacked.") from error
+    if len(body) > MAX_SEARCH_BODY_BYTES:
+        raise LimitError(f"A query may hold {MAX_QUERY_CHARACTERS >> 20} MiB unpacked. Send the end of the log.")
+    return body

@@ -1,0 +1,202 @@
+"""Editors' pages: write, edit, merge, delete, upload, history and gaps. A refused form comes back filled in."""
+
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Response
+from pydantic import ValidationError
+from starlette.datastructures import UploadFile
+
+from fixbase.api.http import adding
+from fixbase.api.http.curation import gaps_page, history_page
+from fixbase.api.http.problems import refusal_for
+from fixbase.api.http.site import Editor, Visit, path_of
+from fixbase.api.portal.excerpt import safe_text
+from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
+from fixbase.api.portal.prose import fenced
+from fixbase.ingest import ids, loose_fields
+from fixbase.ingest.threads import Answer, Thread, explain
+from fixbase.kb.curation import RecordEdit
+from fixbase.kb.exceptions import InputError, NotFoundError
+from fixbase.kb.records import Record
+from fixbase.kb.redaction import redact
+
+router = APIRouter()
+
+_PAGE_SIZE = 30
+_MAX_SUGGESTED_TITLE = 100
+_MAX_ERROR_LINES = 12
+
+
+@router.get("/new")
+def new_page(visit: Editor, error: str = "") -> Response:
+    error = safe_text(error).strip()
+    return _new_page(visit, {"error": error, "title": error.partition("\n")[0][:_MAX_SUGGESTED_TITLE]})
+
+
+@router.post("/new")
+def add_fix(form: EditorForm) -> Response:
+    visit = form.visit
+    try:
+        record = adding.add_record(visit, _thread(form), form["collection"], "portal")
+    except InputError as error:
+        return _new_page(visit, form, **_refused(error))
+    if not record.solutions and form["fix"].strip():  # the normaliser took it for small talk, but a person meant it
+        edit = RecordEdit(add_solution=form["fix"])
+        visit.kb.curation.edit(record.id, edit, actor=visit.caller.name, collections=[record.collection])
+    return see_other(visit.request, path_of(record), done="added")
+
+
+@router.get("/edit/{id:path}")
+def edit_page(visit: Editor, id: str, collection: str = "") -> Response:
+    return _edit_page(visit, visit.kb.get(id, visit.caller.within(collection)))
+
+
+@router.post("/edit/{id:path}")
+def save_edit(form: EditorForm, id: str, collection: str = "") -> Response:
+    visit = form.visit
+    record = visit.kb.get(id, visit.caller.within(collection))
+    curation, actor, within = visit.kb.curation, visit.caller.name, [record.collection]
+    try:
+        if form["action"] == "delete":
+            curation.delete(record.id, actor=actor, collections=within)
+            return see_other(
+                visit.request, "/history", record_id=record.id, collection=record.collection, done="deleted"
+            )
+        if form["action"] == "merge":
+            record = curation.merge(record.id, _id_in(form["into"]), actor=actor, collections=within)
+            return see_other(visit.request, path_of(record), done="merged")
+        curation.edit(record.id, _edit(form), actor=actor, collections=within)
+    except (InputError, NotFoundError) as error:
+        return _edit_page(visit, record, typed=form, **_refused(error))
+    return see_other(visit.request, path_of(record), done="saved")
+
+
+@router.get("/upload")
+def upload_page(visit: Editor) -> Response:
+    return _upload_page(visit)
+
+
+@router.post("/upload")
+async def upload(form: EditorForm) -> Response:
+    def ingested() -> Response:
+        try:
+            file = form.data.get("file")
+            if not isinstance(file, UploadFile) or not file.filename:
+                raise InputError("Choose a file to upload.")
+            report = adding.ingest_upload(form.visit, file, form["collection"])
+        except InputError as error:
+            return _upload_page(form.visit, **_refused(error))
+        return _upload_page(form.visit, report=report)
+
+    return await form.visit.site.uploads.run(ingested)
+
+
+@router.get("/history")
+def history(visit: Editor, record_id: str = "", collection: str = "", cursor: str = "", done: str = "") -> Response:
+    changes = history_page(visit, record_id, collection, cursor, _PAGE_SIZE)
+    chosen = {"record_id": record_id, "collection": collection}
+    return page(visit.request, "history.html", changes=changes, chosen=chosen, done=done)
+
+
+@router.post("/history/{change_id}/undo")
+def undo(form: EditorForm, change_id: int) -> Response:
+    visit = form.visit
+    record = visit.kb.curation.undo(change_id, actor=visit.caller.name, collections=visit.caller.collections)
+    return see_other(visit.request, "/history", record_id=record.id, collection=record.collection, done="undone")
+
+
+@router.get("/gaps")
+async def gaps(visit: Editor, cursor: str = "") -> Response:
+    def rendered() -> Response:
+        return page(
+            visit.request,
+            "gaps.html",
+            gaps=gaps_page(visit, cursor, _PAGE_SIZE),
+            days=visit.kb.gaps.days(visit.caller.collections),
+            retention=visit.kb.settings.gap_days,
+        )
+
+    return await visit.site.searches.run(rendered)
+
+
+@router.post("/gaps/dismiss")
+def dismiss_gap(form: EditorForm) -> Response:
+    form.visit.kb.gaps.dismiss(form["signature"], form.visit.caller.collections)
+    return see_other(form.visit.request, "/gaps")
+
+
+def _new_page(visit: Visit, typed: Form | dict[str, str], **values: Any) -> Response:
+    return page(visit.request, "new.html", typed=typed, collections=_writable(visit), **values)
+
+
+def _upload_page(visit: Visit, **values: Any) -> Response:
+    return page(visit.request, "upload.html", collections=_writable(visit), **values)
+
+
+def _edit_page(visit: Visit, record: Record, **values: Any) -> Response:
+    return page(
+        visit.request, "edit.html", record=record, related=visit.kb.related(record, [record.collection]), **values
+    )
+
+
+def _refused(error: Exception) -> dict[str, Any]:
+    refusal = refusal_for(error)
+    return {"status": refusal.status_code, "problem": refusal.detail}
+
+
+def _writable(visit: Visit) -> list[str]:
+    known = visit.caller.collections or visit.kb.records.collections(visit.caller.collections)
+    return list(dict.fromkeys([visit.caller.collection_for_writing(None), *known]))
+
+
+def _thread(form: Form) -> Thread:
+    title, error, fix = redact(form["title"].strip()), safe_text(form["error"]).strip(), form["fix"].strip()
+    if not title:
+        raise InputError("A record needs a title.")
+    body = "\n\n".join(filter(None, [error and fenced(error), form["problem"].strip()]))
+    credit: dict[str, Any] = {"created": datetime.now(UTC).isoformat(timespec="seconds")}
+    credit["author"] = None if form.visit.caller.via == "local" else form.visit.caller.name
+    try:
+        return Thread(
+            id=f"{ids.slug(title)}-{ids.digest(title, body, fix)}".lstrip(
+                "-"
+            ),  # a second fix must not replace the first
+            title=title,
+            body=body,
+            format="markdown",
+            kind="qa",
+            tags=loose_fields.tags(form["tags"]),
+            errors=[error] if error and error.count("\n") < _MAX_ERROR_LINES else [],  # in a whole log they are found
+            answers=[Answer(body=fix, by_asker=False, **credit)] if fix else [],
+            **credit,
+        )
+    except ValidationError as invalid:
+        raise InputError(f"The fix was not added: {explain(invalid)}.") from invalid
+
+
+def _edit(form: Form) -> RecordEdit:
+    """Only the fields that this person changed, so that a colleague's edit in the meantime stands."""
+
+    def changed(name: str) -> bool:
+        return name in form.data and fingerprint("\n".join(filter(None, form.all(name)))) != form[f"was:{name}"]
+
+    solutions = [name.removeprefix("solution:") for name in form.data if name.startswith("solution:")]
+    return RecordEdit(
+        title=form["title"].strip() if changed("title") else None,
+        problem=form["problem"] if changed("problem") else None,
+        errors=[error.strip("\n") for error in form.all("errors") if error.strip()] if changed("errors") else None,
+        tags=loose_fields.tags(f"{form['tags']},") if changed("tags") else None,
+        solution_texts={each: form[f"solution:{each}"] for each in solutions if changed(f"solution:{each}")},
+        remove_solutions=form.all("remove"),
+        add_solution=form["add_solution"],
+        pinned=form["pinned"] == "true" if "pinned" in form.data else None,
+        outdated=form["outdated"] == "true" if "outdated" in form.data else None,
+    )
+
+
+def _id_in(typed: str) -> str:
+    """People paste a record's address as readily as its id."""
+    _, is_address, rest = typed.strip().partition("/records/")
+    return unquote(rest.partition("?")[0].partition("#")[0]) if is_address and "://" in typed else typed.strip()

@@ -1,0 +1,100 @@
+"""The search page, the widget's results, and feedback."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES
+from fixbase.api.http.search import SearchOptions, checked_options, options_in, search, text_of, weight_of
+from fixbase.api.http.site import Anyone, Visit, path_of
+from fixbase.api.portal.excerpt import in_context, safe_text
+from fixbase.api.portal.pages import ReaderForm, page, see_other
+from fixbase.kb.filters import Filters
+
+router = APIRouter()
+
+_MAX_SHARED = 600  # characters of a query that gets an address of its own
+_MAX_ECHOED = 64_000
+_MAX_PREFILLED = 1000
+
+
+@router.get("/")
+async def search_page(visit: Anyone, q: str = "") -> Response:
+    options = checked_options(options_in(visit.request.query_params))
+    if q.strip():
+        return await visit.site.searches.run(lambda: _results_page(visit, q, options))
+    records = await run_in_threadpool(visit.kb.records.count, Filters(collections=visit.caller.collections))
+    return page(visit.request, "search.html", options=options, records=records)
+
+
+@router.post("/")
+async def search_form(visit: Anyone) -> Response:
+    """It needs no form token: a search changes no record, and another site cannot read the reply."""
+    async with visit.request.form(max_files=1, max_fields=100, max_part_size=MAX_SEARCH_BODY_BYTES) as form:
+        options = checked_options(options_in(form))
+        file, typed = form.get("file"), form.get("q")
+        log = await file.read() if isinstance(file, UploadFile) else b""
+    typed = typed if isinstance(typed, str) else ""
+
+    def answer() -> Response:
+        paste = text_of(log) if log else typed.replace("\r\n", "\n")
+        if len(paste) <= _MAX_SHARED:
+            return see_other(visit.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
+        return _results_page(visit, paste, options)
+
+    return await visit.site.lane_for(weight_of(log) + len(typed)).run(answer)
+
+
+@router.post("/widget")
+async def widget_results(visit: Anyone) -> Response:
+    options, log = checked_options(options_in(visit.request.query_params)), await visit.request.body()
+
+    def answer() -> Response:
+        results = _results(visit, text_of(log), options)
+        base = visit.site.portal_url(visit.request)
+        return page(visit.request, "results.html", **results, base=base, embedded=True)
+
+    return await visit.site.lane_for(weight_of(log)).run(answer)
+
+
+@router.post("/feedback")
+def feedback(form: ReaderForm) -> Response:
+    visit = form.visit
+    record = visit.kb.feedback.vote(
+        form["record_id"],
+        form["solution_id"],
+        helped=form["helped"] == "true",
+        voter=visit.caller.identity,
+        error=form["error"] or None,
+        collections=visit.caller.within(form["collection"]),
+    )
+    if visit.request.headers.get("accept") == "application/json":
+        return Response(record.model_dump_json(include={"solutions"}), media_type="application/json")
+    return see_other(visit.request, path_of(record), done="voted")
+
+
+def _results_page(visit: Visit, paste: str, options: SearchOptions) -> Response:
+    results = _results(visit, paste, options)
+    echo = safe_text(paste) if len(paste) <= _MAX_ECHOED else results["asked"]
+    return page(visit.request, "search.html", **results, echo=echo)
+
+
+def _results(visit: Visit, paste: str, options: SearchOptions) -> dict[str, Any]:
+    reply = search(visit, paste, options)
+    picked = [error for error in reply.errors if error.line == options.line]
+    failure = next(iter(picked + reply.errors), None)
+    return {
+        "reply": reply,
+        "options": options,
+        "filters": _filters(options),
+        "failure": failure,
+        "lines": in_context(paste, failure) if failure else [],
+        "asked": failure.text if failure else safe_text(paste[: 20 * _MAX_PREFILLED]).strip()[:_MAX_PREFILLED],
+    }
+
+
+def _filters(options: SearchOptions) -> dict[str, Any]:
+    chosen = options.model_dump(include={"source", "language", "solved"})
+    return chosen | {"tag": options.tags, "collection": options.collections}

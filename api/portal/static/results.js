@@ -1,0 +1,130 @@
+// Behaviour that the portal and the widget share: the box, copy buttons and feedback.
+
+const LONG_PASTE = 200_000; // a browser takes seconds to lay out more than this in a box
+
+export function addCopyButtons(root) {
+  for (const block of root.querySelectorAll(".prose pre:not(.code > pre)")) {
+    const frame = Object.assign(document.createElement("div"), { className: "code" });
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "copy", textContent: "Copy" });
+    button.addEventListener("click", async () => {
+      button.textContent = (await copy(block)) ? "Copied" : "Selected";
+      setTimeout(() => (button.textContent = "Copy"), 1500);
+    });
+    block.replaceWith(frame);
+    frame.append(block, button);
+  }
+}
+
+async function copy(block) {
+  try {
+    // Without its last line end, a pasted command waits for Enter.
+    await navigator.clipboard.writeText(block.textContent.trimEnd());
+    return true;
+  } catch {
+    getSelection().selectAllChildren(block); // plain HTTP has no clipboard API
+    return document.execCommand("copy");
+  }
+}
+
+// `send(fields, form)` posts one vote and returns the response.
+export function handleVotes(root, send) {
+  root.addEventListener("submit", async (event) => {
+    const form = event.target;
+    if (!form.matches(".vote")) return;
+    event.preventDefault();
+    const fields = { ...Object.fromEntries(new FormData(form)), helped: event.submitter.value };
+    const status = form.querySelector("output") ?? form.appendChild(document.createElement("output"));
+    try {
+      const response = await send(fields, form);
+      if (!response.ok) throw new Error(await reasonFor(response));
+      const solution = (await response.json()).solutions.find(({ id }) => id === fields.solution_id);
+      for (const button of form.querySelectorAll("button")) {
+        button.setAttribute("aria-pressed", button === event.submitter);
+        button.querySelector(".count").textContent = (button.value === "true" ? solution.helped : solution.not_helped) || "";
+      }
+      status.textContent = "Thanks";
+    } catch (error) {
+      status.textContent = error.message;
+    }
+  });
+}
+
+export async function reasonFor(response) {
+  if (response.headers.get("Content-Type")?.includes("json")) return (await response.json()).detail;
+  if (response.status === 401) return "Your session has ended. Reload the page and sign in.";
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return page.querySelector("#detail")?.textContent ?? `The server answered ${response.status}. Try again.`;
+}
+
+// Makes a form search on Enter, on a paste and on a dropped file.
+// `load({ log, line, signal })` fetches the results, and `show` is given what it returns.
+export function handleSearches({ form, results, dropZone, load, show, onFile = () => {} }) {
+  const box = form.querySelector("textarea");
+  let file = null;
+  let running = null;
+
+  async function search(line) {
+    if (!file && !box.value.trim()) return box.focus();
+    running?.abort();
+    const { signal } = (running = new AbortController());
+    results.setAttribute("aria-busy", "true");
+    try {
+      show(await load({ log: file ?? box.value, line, signal }));
+      addCopyButtons(results);
+    } catch (error) {
+      if (signal.aborted) return;
+      const textContent = error instanceof TypeError ? "The server cannot be reached. Try again." : error.message;
+      results.replaceChildren(Object.assign(document.createElement("p"), { className: "note bad", role: "alert", textContent }));
+    }
+    results.removeAttribute("aria-busy");
+  }
+
+  const placeholder = box.placeholder;
+  function useFile(chosen) {
+    file = chosen;
+    box.placeholder = file ? `Searching in ${file.name} (${Math.ceil(file.size / 1024).toLocaleString()} KB). Type or paste to start again.` : placeholder;
+    onFile(file);
+    if (!file) return;
+    box.value = "";
+    search();
+  }
+
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    search();
+  });
+  form.addEventListener("change", ({ target }) => {
+    if (target.type === "file" && target.files.length) useFile(target.files[0]);
+    if (target.type === "checkbox" && results.firstChild) search();
+  });
+  box.addEventListener("input", () => file && useFile(null));
+  box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    search();
+  });
+  box.addEventListener("paste", (event) => {
+    const text = event.clipboardData.getData("text");
+    if (text.length > LONG_PASTE) {
+      event.preventDefault();
+      useFile(new File([text], "the pasted log"));
+    } else if (box.selectionEnd - box.selectionStart === box.value.length) {
+      setTimeout(search); // once the paste is in the box
+    }
+  });
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    dropZone.addEventListener(type, (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      form.classList.toggle("dropping", type === "dragover");
+      if (type === "drop") useFile(event.dataTransfer.files[0]);
+    });
+  }
+  results.addEventListener("click", (event) => {
+    const pick = event.target.closest("[data-line]");
+    if (!pick || event.ctrlKey || event.metaKey || !(file || box.value.includes("\n"))) return;
+    event.preventDefault();
+    search(pick.dataset.line);
+  });
+  return search;
+}
