@@ -20,7 +20,8 @@ from fixbase.kb.keys import Keys
 from fixbase.kb.leases import Leases
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
-from fixbase.kb.search import engine
+from fixbase.kb.search.engine import Engine
+from fixbase.kb.search.questions import questions_in
 from fixbase.kb.search.reply import SearchReply
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
 from fixbase.kb.sources import Sources
@@ -53,6 +54,7 @@ class KnowledgeBase:
         self.records, self.threads = Records(database), Threads(database)
         self.curation = Curation(database, self.upkeep.index_words)
         self.feedback = Feedback(database)
+        self.engine = Engine(self.records, self.feedback)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
         self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)
         self._vectors = StoredVectors(database)
@@ -176,9 +178,11 @@ class KnowledgeBase:
             notice = "Confidence rests on words alone, as it is calibrated for the default model only."
         else:
             notice = None
+        questions = questions_in(text, line)
         with tantivy_errors():
-            view = self.upkeep.words.view(filters)
-            return engine.search(text, limit, line, view, vectors, self.records, self.feedback, notice)
+            reply = self.engine.search(questions, limit, self.upkeep.words.view(filters), vectors)
+        reply.notice = notice
+        return reply
 
     def _is_answered(self, error: str, collections: Collections) -> bool:
         return self.search(error, 1, Filters(collections=collections)).verdict == "match"

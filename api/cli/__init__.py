@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import ingest, keys, maintenance, records, search, serve
+from fixbase.api.cli import ingest, keys, maintenance, records, search, serve, sources
 from fixbase.kb.exceptions import FixbaseError
 
 FAILED = 2
@@ -28,6 +28,7 @@ for command in (
     records.remove,
     records.export,
     records.stats,
+    sources.sync,
     maintenance.check,
     maintenance.reindex,
     maintenance.backup,
@@ -35,6 +36,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(keys.key_app, name="key")
+app.add_typer(sources.source_app, name="source")
 app.add_typer(maintenance.model_app, name="model")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fixbase.kb.embedding.catalogue import ExportedModel
 from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
-from fixbase.kb.embedding.texts import TOKEN_LIMIT, record_texts
+from fixbase.kb.embedding.texts import QUERY_TOKEN_LIMIT, TOKEN_LIMIT, record_texts
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.leases import Leases
 from fixbase.kb.progress import Progress
@@ -34,8 +34,8 @@ class Model:
     export: ExportedModel
     encoder: Encoder
 
-    def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        return self.encoder.encode([self.export.query_prompt + text for text in texts], self.token_limit)
+    def embed_query(self, text: str) -> Vectors:
+        return self.encoder.encode([self.export.query_prompt + text], min(self.token_limit, QUERY_TOKEN_LIMIT)).ravel()
 
     def embed_records(self, records: Sequence[Record], threads: int) -> list[Vectors]:
         """For each record, one row per text."""

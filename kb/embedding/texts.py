@@ -7,6 +7,7 @@ from fixbase.kb.search.masking import PLACEHOLDER, mask
 from fixbase.kb.search.terms import without_links
 
 TOKEN_LIMIT = 72
+QUERY_TOKEN_LIMIT = 48
 MAX_TEXTS_PER_RECORD = 4
 
 _MAX_CHARACTERS = 500

@@ -92,14 +92,14 @@ class Neighbours:
         ids = self._index.search(query[None], limit, params=parameters)[1][0]
         return list(dict.fromkeys((ids[ids >= 0] // _SLOTS).tolist()))
 
-    def similarities(self, queries: NDArray[np.float32], keys: Sequence[int]) -> dict[int, NDArray[np.float32]]:
-        """For each key that has vectors, its best cosine with each query."""
+    def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]:
+        """For each key that has vectors, its best cosine with the query."""
         ids = self._ids(keys)
         if not len(ids):
             return {}
         starts = np.flatnonzero(ids % _SLOTS == 0)
-        best = np.maximum.reduceat(self._index.reconstruct_batch(ids) @ queries.T, starts)
-        return dict(zip((ids[starts] // _SLOTS).tolist(), best, strict=True))
+        best = np.maximum.reduceat(self._index.reconstruct_batch(ids) @ query, starts)
+        return dict(zip((ids[starts] // _SLOTS).tolist(), best.tolist(), strict=True))
 
     def _ids(self, keys: Sequence[int] | NDArray[np.int64]) -> NDArray[np.int64]:
         known = np.asarray(keys, np.int64)

@@ -81,9 +81,9 @@ class VectorIndex:
         with self._using:
             return self._neighbours.nearest(query, limit, among)
 
-    def similarities(self, queries: NDArray[np.float32], keys: Sequence[int]) -> dict[int, NDArray[np.float32]]:
+    def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]:
         with self._using:
-            return self._neighbours.similarities(queries, keys)
+            return self._neighbours.similarities(query, keys)
 
     def agrees_with_store(self) -> bool:
         with self._updating:

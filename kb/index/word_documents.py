@@ -1,17 +1,15 @@
 """The word index's schema, and how a record becomes one of its documents."""
 
-import orjson
 from tantivy import Document, SchemaBuilder
 
 from fixbase.kb.filters import Filters
-from fixbase.kb.search.profile import Profile, body_text, title_text
-from fixbase.kb.search.terms import pairs, spaced
+from fixbase.kb.search.profile import Profile
+from fixbase.kb.search.terms import pairs
 from fixbase.kb.store.codec import storable, unpack_record
 from fixbase.kb.store.composing import MAX_LABEL, labels
 from fixbase.kb.store.reading import RecordChange, wanted_labels
 
-VERSION = 1  # a new number makes every knowledge base rebuild its word index
-TOKENIZER = "fixbase"
+VERSION = 2  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()
@@ -19,8 +17,8 @@ SCHEMA = (
     .add_unsigned_field("changed", fast=True)
     .add_text_field("label", tokenizer_name="raw", index_option="basic")
     .add_text_field("error", tokenizer_name="whitespace", index_option="freq")
-    .add_text_field("title", tokenizer_name=TOKENIZER, index_option="freq")
-    .add_text_field("body", tokenizer_name=TOKENIZER, index_option="freq")
+    .add_text_field("title", tokenizer_name="whitespace", index_option="freq")
+    .add_text_field("body", tokenizer_name="whitespace", index_option="freq")
     .add_bytes_field("profile", stored=True)
     .build()
 )
@@ -38,12 +36,11 @@ def document_of(change: RecordChange) -> Document | None:
         document.add_text("label", _label(kind, label))
     if record.solutions:
         document.add_text("label", "solved")
-    error_terms = {term for error in profile.errors for words in [error.split()] for term in (*words, *pairs(words))}
-    document.add_text("error", " ".join(error_terms))
-    title = spaced(title_text(record))
-    document.add_text("title", title)
-    document.add_text("body", f"{title}\n{spaced(body_text(record))}")
-    document.add_bytes("profile", orjson.dumps(tuple(profile)))
+    messages = [message.terms.split() for _, message in profile.messages]
+    document.add_text("error", " ".join({term for words in messages for term in (*words, *pairs(words))}))
+    document.add_text("title", profile.title)
+    document.add_text("body", profile.problem + profile.fix)
+    document.add_bytes("profile", profile.to_bytes())
     return document
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import cast
 
-import orjson
 from tantivy import DocAddress, Occur, Query, Searcher
 
 from fixbase.kb.filters import Filters
@@ -44,7 +43,7 @@ class WordView:
 
     def profile(self, key: int) -> Profile:
         """Of a key that `best` or `allowed` returned."""
-        return Profile(*orjson.loads(self._searcher.doc(self._addresses[key])["profile"][0]))
+        return Profile.from_bytes(self._searcher.doc(self._addresses[key])["profile"][0])
 
     def versions(self) -> list[tuple[int, int]]:
         """Each document's key and the change that it reflects."""

@@ -16,10 +16,9 @@ from tantivy import Index
 from fixbase.kb.exceptions import StoreError
 from fixbase.kb.files import replacing
 from fixbase.kb.filters import Filters
-from fixbase.kb.index.word_documents import SCHEMA, TOKENIZER, VERSION, document_of
+from fixbase.kb.index.word_documents import SCHEMA, VERSION, document_of
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.progress import Progress
-from fixbase.kb.search.terms import ANALYZER
 from fixbase.kb.store.database import Database, Position
 from fixbase.kb.store.reading import Records
 
@@ -97,7 +96,7 @@ class WordIndex:
                     return None
                 with tantivy_errors():
                     if not self._open or self._open[0].folder != mark.folder:
-                        self._open = mark, _prepared(Index.open(str(self._folder / mark.folder)))
+                        self._open = mark, _reloaded_by_hand(Index.open(str(self._folder / mark.folder)))
                     elif self._open[0] != mark:
                         self._open[1].reload()
                         self._open = mark, self._open[1]
@@ -125,7 +124,7 @@ class WordIndex:
         folder = self._folder / mark.folder
         with tantivy_errors():
             folder.mkdir(exist_ok=True)
-            writer = _prepared(Index(SCHEMA, str(folder))).writer(_WRITER_BYTES, 1)
+            writer = _reloaded_by_hand(Index(SCHEMA, str(folder))).writer(_WRITER_BYTES, 1)
             try:
                 position = mark.position
                 while position < store.records and (changes := self._records.changes(position, _RECORDS_PER_READ)):
@@ -158,8 +157,7 @@ def tantivy_errors() -> Iterator[None]:
         raise
 
 
-def _prepared(index: Index) -> Index:
-    index.register_tokenizer(TOKENIZER, ANALYZER)
+def _reloaded_by_hand(index: Index) -> Index:
     index.config_reader("manual")
     return index
 

@@ -1,41 +1,107 @@
-"""Runs one search."""
+"""Runs a search: questions, candidates, comparisons, scores, reply."""
 
-from fixbase.kb.failures import find_failures
-from fixbase.kb.search.reply import *
-from fixbase.kb.search.terms import *
+from collections.abc import Sequence
+from functools import partial
+
 from fixbase.kb.embedding.texts import query_text
+from fixbase.kb.feedback import Feedback
+from fixbase.kb.index.vectors import VectorIndex
+from fixbase.kb.index.word_view import WordView
+from fixbase.kb.search.candidates import Gatherer
+from fixbase.kb.search.comparing import Comparer
+from fixbase.kb.search.explaining import explain
+from fixbase.kb.search.questions import Question
+from fixbase.kb.search.reply import (
+    MATCH_CONFIDENCE,
+    RELATED_CONFIDENCE,
+    FoundError,
+    Result,
+    SearchReply,
+    Verdict,
+    verdict_for,
+)
+from fixbase.kb.search.scoring import Evidence, Scored, learned_ranker, rank
+from fixbase.kb.search.weights import TermWeights
+from fixbase.kb.settings import DEFAULT_MODEL
+from fixbase.kb.store.reading import Records
+
+_SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
+_REWEIGH_AFTER_GROWTH = 0.05
 
 
-def search(text, limit, line, view, vectors, records, feedback, notice):
-    failures = find_failures(text, 5)
-    error = failures[0].text if failures else text[:1000]
-    words = error_terms(error)[:60]
-    keys = list(view.best([(f, t, 1) for t in set(words) for f in ("error", "body")], 20))
-    if vectors:
-        keys += view.allowed(vectors.nearest(vectors.model.embed_queries([query_text(error)])[0], 10))
-    scored = {}
-    for key in keys:
-        profile = view.profile(key)
-        scored[key] = max(
-            len(set(words) & set(e.split())) / max(1, len(set(words) | set(e.split())))
-            for e in [profile.title, *profile.errors]
-        )
-    best = sorted(scored, key=scored.get, reverse=True)[:limit]
-    found = records.by_keys(best)
-    results = [
-        Result(
-            **dict(found[k]),
-            confidence=scored[k],
-            verdict=verdict_for(scored[k]),
-            matched_error=error if failures else None,
-            why=Why(record_error=(found[k].errors or [None])[0], shared=words[:4]),
-        )
-        for k in best
-        if k in found
-    ]
-    return SearchReply(
-        verdict=results[0].verdict if results else "none",
-        errors=[FoundError(text=f.text, line=f.line) for f in failures],
-        results=results,
-        notice=notice,
-    )
+class Engine:
+    def __init__(self, records: Records, feedback: Feedback) -> None:
+        self._records, self._feedback = records, feedback
+        self._weights: TermWeights | None = None
+
+    def search(
+        self, questions: Sequence[Question], limit: int, words: WordView, vectors: VectorIndex | None
+    ) -> SearchReply:
+        searched = worth_searching(questions) if words.size else []
+        support = self._feedback.support([question.text for question in searched])
+        found = [
+            self.evidence(
+                question, words, None if number else vectors, [key for asked, key in support if asked == number]
+            )
+            for number, question in enumerate(searched)
+        ]
+        scored = _each_failure_answered(rank(found, learned_ranker(), support), limit) if found else []
+        records = self._records.by_keys([row.comparison.candidate.key for row in scored])
+        results = []
+        for row in scored:
+            # The store has the last word: the index may not have heard of a deletion yet.
+            if record := records.get(row.comparison.candidate.key):
+                question = questions[row.question]
+                results.append(
+                    Result.model_construct(
+                        **dict(record),
+                        confidence=round(row.confidence, 3),
+                        verdict=verdict_for(row.confidence),
+                        matched_error=question.text if question.is_error else None,
+                        why=explain(question, record, row.comparison.error_position, self._weights_for(words)),
+                    )
+                )
+        return SearchReply(verdict=_verdict(results), errors=_errors(questions, scored), results=results)
+
+    def evidence(
+        self, question: Question, words: WordView, vectors: VectorIndex | None, more_keys: Sequence[int] = ()
+    ) -> Evidence:
+        weights = self._weights_for(words)
+        gatherer = Gatherer(question, words, weights)
+        gatherer.by_words(more_keys)
+        if vectors:
+            gatherer.by_vector(vectors, vectors.model.embed_query(query_text(question.text)))
+        comparisons = list(map(Comparer(question, weights).compare, gatherer.candidates.values()))
+        calibrated = vectors is not None and vectors.model.export.name == DEFAULT_MODEL
+        return Evidence(question.is_error, question.likelihood, comparisons, calibrated)
+
+    def _weights_for(self, words: WordView) -> TermWeights:
+        weights, frequency = self._weights, partial(words.frequency, "body")
+        if weights is None or abs(words.size - weights.records) > _REWEIGH_AFTER_GROWTH * weights.records:
+            weights = self._weights = TermWeights(words.size, frequency)
+        weights.frequency = frequency
+        return weights
+
+
+def worth_searching(questions: Sequence[Question]) -> list[Question]:
+    return [each for each in questions if each.likelihood >= _SEARCHED_SHARE * questions[0].likelihood]
+
+
+def _each_failure_answered(scored: list[Scored], limit: int) -> list[Scored]:
+    """The best results, among which every failure with a known fix has its own."""
+    firsts = {row.question: row for row in reversed(scored) if row.confidence >= MATCH_CONFIDENCE}
+    kept = {id(row) for row in sorted(scored, key=lambda row: firsts.get(row.question) is not row)[:limit]}
+    return [row for row in scored if id(row) in kept]
+
+
+def _verdict(results: list[Result]) -> Verdict:
+    if results and results[0].verdict == "match":
+        return "match"
+    return "related" if any(result.confidence >= RELATED_CONFIDENCE for result in results) else "none"
+
+
+def _errors(questions: Sequence[Question], scored: list[Scored]) -> list[FoundError]:
+    """That the knowledge base knows a failure is evidence that it is the cause."""
+    known = scored[0].question if scored and scored[0].confidence >= MATCH_CONFIDENCE else 0
+    likeliest_first = sorted(enumerate(questions), key=lambda pair: pair[0] != known)
+    return [FoundError(text=each.text, line=each.line) for _, each in likeliest_first if each.line is not None]

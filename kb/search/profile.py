@@ -2,51 +2,62 @@
 
 from typing import NamedTuple
 
+import orjson
+
 from fixbase.kb.records import Record
-from fixbase.kb.search.terms import error_terms, terms, without_links
+from fixbase.kb.search.messages import Message
+from fixbase.kb.search.terms import terms, without_links
 
 _MAX_ERRORS = 12
 _MAX_QUOTED_ERRORS = 3
-_MAX_ERROR_TERMS = 80
 _MAX_PROBLEM_CHARACTERS = 6000
 _MAX_SOLUTION_CHARACTERS = 1500
 
 
 class Profile(NamedTuple):
-    """Terms are joined by spaces, which is the quickest form to load."""
+    """The texts are terms, with a space before and after each, so that `in` finds a term or a phrase."""
 
     title: str
-    errors: list[str]  # the problem's, then those that answers quote
+    problem: str  # with the title and tags
+    fix: str
+    messages: list[tuple[int, Message]]  # with the position of its error in `indexed_errors`
     own_errors: int
-    solved: bool
+    solutions: int
     votes: int
     pinned: bool
     outdated: bool
 
     @classmethod
     def of(cls, record: Record) -> "Profile":
-        votes = max([record.score or 0, *(solution.score or 0 for solution in record.solutions)])
+        title = _joined([record.title, *(translation.title for translation in record.translations)])
+        problems = [record.problem, *(translation.problem for translation in record.translations)]
+        fixes = [each.text for best in record.solutions[:1] for each in (best, *best.translations)]
+        errors = enumerate(indexed_errors(record))
         return cls(
-            title=" ".join(terms(title_text(record))),
-            errors=[" ".join(error_terms(error)[:_MAX_ERROR_TERMS]) for error in indexed_errors(record)],
+            title=title,
+            problem=title + _joined([*record.tags, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
+            fix=_joined([text[:_MAX_SOLUTION_CHARACTERS] for text in fixes]),
+            messages=[(position, message) for position, error in errors for message in Message.readings(error)],
             own_errors=len(record.errors[:_MAX_ERRORS]),
-            solved=bool(record.solutions),
-            votes=min(votes, 2**31),
+            solutions=len(record.solutions),
+            votes=min(2**31, max([0, record.score or 0, *(solution.score or 0 for solution in record.solutions)])),
             pinned=record.pinned,
             outdated=record.outdated,
         )
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "Profile":
+        fields = orjson.loads(packed)
+        fields[3] = [(position, Message(*message)) for position, message in fields[3]]
+        return cls(*fields)
+
+    def to_bytes(self) -> bytes:
+        return orjson.dumps(self, default=tuple)
 
 
 def indexed_errors(record: Record) -> list[str]:
     return [*record.errors[:_MAX_ERRORS], *record.quoted_errors[:_MAX_QUOTED_ERRORS]]
 
 
-def title_text(record: Record) -> str:
-    return "\n".join([record.title, *(translation.title for translation in record.translations)])
-
-
-def body_text(record: Record) -> str:
-    problems = [record.problem, *(translation.problem for translation in record.translations)]
-    fixes = [each.text for best in record.solutions[:1] for each in (best, *best.translations)]
-    parts = [text[:_MAX_PROBLEM_CHARACTERS] for text in problems] + [text[:_MAX_SOLUTION_CHARACTERS] for text in fixes]
-    return without_links("\n".join([*record.tags, *parts]))
+def _joined(texts: list[str]) -> str:
+    return " " + " ".join(terms(without_links("\n".join(texts)))) + " "

@@ -1,43 +1,46 @@
 """Splits text into the terms that are indexed and compared."""
 
 import re
+import threading
 import unicodedata
 from itertools import pairwise
 
-from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+import Stemmer
 
-from fixbase.kb.search.masking import PLACEHOLDER, mask
-
+_TERM = re.compile(r"\w{1,64}(?:\+\+|#)?")  # underscores stay inside, and so do the marks of c++ and c#
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")
-
-# Underscores stay inside a term, and so do the marks of c++ and c#.
-ANALYZER = (
-    TextAnalyzerBuilder(Tokenizer.regex(r"[\p{L}\p{M}\p{N}]+(?:_+[\p{L}\p{N}]+)*(?:\+\+|#)?"))
-    .filter(Filter.remove_long(64))
-    .filter(Filter.lowercase())
-    .filter(Filter.stemmer("english"))
-    .build()
-)
+_MAX_CACHED_STEMS = 100_000
 
 
-def spaced(text: str) -> str:
-    """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
-    if text.isascii():
-        return text
-    return _UNSPACED.sub(_pairs_of_characters, unicodedata.normalize("NFKC", text))
+class _Stems(dict[str, str]):
+    def __init__(self) -> None:
+        self._stemmer, self._lock = Stemmer.Stemmer("english", 0), threading.Lock()
+
+    def __missing__(self, word: str) -> str:
+        with self._lock:
+            if len(self) > _MAX_CACHED_STEMS:
+                self.clear()
+            stem = self[word] = self._stemmer.stemWord(word) if word.isascii() and word.isalpha() else word
+        return stem
+
+
+_STEMS = _Stems()
 
 
 def terms(text: str) -> list[str]:
-    return ANALYZER.analyze(spaced(text))
+    return list(map(_STEMS.__getitem__, words(text.lower())))
 
 
-def error_terms(error: str) -> list[str]:
-    return terms(PLACEHOLDER.sub(" ", mask(error)))
+def words(text: str) -> list[str]:
+    """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
+    if not text.isascii():
+        text = _UNSPACED.sub(_pairs_of_characters, unicodedata.normalize("NFKC", text))
+    return _TERM.findall(text)
 
 
-def pairs(words: list[str]) -> list[str]:
-    return [f"{first}+{second}" for first, second in pairwise(words)]
+def pairs(sequence: list[str]) -> list[str]:
+    return [f"{first}|{second}" for first, second in pairwise(sequence)]
 
 
 def without_links(markdown: str) -> str:

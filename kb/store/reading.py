@@ -75,6 +75,10 @@ class Records:
             row = find_row(session, record_id, collections, hidden=hidden)
             return row.key, record_of(row)
 
+    def keys_of(self, ids: Sequence[str]) -> list[int]:
+        with self._database.read() as session:
+            return list(session.exec(select(ThreadRow.record_key).where(col(ThreadRow.id).in_(ids))))
+
     def by_keys(self, keys: Sequence[int]) -> dict[int, Record]:
         live = select(RecordRow.key, RecordRow.document).where(col(RecordRow.live))
         with self._database.read() as session:

@@ -1,0 +1,1 @@
+"""Rebuilds what the ranker has learned: `python -m bench.ranking --help`."""

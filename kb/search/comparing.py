@@ -1,0 +1,172 @@
+"""Measures how a question and a candidate record agree. Apart from the `bm25` ones, no figure leans on the corpus's size."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fixbase.kb.search.candidates import Candidate
+from fixbase.kb.search.messages import Message
+from fixbase.kb.search.profile import Profile
+from fixbase.kb.search.questions import Question
+from fixbase.kb.search.weights import TermWeights, background_share
+
+_NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
+_CONTEXT_TERMS = 30
+_RARE = 0.45
+_PUBLIC_SHARE = 5e-4
+# After these words a name is a package, so that another name is another problem.
+_PACKAGE_CUES = ("modul name", "find modul", "find packag", "locat packag", "resolv modul", "found for", "call")
+
+Features = dict[str, float]
+
+
+@dataclass
+class Comparison:
+    candidate: Candidate
+    features: Features
+    error_position: int | None
+    deciding_difference: bool
+
+
+class _Side:
+    """A message made ready for comparing."""
+
+    def __init__(self, message: Message, weights: TermWeights) -> None:
+        self.message = message
+        self.sequence = message.terms.split()
+        self.terms = set(self.sequence)
+        self.names = set(message.names.split())
+        self.wording = self.terms - self.names
+        self.mass = _mass(self.wording, weights) + _NAME_WEIGHT * _mass(self.names, weights)
+
+    def headline(self) -> set[str]:
+        return set(self.sequence[: self.message.headline]) - self.names
+
+    def pairs(self) -> set[tuple[str, str]]:
+        return set(pairwise(term for term in self.sequence if term not in self.names))
+
+
+class Comparer:
+    def __init__(self, question: Question, weights: TermWeights) -> None:
+        self._weights = weights
+        self._readings = [_Side(reading, weights) for reading in question.readings]
+        self._pairs = {id(side): side.pairs() for side in self._readings}
+        self._phrases = [
+            f" {first} {second} " for first, second in dict.fromkeys(pairwise(self._readings[0].sequence))
+        ][:30]
+        self._context = sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS]
+        self._everything = {term for side in self._readings for term in side.terms} | set(question.context_terms)
+
+    def compare(self, candidate: Candidate) -> Comparison:
+        profile = candidate.profile
+        closeness, position, asked, known = self._closest(profile)
+        features = self._text_features(asked, profile) | _standing(profile)
+        features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
+        deciding = False
+        if known and position is not None:
+            deciding = self._deciding_difference(asked, known, profile)
+            features |= self._error_features(asked, known)
+            features |= {
+                "closeness": closeness,
+                "main_error": closeness * (position == 0),
+                "quoted_error": closeness * (position >= profile.own_errors),
+                "deciding_difference": deciding,
+            }
+        return Comparison(candidate, features, position, deciding)
+
+    def _closest(self, profile: Profile) -> tuple[float, int | None, _Side, _Side | None]:
+        weights = self._weights
+        best: tuple[float, int | None, _Side, _Side | None] = (0.0, None, self._readings[-1], None)
+        for position, message in profile.messages:
+            known = _Side(message, weights)
+            for asked in self._readings:
+                if asked.message.translated and message.translated:
+                    continue  # the originals say it better, if they are in one language
+                shared = asked.terms & known.terms
+                mass = _mass(shared, weights) - (1 - _NAME_WEIGHT) * _mass(
+                    shared & (asked.names | known.names), weights
+                )
+                closeness = mass / math.sqrt((asked.mass + 0.1) * (known.mass + 0.1))
+                if closeness > best[0]:
+                    best = (closeness, position, asked, known)
+        return best
+
+    def _error_features(self, asked: _Side, known: _Side) -> Features:
+        weights = self._weights
+        asked_pairs, known_pairs = self._pairs[id(asked)], known.pairs()
+        shared_pairs = len(asked_pairs & known_pairs)
+        asked_found, known_found = self._share(asked.wording, known.terms), self._share(known.wording, asked.terms)
+        asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
+        exact = not (asked.message.translated or known.message.translated)
+        asked_missing = _mass(asked.wording - known.terms, weights)
+        known_missing = _mass(known.headline() - self._everything, weights)
+        return {
+            "asked_found": asked_found,
+            "known_found": known_found,
+            "both_found": asked_found * known_found,
+            "known_in_paste": self._share(known.wording, self._everything),
+            "asked_headline_found": self._share(asked.headline(), known.terms),
+            "known_headline_found": self._share(known.headline(), asked.terms),
+            "asked_pairs_found": shared_pairs / (len(asked_pairs) + 0.5),
+            "known_pairs_found": shared_pairs / (len(known_pairs) + 0.5),
+            "shared_mass": math.log1p(_mass(asked.wording & known.terms, weights)),
+            "shared_names": math.log1p(_mass((asked.names | known.names) & asked.terms & known.terms, weights)),
+            "asked_missing": exact * math.log1p(asked_missing),
+            "known_missing": exact * math.log1p(known_missing),
+            "swapped": exact * min(asked_missing, known_missing, 1.0),
+            "same_wording": exact
+            and (asked.wording <= known.terms or known.wording <= asked.terms) * min(asked_found, 0.5),
+            "same_code": bool(asked_codes & known_codes),
+            "translated_closeness": (not exact) * math.sqrt(asked_found * known_found),
+        }
+
+    def _text_features(self, asked: _Side, profile: Profile) -> Features:
+        """These hold even where no error was recognised in the record."""
+        weights, problem = self._weights, profile.problem
+        in_problem = {term for term in asked.terms if f" {term} " in problem}
+        in_fix = {term for term in asked.terms if f" {term} " in profile.fix}
+        in_context = [term for term in self._context if f" {term} " in problem]
+        title = set(profile.title.split())
+        absent = asked.wording - in_problem - in_fix
+        return {
+            "in_problem": self._share(asked.wording, in_problem),
+            "in_fix": self._share(asked.terms, in_fix),
+            "in_title": self._share(asked.terms, title),
+            "names_in_problem": self._share(asked.names, in_problem),
+            "phrases_in_problem": sum(phrase in problem for phrase in self._phrases) / (len(self._phrases) + 0.5),
+            "absent": math.log1p(_mass(absent, weights)) * (not asked.message.translated),
+            "title_in_paste": self._share(title, self._everything),
+            "context_share": _mass(in_context, weights) / (_mass(self._context, weights) + 1),
+            "context_mass": math.log1p(_mass(in_context, weights)),
+            "length": math.log1p(len(problem) / 300),
+            "translated": len(self._readings) > 1,
+        }
+
+    def _deciding_difference(self, asked: _Side, known: _Side, profile: Profile) -> bool:
+        """The same template with another code, another package, or without the name that the record is about."""
+        asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
+        if asked_codes - known_codes and known_codes - asked_codes:
+            return True
+        theirs = {name for name in known.names - self._everything if not name.isdigit()}
+        ours = {name for name in asked.names - known.terms if not name.isdigit()}
+        if not theirs or not ours:
+            return False
+        if any(f" {name} " in profile.title and self._weights[name] > _RARE for name in theirs):
+            return True
+        return any(
+            background_share(name) > _PUBLIC_SHARE and f"{cue} {name}" in known.message.terms
+            for name in theirs
+            for cue in _PACKAGE_CUES
+        )
+
+    def _share(self, terms: set[str], found: set[str]) -> float:
+        return _mass(terms & found, self._weights) / (_mass(terms, self._weights) + 0.05)
+
+
+def _standing(profile: Profile) -> Features:
+    return {"solved": profile.solutions > 0, "votes": math.log1p(profile.votes) / 5}
+
+
+def _mass(terms: Iterable[str], weights: TermWeights) -> float:
+    return sum(map(weights.__getitem__, terms))

@@ -1,0 +1,61 @@
+"""An error message as terms, each with its role: wording, a name that fills a slot, or a deciding code."""
+
+import re
+from typing import NamedTuple
+
+from fixbase.kb.search.glossary import glossed
+from fixbase.kb.search.masking import PLACEHOLDER, mask
+from fixbase.kb.search.terms import terms
+
+_MAX_CHARACTERS = 1200
+_MAX_TERMS = 70
+
+_NAME = re.compile(
+    r"""(?<!\w)(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|`[^`'\n]{1,80}[`']|[‘„“«»「][^\n’“”»«」]{1,80}[’“”»«」])"""
+    r"|<path> [^\s:]{1,100}"
+    r"|(?<![\w.-])(?!(?:\w{1,30}\.){1,8}\w{1,60}(?:Error|Exception)\b)[\w-]{0,60}\w(?:[._]|::|-(?=\w*\d))\w[\w.-]{0,100}"
+    r"|(?<!\w)\d[\w.]{0,40}",
+    re.ASCII,
+)
+_CODE = re.compile(
+    r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
+    r"|0x[8cC][0-9a-fA-F]{7}|(?:E|TS|CS|MSB|NU|LNK|C|SC|NETSDK|AADSTS)\d{4,6}|SIG[A-Z]{3,4})\b"
+    r"|\b(?:ORA|PLS|TNS|RMAN)-(\d{4,5})\b"
+    r"|(?i:\b(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate|HTTP(?: error)?|returned error)"
+    r"[ :=\[(]{1,3})(?![01]\b)(\d{1,5})\b"
+    r"|\bcurl: \((\d{1,2})\)|\bERROR (\d{4}) \(",
+    re.ASCII,
+)
+
+
+class Message(NamedTuple):
+    """Terms are joined by spaces, which is the quickest form to store and load."""
+
+    terms: str
+    headline: int  # how many of the terms are on the first line
+    names: str
+    codes: str
+    translated: bool
+
+    @classmethod
+    def readings(cls, error: str) -> list["Message"]:
+        """As it was printed and, if that is not English, read into English."""
+        masked = mask(error[:_MAX_CHARACTERS]).strip()
+        plain = PLACEHOLDER.sub(" ", masked)
+        words = terms(plain)[:_MAX_TERMS]
+        codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
+        wording = set(terms(PLACEHOLDER.sub(" ", _NAME.sub(_unless_sentence, masked)))) | set(terms(codes))
+        names = " ".join(dict.fromkeys(word for word in words if word not in wording))
+        headline = min(len(words), len(terms(plain.partition("\n")[0])))
+        printed = cls(" ".join(words), headline, names, codes, False)
+        glosses = glossed(words, keep=names.split())
+        if not glosses:
+            return [printed]
+        english = [term for gloss in glosses for term in gloss]
+        headline = len(english) * headline // len(words)
+        return [printed, cls(" ".join(english), headline, names, codes, True)]
+
+
+def _unless_sentence(name: re.Match[str]) -> str:
+    """Quotes also hold whole messages, as in a panic or a structured log."""
+    return name[0] if name[0].count(" ") >= 3 else " "

@@ -1,0 +1,70 @@
+"""Turns a paste into the questions to search for: one per failure in it, or the text itself."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from fixbase.kb.exceptions import InputError
+from fixbase.kb.failures import Failure, clean_paste, find_failures
+from fixbase.kb.redaction import redact
+from fixbase.kb.search.masking import PLACEHOLDER, mask
+from fixbase.kb.search.messages import Message
+from fixbase.kb.search.terms import terms
+from fixbase.kb.store.codec import storable
+
+MAX_FAILURES = 5
+
+_SHORT_PASTE = 2500  # up to here, all of a paste is taken as the context of its failures
+_LINES_AFTER_A_PICK = 30
+_PROMPT = re.compile(r"^(?:\[?[\w.-]{1,40}@[\w.-]{1,60}[: ][^\n$#%]{0,120}[$#%]|➜ +\S{1,80}|PS [^\n>]{1,120}>) ", re.M)
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    context: str
+    line: int | None  # None for prose
+    likelihood: float  # that this is what the person is stuck on
+
+    @property
+    def is_error(self) -> bool:
+        return self.line is not None
+
+    @cached_property
+    def readings(self) -> list[Message]:
+        return Message.readings(self.text)
+
+    @cached_property
+    def context_terms(self) -> list[str]:
+        """What surrounds the message, such as the command and the stack frames."""
+        own = set(self.readings[0].terms.split())
+        around = terms(PLACEHOLDER.sub(" ", mask(_PROMPT.sub("", self.context))))
+        return [term for term in dict.fromkeys(around) if term not in own and not term.isdigit()]
+
+
+def questions_in(paste: str, line: int | None = None) -> list[Question]:
+    failures = find_failures(paste, MAX_FAILURES)
+    if line is not None:
+        return _picked(paste, failures, line)
+    start = _presentable(paste.strip()[: 2 * _SHORT_PASTE])[:_SHORT_PASTE]
+    if not failures:
+        return [Question(start, start, None, 1.0)] if start.strip() else []
+    whole = start if len(paste) <= _SHORT_PASTE else ""
+    return [Question(storable(each.text), storable(whole or each.context), each.line, each.score) for each in failures]
+
+
+def _picked(paste: str, failures: list[Failure], line: int) -> list[Question]:
+    """The person's choice stands, even if it does not look like a failure."""
+    for failure in failures:
+        if failure.line == line:
+            return [Question(storable(failure.text), storable(failure.context), line, 1.0)]
+    lines = paste.split("\n", max(0, line) + _LINES_AFTER_A_PICK)[max(0, line - 1) :][:_LINES_AFTER_A_PICK]
+    if line < 1 or not lines or not (chosen := _presentable(lines[0][: 2 * _SHORT_PASTE]).strip()):
+        raise InputError(f"Line {line} of the paste holds no text. Pick another line.")
+    following = "\n".join(each[:_SHORT_PASTE] for each in lines)
+    text = next((failure.text for failure in find_failures(following) if failure.line == 1), chosen[:1000])
+    return [Question(storable(text), "", line, 1.0)]
+
+
+def _presentable(text: str) -> str:
+    return redact(clean_paste(storable(text)))

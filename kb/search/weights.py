@@ -1,0 +1,44 @@
+"""How much a term tells. A small knowledge base cannot show that, so public threads lend a prior."""
+
+import math
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+BACKGROUND_FILE = Path(__file__).with_name("learned") / "background.npz"
+
+_PRIOR_RECORDS = 3000
+_RAREST_SHARE = 1e-4  # so that a weight means the same at every size
+_MAX_CACHED = 200_000
+
+
+class TermWeights(dict[str, float]):
+    """Inverse document frequency by term, from near 0 to 1, looked up on first use."""
+
+    def __init__(self, records: int, frequency: Callable[[str], int]) -> None:
+        self.records, self.frequency = records, frequency
+
+    def __missing__(self, term: str) -> float:
+        share = (self.frequency(term) + _PRIOR_RECORDS * background_share(term)) / (self.records + _PRIOR_RECORDS)
+        if len(self) > _MAX_CACHED:
+            self.clear()
+        weight = self[term] = max(0.02, math.log(max(share, _RAREST_SHARE)) / math.log(_RAREST_SHARE))
+        return weight
+
+
+def background_share(term: str) -> float:
+    """The share of public threads that hold the term."""
+    return _background().get(term_hash(term), 0.0)
+
+
+def term_hash(term: str) -> int:
+    return zlib.crc32(term.encode())
+
+
+@cache
+def _background() -> dict[int, float]:
+    with np.load(BACKGROUND_FILE) as arrays:
+        return dict(zip(arrays["hashes"].tolist(), (arrays["counts"] / arrays["threads"]).tolist(), strict=True))
