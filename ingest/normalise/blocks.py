@@ -23,7 +23,8 @@ class Block(NamedTuple):
 def split_blocks(markdown: str) -> list[Block]:
     """Paragraphs, quotes and code. A fence that was left open is closed."""
     text, blocks, position = "\n" + markdown, list[Block](), 0
-    while opening := _OPENING_FENCE.search(text, position):
+    may_have_fences = "```" in text or "~~~" in text
+    while may_have_fences and (opening := _OPENING_FENCE.search(text, position)):
         blocks += _unfenced_blocks(text[position : opening.start()])
         fence = opening[2]
         closing = next((m for m in _CLOSING_FENCE.finditer(text, opening.end()) if m[1].startswith(fence)), None)
@@ -36,7 +37,13 @@ def split_blocks(markdown: str) -> list[Block]:
     return blocks
 
 
-def _unfenced_blocks(text: str) -> Iterator[Block]:
+def _unfenced_blocks(text: str) -> Iterable[Block]:
+    if "\n>" in text or "\n " in text or "\n\t" in text:
+        return _blocks_by_line(text)
+    return [Block("prose", part.strip("\n")) for part in text.split("\n\n") if part and not part.isspace()]
+
+
+def _blocks_by_line(text: str) -> Iterator[Block]:
     kind: Kind | None = None
     lines: list[str] = []
     for line in text.split("\n"):

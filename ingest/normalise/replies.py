@@ -272,7 +272,8 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
     if venue is not Venue.TRACKER and _names_culprit(reading):
         reply.confirmed = True
         return Role.FIX
-    is_shop_talk = venue is Venue.TRACKER and not reading.cues.isdisjoint(("planning", "reproduction"))
+    testing = "reproduction" in reading.cues and "solved" not in reading.cues
+    is_shop_talk = venue is Venue.TRACKER and (testing or "planning" in reading.cues)
     if reading.ends_well() and (not is_shop_talk or "workaround" in reading.cues):
         helper = _helper_meant(reply, helpers)
         unsettled = "request" in reading.cues or ("fails" in reading.cues and reading.asks)
