@@ -353,7 +353,8 @@ def _redacted_once(text: str) -> str:
     ]
     if "PRIVATE KEY" in text:
         spans += _private_keys(text)
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if start > done or not pieces:
             pieces += [text[done:start], _MARK]

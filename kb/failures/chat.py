@@ -3,7 +3,7 @@
 import re
 
 from fixbase.kb.failures.kinds import Kind, exception_in, is_located, kind_of
-from fixbase.kb.failures.signs import PROGRAM, READ
+from fixbase.kb.failures.signs import PROGRAM, READ, TELLING_STATUS
 from fixbase.kb.failures.vocabulary import ENGLISH_PHRASE
 
 _PERSONAL = re.compile(
@@ -97,8 +97,10 @@ def reads_as_output(line: str, kind: Kind) -> bool:
         return not _speaks_first(line)
     if is_personal(line):
         return False
-    if kind in (Kind.LOCATED, Kind.TEST, Kind.ECHO):
-        return kind != Kind.LOCATED or is_located(line) or not line.isascii() or line.count(": ") > 1
+    if kind in (Kind.TEST, Kind.ECHO):
+        return True
+    if kind == Kind.LOCATED:
+        return is_located(line) or not line.isascii() or line.count(": ") > 1 or bool(TELLING_STATUS.search(line[-20:]))
     if kind != Kind.PHRASE:
         return False
     if PROGRAM.match(line) or is_located(line):
@@ -205,12 +207,12 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
         is_personal(opening + " ")
         or (kind_of(opening) < Kind.LOCATED and not _OUTPUT_MARKS.search(opening) and len(opening) < 80)
     )
-    if person_first and (found := _in_quotes(line) if trimmed[report.end() :][:1] in "`\"'“*" else None):
+    if report and person_first and trimmed[report.end() :][:1] in "`\"'“*" and (found := _in_quotes(line)):
         return found
     if person_first and (found := _after_report(line, asked)):
         return found
-    opening = re.match(r"[\w ,'’]{2,80} (?=[`\"“])", trimmed)
-    if opening and kind_of(opening[0]) == Kind.PLAIN and (found := _in_quotes(trimmed)):
+    words = re.match(r"[\w ,'’]{2,80} (?=[`\"“])", trimmed)
+    if words and kind_of(words[0]) == Kind.PLAIN and (found := _in_quotes(trimmed)):
         return found
     kind = kind_of(trimmed)
     if reads_as_output(trimmed, kind) or (

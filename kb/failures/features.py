@@ -25,6 +25,8 @@ _LOCATED = re.compile(r"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
 _LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FAIL|panic")
 _WORD = re.compile(r"[a-z]{2,}|[^\w\s]")
 
+_Marks = list[int] | NDArray[np.int64]
+
 
 @dataclass
 class Candidates:
@@ -55,24 +57,22 @@ def _thinned(output: Output, suspects: list[int], ends: list[int]) -> list[int]:
     return sorted({*nearest, *loud[: _MOST_SUSPECTS // 2]})
 
 
-def _until(places: NDArray[np.int64], marks: "list[int] | NDArray[np.int64]") -> NDArray[np.int64]:
+def _until(places: NDArray[np.int64], marks: _Marks) -> NDArray[np.int64]:
     """Lines from each place to the next mark after it."""
     padded = np.append(np.asarray(marks, np.int64), 2**40)
-    return np.minimum(padded[padded.searchsorted(places, "right")] - places, _FAR)
+    return np.asarray(np.minimum(padded[padded.searchsorted(places, "right")] - places, _FAR))
 
 
-def _since(places: NDArray[np.int64], marks: "list[int] | NDArray[np.int64]") -> NDArray[np.int64]:
+def _since(places: NDArray[np.int64], marks: _Marks) -> NDArray[np.int64]:
     """Lines from the last mark before each place."""
     padded = np.append(-(2**40), np.asarray(marks, np.int64))
-    return np.minimum(places - padded[padded.searchsorted(places) - 1], _FAR)
+    return np.asarray(np.minimum(places - padded[padded.searchsorted(places) - 1], _FAR))
 
 
-def _between(
-    marks: "list[int] | NDArray[np.int64]", starts: NDArray[np.int64], ends: NDArray[np.int64]
-) -> NDArray[np.int64]:
+def _between(marks: _Marks, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.int64]:
     """How many marks lie strictly between each start and its end."""
     found = np.asarray(marks, np.int64)
-    return np.maximum(found.searchsorted(ends) - found.searchsorted(starts, "right"), 0)
+    return np.asarray(np.maximum(found.searchsorted(ends) - found.searchsorted(starts, "right"), 0))
 
 
 def _hashed_words(line: str) -> list[int]:

@@ -143,8 +143,8 @@ def find_failures(paste: str, limit: int = 5) -> list[Failure]:
     output = Output(paste)
     if len(output.text) > _LONG_LINE and max(map(len, output.lines)) > _LONG_LINE:
         output.lines = [_around_loudest(line) if len(line) > _LONG_LINE else line for line in output.lines]
-    steps = read_steps(output)
-    if len(output.lines) > _SHORT or (steps.failed and len(output.lines) > _READ_WHOLE):
+    steps = read_steps(output) if len(output.lines) > _READ_WHOLE else Steps()
+    if len(output.lines) > _SHORT or steps.failed:
         scored = _ranked_by_model(paste, output, steps)
     else:
         scored = _ranked_by_rule(output, _short_messages(output))

@@ -85,7 +85,7 @@ def _continues(output: Output, message: Message, at: int) -> bool:
     """Whether a line that is no frame says more of the same message."""
     head, line, kind = output.lines[message.at], output.lines[at], output.kind(at)
     body, last = untagged(line), message.lines[-1]
-    if kind == Kind.NOTE:
+    if kind == Kind.NOTE or (head.lstrip().startswith("! [") and line.startswith("error: ")):  # git's rejected push
         return True
     tag, own_tag = TAG.match(head), TAG.match(line)
     if tag and own_tag and tag[0].strip() == own_tag[0].strip() and "info" not in tag[0].lower():
@@ -157,7 +157,7 @@ def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
     message = Message(at, output.kind(at) if kind is None else kind, [headline], at + 1)
     if not _terraform(output, message) and (message.kind != Kind.ECHO or headline.startswith("npm")):
         _grow(output, message)
-    if message.kind >= Kind.LABELLED:
+    if message.kind >= Kind.LABELLED and output.has_chain:
         message.wrapper = _chained_to_later(output, message)
     following = output.line(message.end)[:READ]
     message.survived = bool(_RETRIED.search(headline, 0, READ) or _RETRIED.search(following, 0, 40))
@@ -198,6 +198,8 @@ def messages_in(output: Output, suspects: Iterable[int], unfold: bool = True, le
             messages += filter(None, [_from_folded(at, lines)])
             continue
         kind = output.kind(at)
+        if kind == Kind.LOCATED and output.lines[at].endswith(":") and output.kind(at + 1) >= Kind.PHRASE:
+            continue  # "in function 'main':", in any language
         if (
             kind >= Kind.LOCATED
             or kind == Kind.WARNING

@@ -1,6 +1,7 @@
 """A program's output, cleaned and split into lines that are classified on demand."""
 
 import re
+from functools import cached_property
 
 from fixbase.kb.failures.cleaning import without_frames, without_noise
 from fixbase.kb.failures.kinds import Kind, kind_of, untagged
@@ -41,6 +42,11 @@ class Output:
         if kind >= Kind.PLAIN and at and line.startswith("    ") and self.lines[at - 1].lstrip().startswith('File "'):
             return kind if _RAISED.match(line[:READ]) else Kind.FRAME
         return kind
+
+    @cached_property
+    def has_chain(self) -> bool:
+        """Whether one exception may have been raised from another. If not, long traces need no walking."""
+        return "Caused by: " in self.text or " above exception" in self.text
 
     def is_command(self, at: int) -> bool:
         """Whether a line is a command, at less cost than asking for its kind."""

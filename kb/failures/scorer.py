@@ -16,9 +16,8 @@ def word_scores(weights: NDArray[np.float32], words: list[list[int]]) -> NDArray
     """The summed weight of each candidate's words, scaled so that long lines gain nothing."""
     sizes = np.array([len(row) for row in words])
     slots = np.array([slot for row in words for slot in row], np.int64)
-    return np.bincount(np.repeat(np.arange(len(words)), sizes), weights[slots], len(words)) / np.sqrt(
-        np.maximum(sizes, 1)
-    )
+    sums = np.bincount(np.repeat(np.arange(len(words)), sizes), weights[slots], len(words))
+    return np.asarray(sums / np.sqrt(np.maximum(sizes, 1)))
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Sign:
 
     def find(self, line: str) -> int:
         """Where the sign first shows, or -1."""
-        if _verbose(self._start).match(line):
+        if self._start and _verbose(self._start).match(line):
             return 0
         first = -1
         for word in filter(line.__contains__, self._anywhere):
@@ -119,7 +119,7 @@ HEALTHY = Sign(
     },
 )
 NONE_FAILED = Sign(
-    "(?!)",
+    "",
     {
         **{
             word: rf"(?:(?<![\w.])0|\bno|without)\ (?:\S+\ )?{word}(?!\w*\ (?:message|handl|to\b))"
@@ -129,7 +129,7 @@ NONE_FAILED = Sign(
     },
 )
 SOME_FAILED = Sign(
-    "(?!)",
+    "",
     {
         word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing"
         rf"|ures?)?"
@@ -150,7 +150,7 @@ ECHO = Sign(
       | collect2\b | (?:error:\ )?job\ failed | fail\s+\S+\s+(?:[\d.]+s|\[) | test\ result:\ failed
       | test\ suite\ \S+\ fail
       | rake\ aborted | execution\ halted
-      | error:\ (?:(?:test|bench)\ failed|command\ errored\ out|failed\ to\ push\ some)
+      | error:\ (?:(?:test|bench)\ failed|command\ errored\ out)
       | ninja:\ .*subcommand | planning\ failed\. | npm\ \S+\ (?:errno|test\ failed|\S+@\S+\ \S+:\ `|failed\ at\ the)
       | (?:done\.\ )?your\ build\ (?:has|exited)
       | \[error\]\ (?:total\ time|failed:\ total|failed\ tests|\(.*(?:compilation\ failed|tests\ unsuccessful))""",
@@ -207,7 +207,7 @@ LABEL = Sign(
       | \*\*\ \( | msg\ \d+,\ level
       | \W{0,3}(?:fatal\ )?error\ (?![=|]
       |(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
-      | failure/error | !\ [a-z] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \(
+      | failure/error | !\ [a-z\[] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \(
       | \[(?:e|err|emerg|crit|alert)\]""",
     _LABELLED
     | {word: rf"{word}\ ?[:：]" for word in UNSPACED_LABELS}

@@ -151,6 +151,10 @@ def _slot(windows: NDArray[np.uint32]) -> NDArray[np.uint32]:
     return (windows * np.uint32(2654435761 << 8 & 0xFFFFFFFF)) >> np.uint32(32 - _TABLE_BITS)
 
 
+def _long_slot(windows: NDArray[np.uint64]) -> NDArray[np.int64]:
+    return ((windows * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _TABLE_BITS)).view(np.int64)
+
+
 class Scanner:
     """Finds the lines that hold the start (up to 8 bytes) of any of many phrases, in a few nanoseconds a character."""
 
@@ -163,6 +167,8 @@ class Scanner:
             keys.add(int.from_bytes(phrase[:width], "little"))
             self._opens[_slot(np.array([int.from_bytes(phrase[:3], "little")], np.uint32))] = True
         self._keys = np.array([*sorted(keys), 2**64 - 1], np.uint64)
+        self._hashes = np.zeros(1 << _TABLE_BITS, np.bool_)
+        self._hashes[_long_slot(self._keys)] = True
         self._masks = np.array([(1 << 8 * width) - 1 for width in _WIDTHS], np.uint64)[:, None]
 
     def lines(self, text: str) -> list[int]:
@@ -174,8 +180,10 @@ class Scanner:
         places = []
         for start in range(0, size, _CHUNK):
             likely = np.flatnonzero(self._opens.take(_slot(short[start : start + _CHUNK]))) + start
-            windows = long[likely] & self._masks
-            places.append(likely[(self._keys[self._keys.searchsorted(windows)] == windows).any(axis=0)])
+            windows = (long[likely] & self._masks).ravel()
+            close = np.flatnonzero(self._hashes.take(_long_slot(windows)))
+            exact = self._keys[self._keys.searchsorted(windows[close])] == windows[close]
+            places.append(np.sort(likely[close[exact] % max(len(likely), 1)]))
         breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
         return list(dict.fromkeys((breaks.searchsorted(np.concatenate(places), "right") - 1).tolist()))
 
