@@ -34,9 +34,9 @@ def run_entries(paths: Sequence[Path], action: Action, *, jobs: int, quick: bool
 
     found = entry_paths(paths or [PACK])
     counts: Counter[str] = Counter()
-    isolation.leave_network()
     # Without a network each, entries would fight over ports.
-    with Services() as services, ThreadPoolExecutor(jobs if isolation.available() else 1) as pool:
+    workers = jobs if isolation.available() else 1
+    with isolation.private_network(), Services() as services, ThreadPoolExecutor(workers) as pool:
         for path, (outcome, detail) in zip(found, pool.map(attempt, found), strict=True):
             counts[outcome] += 1
             if detail:
@@ -53,14 +53,19 @@ def _verify(options: argparse.Namespace) -> bool:
 
 
 def _recall(options: argparse.Namespace) -> bool:
+    if options.load:
+        return recall.score(recall.load(options.load))
     queries: list[recall.Query] = []
 
     def action(entry: Entry, reproduction: Reproduction, services: Services) -> None:
         queries.extend(recall.second_run(entry, reproduction, services))
 
     passed = run_entries(options.paths, action, jobs=options.jobs)
-    recall.save(sorted(queries, key=lambda query: query["id"]), options.save)
-    return passed
+    queries.sort(key=lambda query: query.id)
+    if options.save:
+        recall.save(queries, options.save)
+        return passed
+    return recall.score(queries) and passed
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

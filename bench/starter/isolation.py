@@ -5,6 +5,8 @@ import functools
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 CLONE_NEWNET = 0x40000000
@@ -20,10 +22,21 @@ def available() -> bool:
     return subprocess.run([*UNSHARE, "--net", "true"], capture_output=True).returncode == 0
 
 
-def leave_network() -> None:
-    """Give this process, and the services it will start, a loopback of their own. Call it before any thread starts."""
-    if available() and ctypes.CDLL(None).unshare(CLONE_NEWNET) == 0:
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+@contextmanager
+def private_network() -> Iterator[None]:
+    """Meanwhile this thread, and the threads and services that it starts, have a loopback of their own and no more."""
+    if not available():
+        yield
+        return
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net", "rb") as usual:
+        if libc.unshare(CLONE_NEWNET):
+            raise OSError(ctypes.get_errno(), "cannot make a network namespace")
+        try:
+            subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+            yield
+        finally:
+            libc.setns(usual.fileno(), CLONE_NEWNET)
 
 
 def isolated(command: list[str], *, own_network: bool) -> list[str]:

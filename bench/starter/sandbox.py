@@ -55,7 +55,8 @@ def run_steps(
         for path in (project, logs, scratch / "tmp"):
             path.mkdir(parents=True)
         for name, content in reproduction.files.items():
-            path = Path(os.path.normpath(project / names.swap(name)))
+            base = home if name.startswith("~/") else project
+            path = Path(os.path.normpath(base / names.swap(name).removeprefix("~/")))
             if not path.is_relative_to(home):
                 raise EntryError(f"the file {name} lies outside the home folder; give a relative path")
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,9 @@ VERSIONS = Path(__file__).with_name("versions")
 
 def missing(reproduction: Reproduction) -> list[str]:
     programs = [*reproduction.needs, *services.needs(reproduction.service), *(["sudo"] if reproduction.system else [])]
-    absent = [program for program in programs if not (os.path.exists(program) if "/" in program else shutil.which(program))]
+    absent = [
+        program for program in programs if not (os.path.exists(program) if "/" in program else shutil.which(program))
+    ]
     if reproduction.system and not isolation.available():
         absent.append("root with namespaces")
     return absent
