@@ -1,1 +1,30 @@
-"""Paste an error, get the fix that worked."""
+"""Paste an error, get the fix that worked. The names in `__all__` are the public API; the rest may change."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fixbase.api.library import KnowledgeBase
+    from fixbase.ingest.threads import Thread
+    from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError
+    from fixbase.kb.records import Record
+    from fixbase.kb.search.reply import SearchReply
+
+__all__ = ["FixbaseError", "InputError", "KnowledgeBase", "NotFoundError", "Record", "SearchReply", "Thread"]
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "FixbaseError": "kb.exceptions",
+    "InputError": "kb.exceptions",
+    "KnowledgeBase": "api.library",
+    "NotFoundError": "kb.exceptions",
+    "Record": "kb.records",
+    "SearchReply": "kb.search.reply",
+    "Thread": "ingest.threads",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fixbase' has no attribute {name!r}")
+    return getattr(import_module(f"fixbase.{_HOMES[name]}"), name)

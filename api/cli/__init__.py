@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import ingest, keys, maintenance, records, search, serve, sources
+from fixbase.api.cli import evaluate, ingest, keys, maintenance, records, search, serve, sources
 from fixbase.kb.exceptions import FixbaseError
 
 FAILED = 2
@@ -35,6 +35,7 @@ for command in (
     maintenance.restore,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(keys.key_app, name="key")
 app.add_typer(sources.source_app, name="source")
 app.add_typer(maintenance.model_app, name="model")
