@@ -11,9 +11,11 @@ def is_qa(replies: list[Post]) -> bool:
     """Whether the site calls its replies answers."""
     if any(post.opens_with(Role.RE) for post in replies):
         return False
-    if any(post.opens_with(Role.ANSWERS) or post.has(Role.ANSWERED) for post in replies):
+    if any(_starts_answers(post) or post.has(Role.ANSWERED) for post in replies):
         return not any(post.opens_with(Role.POSITION) for post in replies)
-    return sum(map(_is_marked, replies)) * 2 > len(replies) and not any(post.opens_with(Role.REPLIES) for post in replies)
+    return sum(map(_is_marked, replies)) * 2 > len(replies) and not any(
+        post.opens_with(Role.REPLIES) for post in replies
+    )
 
 
 def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[Post]]:
@@ -53,9 +55,15 @@ def _is_marked(post: Post) -> bool:
     return post.has(Role.ANSWERED) or any(line.says(Role.ANSWER) and not line.says(Role.ACTION) for line in post.head)
 
 
+def _starts_answers(post: Post) -> bool:
+    return any(line.says(Role.ANSWERS) or (line.roles == {Role.ANSWER} and line.numbered) for line in post.head)
+
+
 def _is_accepted(post: Post, badges_count: bool) -> bool:
     """Among plain replies, a badge that only says "Solution" marks the accepted one."""
-    badges = [line for line in post.head + post.foot if line.roles == {Role.ANSWER} or line.roles == {Role.ANSWER, Role.FIELD}]
+    badges = [
+        line for line in post.head + post.foot if line.roles == {Role.ANSWER} or line.roles == {Role.ANSWER, Role.FIELD}
+    ]
     badged = badges_count and any(not line.numbered and not line.announces for line in badges)
     return post.previewed or post.has(Role.ACCEPTED) or badged
 
@@ -69,7 +77,7 @@ def _keep_one_accepted(answers: list[Answer]) -> None:
 
 def _comments(replies: list[Post], qa: bool) -> list[bool]:
     """A comment stands above the heading of the answers, or lacks the mark that the answers have."""
-    heading = next((at for at, post in enumerate(replies) if post.opens_with(Role.ANSWERS)), 0) if qa else 0
+    heading = next((at for at, post in enumerate(replies) if _starts_answers(post)), 0) if qa else 0
     all_marked = qa and bool(replies) and _is_marked(replies[heading])
     comments = []
     for at, post in enumerate(replies):

@@ -15,8 +15,9 @@ _ERROR = re.compile(
 )
 _TROUBLE = re.compile(
     r"""error|exception|fail|fatal|denied|refused|not\ found|no\ such|cannot|can't|could\ not|couldn't|unable\ to|crash
-    |invalid|\bfault|abort|killed|broken|stuck|timed?\ ?out|missing|unknown|unexpected|undefined|not\ work|n't|\bnot\b|fehler|erreur|\berro|błąd|ошибк
-    |错误|錯誤|报错|失败|无法|不能|エラー|ない|오류|에러""",
+    |invalid|\bfault|abort|killed|broken|stuck|timed?\ ?out
+    |missing|unknown|unexpected|undefined|not\ work|n't|\bnot\b|fehler|erreur|\berro|błąd|ошибк
+    |错误|錯誤|报错|失败|无法|不能|エラー|ない|오류|에러|없|않|안\ ?되""",
     re.IGNORECASE | re.VERBOSE,
 )
 _COMMANDS = """sudo apt apt-get yum dnf pacman apk brew pip pip3 pipx conda npm npx yarn pnpm node python python3 java
@@ -34,7 +35,8 @@ _CERTAIN = re.compile(
     | ^[\[\](){}<>;,\ ]+$ | ^</?[A-Za-z?!][^\n]*>$ | ^<\?php | [{]$ | ^[}] | \);$ | ^(?://|/\*)
     | ^(?:const\ |let\ |var\ |val\ |export\ )?[\w.$\[\]"'>:/-]{1,80}\ {0,40}(?:[-+:|.]?=|=>|<-)\ ?[^\s=]
     | ^(?:import\ [\w.{*]+(?:$|[;,]|\ as\ |.*\ from\ )|from\ [\w.]+\ import\ |(?:def|class|func|fn)\ \w+\ ?[(:<])
-    | ^(?:SELECT|INSERT|UPDATE\ \w+\ SET|DELETE|CREATE|ALTER|DROP|GRANT|SET|FROM|WHERE|RUN|COPY|ENV|WORKDIR|CMD)\ [ -~]+$
+    | ^(?:SELECT|INSERT|UPDATE\ \w+\ SET|DELETE|CREATE|ALTER|DROP|GRANT|SET|FROM|WHERE)\ [ -~]+$
+    | ^(?:RUN|COPY|ENV|WORKDIR|CMD)\ [ -~]+$
     | ^(?:if|elif|for|while|with|except|else|try)\b(?:[^.]*[(\[=_].*|\ \w+\ in\ \S+|\ \w+)?:$""",
     re.VERBOSE,
 )

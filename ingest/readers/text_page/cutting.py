@@ -61,16 +61,19 @@ def _opening_labels(gap: list[Line]) -> list[Line]:
 
 def _cuts(gap: list[Line], earlier: list[list[Line]], *, site_marks_later: bool) -> bool:
     known = [line for line in gap if line.roles - _NEVER_CUTTING and not line.roles & _INSIDE_POSTS]
-    if len(known) == 1 and known[0].says(Role.QUESTION):
-        return any(line.shape == known[0].shape for line in earlier[0]) and len(earlier) > 1
-    if len(known) == 1 and known[0].says(Role.ANSWER):
-        # A writer's own "Solution:" or "Option 2" is no new post.
-        if len(earlier) == 1:
-            return known[0].numbered or not site_marks_later
-        if known[0].numbered:
-            return not any(line.says(Role.DATE) for line in earlier[-1]) or any(line.says(Role.ANSWER) for line in earlier[-1])
-        return any(line.shape == known[0].shape or line.says(Role.ACCEPTED) for line in earlier[-1])
-    return bool(known) or sum(line.says(Role.FIELD) for line in gap) >= 2
+    if len(known) != 1 or not known[0].says(Role.QUESTION, Role.ANSWER):
+        return bool(known) or sum(line.says(Role.FIELD) for line in gap) >= 2
+    # A writer's own "Problem" or "Solution:" starts no new post.
+    marker = known[0]
+    opened_by = {role for line in earlier[-1][-30:] for role in line.roles}
+    if marker.says(Role.QUESTION):
+        return Role.ANSWER in opened_by and any(line.shape == marker.shape for line in earlier[0][-30:])
+    if marker.numbered:
+        return len(earlier) == 1 or Role.DATE not in opened_by or Role.ANSWER in opened_by
+    if len(earlier) == 1:
+        return not site_marks_later
+    again = any(line.shape == marker.shape for line in earlier[-1][-30:])
+    return again or not opened_by.isdisjoint({Role.ACCEPTED, Role.QUESTION})
 
 
 def _share_out(gaps: list[list[Line]], posts: list[Post]) -> None:
@@ -87,8 +90,10 @@ def _share_out(gaps: list[list[Line]], posts: list[Post]) -> None:
 
 def _opener(gap: list[Line]) -> int | None:
     """Where a line stands that can only start a post."""
+    under_subject = False
     for at, line in enumerate(gap):
-        numbered = line.says(Role.ANSWER) and line.numbered and not any(other.says(Role.RE) for other in gap[:at])
+        under_subject = under_subject or line.says(Role.RE)
+        numbered = line.says(Role.ANSWER) and line.numbered and not under_subject
         if line.says(Role.ASIDE) or ((line.says(Role.ANSWERS) or numbered) and not line.says(Role.DATE)):
             return at
     return None
@@ -105,19 +110,28 @@ def _keys(line: Line) -> Iterator[str]:
 
 def _sides(gaps: list[list[Line]]) -> dict[str, int]:
     """Which side of its post each kind of line takes (below is positive), from the places that leave no doubt."""
-    above, below, first_answer = list(gaps[0]), list(gaps[-1]), None
+    above: list[Line] = []
+    below: list[Line] = []
+    first_answer: list[Line] = []
     for gap in gaps[1:-1]:
-        if (at := _opener(gap)) is not None:
+        at = _opener(gap)
+        if at is None and gap is gaps[1]:
+            at = next((at for at, line in enumerate(gap) if line.says(Role.REPLIES) and line.certain), None)
+        if at is not None:
             below += gap[:at]
             if not gap[at].says(Role.ASIDE):
                 above += gap[at:]
                 first_answer = first_answer or gap[at:]
-    keys_above, keys_below = ({key for line in side for key in _keys(line)} for side in (above, below))
-    sides = dict.fromkeys(keys_above - keys_below, -1) | dict.fromkeys(keys_below - keys_above, 1)
+    sides = _one_sided(above + gaps[0], below + gaps[-1]) | _one_sided(above, below)
     if first_answer and not any(line.name or line.says(Role.DATE, Role.FIELD, Role.RANK) for line in first_answer):
         # The first answer has no byline above it, so bylines stand below, wherever the question has its own.
         sides |= {line.shape: 1 for gap in gaps[2:] for line in gap if line.says(*BYLINES, Role.FIELD)}
     return sides
+
+
+def _one_sided(above: list[Line], below: list[Line]) -> dict[str, int]:
+    keys_above, keys_below = ({key for line in side for key in _keys(line)} for side in (above, below))
+    return dict.fromkeys(keys_above - keys_below, -1) | dict.fromkeys(keys_below - keys_above, 1)
 
 
 def _leanings(gap: list[Line], sides: dict[str, int]) -> Iterator[float]:

@@ -9,7 +9,9 @@ from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Phrase, Role, Token, find_phrases, size, tokenise
 
 READ_CHARS = 600  # of a longer line only the start is judged, which keeps time linear
-CODE_SIGNS = re.compile(r"[={}`\\]|\w\((?!s\)|а\)|a\)|\d+\)|[^\x00-\x7f])|;$|^\$|://|\w_\w+\.\w|::|^[\"']|</?[\w:-]+>|\w\[\d|^\[?\(['\"\d-]\S*,")
+CODE_SIGNS = re.compile(
+    r"[={}`\\]|\w\((?!s\)|а\)|a\)|\d+\)|[^\x00-\x7f])|;$|^\$|://|\w_\w+\.\w|::|^[\"']|</?[\w:-]+>|\w\[\d|^\[?\(['\"\d-]\S*,"
+)
 _PAIR = re.compile(r"[^\W\d][\w /]{1,24}[:：]\s.{1,50}$")
 
 
@@ -90,7 +92,11 @@ class Line:
             return False
         if self.announces or self.troubled or self.raw.startswith("    ") or CODE_SIGNS.search(self.text):
             return False
-        if self.kind is Kind.CODE and " " in self.text and not (self.is_name or (self.text[0].isupper() and _PAIR.match(self.text))):
+        if (
+            self.kind is Kind.CODE
+            and " " in self.text
+            and not (self.is_name or (self.text[0].isupper() and _PAIR.match(self.text)))
+        ):
             return False
         if self.kind is Kind.CODE and re.search(r"[<>;]|^[./~]| -", self.text):
             return False
@@ -102,7 +108,7 @@ class Line:
 def is_name(text: str) -> bool:
     if len(text) > 50:
         return False
-    words = re.sub(r"(?<=\S) [(@]\S+$", "", text).split()  # a handle may follow
+    words = re.sub(r"(?<=\S) [(@★]\S*$", "", text).split()  # a handle may follow
     if not 0 < len(words) <= 4 or re.search(r"[?!,;:。？！，、：]|\w{3}\.$", text):
         return False
     tokens = tokenise(text)

@@ -62,11 +62,14 @@ def _settle(lines: list[Line]) -> None:
     for line, after in zip(lines[-2::-1], lines[::-1], strict=False):
         if line.kind is Kind.UNSURE and after.kind is Kind.CODE and not after.spaced and not after.chrome:
             heading = (line.announces and not after.raw.startswith(" ")) or not line.text.isascii()
+            heading = heading or (len(line.tokens) > 3 and line.text.replace(" ", "").isalpha())
             line.kind = line.kind if heading or line.speech else Kind.CODE
 
 
 def _is_personal(line: Line) -> bool:
-    return any(phrase.roles - {Role.COMMON, Role.IMPERATIVE} for phrase in line.speech) or line.text.endswith(("?", "？"))
+    return any(phrase.roles - {Role.COMMON, Role.IMPERATIVE} for phrase in line.speech) or line.text.endswith(
+        ("?", "？")
+    )
 
 
 def _continues_code(before: Line, line: Line, after: Line | None, depth: int) -> bool:

@@ -1,16 +1,18 @@
 """From a page of text to its thread."""
 
 import re
+from collections.abc import Iterator
 
 from fixbase.ingest.readers.text_page.answers import is_qa, to_answers
 from fixbase.ingest.readers.text_page.chrome import mark_chrome
+from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.cutting import cut_posts
-from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line
 from fixbase.ingest.readers.text_page.markdown import to_markdown
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.question import question_and_replies
 from fixbase.ingest.readers.text_page.reading import read_lines
-from fixbase.ingest.readers.text_page.title import find_title
+from fixbase.ingest.readers.text_page.title import Title, find_title
 from fixbase.ingest.readers.text_page.vocabulary import Role
 from fixbase.ingest.readers.text_page.voice import asking
 from fixbase.ingest.threads import Thread
@@ -18,51 +20,105 @@ from fixbase.ingest.threads import Thread
 _LICENCE = re.compile(r"\bcc[ -](by(?:[ -](?:sa|nc|nd)){0,2})[ -]?(\d\.\d)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"https?://[^\s<>\"]{4,500}")
 _TAG = re.compile(r"[a-z.][a-z0-9.+#-]{0,30}$")
+_STATEMENT = re.compile(r"^(?:#|//|/?\*|def |class |import |return\b|if .*:$)| = |[;{}]$")
+_OPENING_LINES = 15
 _MOST_TAGS = 8
+_LONGEST_TITLE = 200
+_COMMENTS = ("#", "//", "/*", "*", '"""')
 
 
 def segment(text: str) -> Thread | None:
     """The thread on a page of plain text, or None if it holds no question, answer or error."""
+    return next(segments(text), None)
+
+
+def segments(text: str) -> Iterator[Thread]:
+    """A page holds one thread, unless it is a list of questions with their answers."""
     lines = read_lines(text)
     title = find_title(lines)
+    parts = _by_question(cut_posts(mark_chrome(lines, title.at + 1 if title else 0)))
+    if len(parts) > 1 and title and not lines[title.at - 1].says(Role.QUESTION):
+        title = None  # it names the whole list
+    url = next((found[0] for line in lines if line.says(Role.SOURCE) and (found := _ADDRESS.search(line.text))), None)
+    tags, licence = _labelled_tags(lines), _licence(lines)
+    for posts in parts:
+        if thread := _thread(posts, title):
+            thread.tags = list(dict.fromkeys(thread.tags + tags))
+            thread.url, thread.licence = url, licence
+            yield thread
+        title = None
+
+
+def _by_question(posts: list[Post]) -> list[list[Post]]:
+    parts: list[list[Post]] = [[]]
+    for post in posts:
+        if post.opens_with(Role.QUESTION) and parts[-1] and parts[-1][-1].opens_with(Role.ANSWER):
+            parts.append([])
+        parts[-1].append(post)
+    return parts
+
+
+def _thread(posts: list[Post], title: Title | None) -> Thread | None:
     heading = title.text if title else ""
-    posts = cut_posts(mark_chrome(lines, title.at + 1 if title else 0))
-    question, replies = question_and_replies(posts, titled=title is not None)
-    if not replies and not _states_a_problem(question, lines[title.at] if title else None):
+    if not _is_discussion(posts, heading) and not _states_a_problem(
+        [line for post in posts for line in post.content], heading
+    ):
         return None
-    tags = [*(title.tags if title else []), *_take_tag_line(question), *_labelled_tags(lines)]
+    question, replies = question_and_replies(posts, titled=title is not None)
+    tags = [*(title.tags if title else []), *_take_tag_line(question)]
     answers, follow_ups = to_answers(question, replies)
     body = "\n\n".join(filter(None, (to_markdown(post.lines) for post in [question, *follow_ups])))
-    if not heading and len(question.content) == 1 and question.opens_with(Role.QUESTION) and len(body) <= 200:
-        heading = question.content[0].text
+    if not heading and question.opens_with(Role.QUESTION) and "\n" not in body and len(body) <= _LONGEST_TITLE:
+        heading = body
     if not (heading or body.strip()):
         return None
     # Where the question shows nothing, the error that its answer quotes is the problem.
-    quoting = replies[0].content if replies and (not body or body == heading) else []
+    quoting = replies[0].content if replies and body in ("", heading) else []
     return Thread(
         title=heading,
         body=body,
         format="markdown",
         kind="qa" if is_qa(replies) else "forum",
-        tags=list(dict.fromkeys(tags)),
+        tags=tags,
         score=question.score,
         author=question.author,
-        url=next((found[0] for line in lines if line.says(Role.SOURCE) and (found := _ADDRESS.search(line.text))), None),
-        licence=_licence(lines),
         errors=[line.text for line in quoting if line.is_error][:1],
         answers=answers,
     )
 
 
-def _states_a_problem(question: Post, title: Line | None) -> bool:
-    content = question.content
-    if any(line.is_error for line in [*content, *filter(None, [title])]):
+def _is_discussion(posts: list[Post], title: str) -> bool:
+    """Whether the site's own marks show questions, answers or signed posts."""
+    if any(post.has(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.ASKED, Role.ANSWERED, Role.RE) for post in posts):
         return True
-    prose = [line for line in content if line.kind is Kind.PROSE and not line.text.startswith(("#", "//", "*", '"""'))]
-    asks = sum(map(asking, prose))
-    if question.has(Role.QUESTION, Role.ASKED, Role.POSITION) or (title and title.text.endswith(("?", "？"))):
-        return bool(prose)
-    return bool(prose) and (asks >= 2 or bool(title and title.troubled) or bool(asks and any(line.troubled for line in prose)))
+    signed = sum(
+        post.has(Role.POSITION, Role.SCORE, Role.LIKES) or (post.has(Role.DATE) and bool(post.author)) for post in posts
+    )
+    spoken = tells_of_trouble(title) or any(
+        asking(line) or line.troubled for post in posts[:2] for line in post.content[:_OPENING_LINES]
+    )
+    return (signed * 2 > len(posts) > 1 and spoken) or any(post.opens_with(Role.QUESTION) for post in posts[:1])
+
+
+def _states_a_problem(content: list[Line], title: str) -> bool:
+    if is_error(title) or any(line.is_error and not line.raw.startswith("\t") for line in content):
+        return not _is_source_code(content)
+    prose = [line for line in content if line.is_text and line.size > 3 and not line.text.startswith(_COMMENTS)]
+    if not prose or _is_source_code(content):
+        return False
+    # A long text has a few words of asking or trouble by chance.
+    asks = sum(map(asking, prose[:_OPENING_LINES]))
+    troubled = any(line.troubled for line in prose[:_OPENING_LINES])
+    titled = title.endswith(("?", "？")) or (tells_of_trouble(title) and title[0].isalnum() and not title.endswith("."))
+    needed = (1 if troubled else 2) * (1 if len(prose) < 6 else 2)
+    return len(prose) <= 4 * _OPENING_LINES and (titled or asks >= needed)
+
+
+def _is_source_code(content: list[Line]) -> bool:
+    """Nobody asks anything in it, and most lines are statements or comments."""
+    statements = sum(bool(_STATEMENT.search(line.text[:READ_CHARS])) for line in content)
+    asks = any(asking(line) for line in content[:3] + content[-2:] if not line.text.startswith(_COMMENTS))
+    return statements * 3 > len(content) > 10 and not asks
 
 
 def _take_tag_line(question: Post) -> list[str]:
@@ -71,12 +127,12 @@ def _take_tag_line(question: Post) -> list[str]:
     if len(content) < 2:
         return []
     for line, before, chrome in ((content[-1], content[-2], question.foot), (content[0], None, question.head)):
-        words = line.text.split()
+        words = line.text.replace(", ", " ").split()
         announced = before is not None and before.announces
-        if chrome and len(words) <= 5 and not (line.speech or line.troubled or announced or (line.is_code and line.size > 1 and not line.is_name)):
-            if all(_TAG.match(word) for word in words):
-                line.chrome = True
-                return words
+        plain = not (line.speech or line.troubled or announced or (line.is_code and not line.is_name))
+        if chrome and plain and len(words) <= 5 and all(_TAG.match(word) for word in words):
+            line.chrome = True
+            return words
     return []
 
 
@@ -84,7 +140,9 @@ def _labelled_tags(lines: list[Line]) -> list[str]:
     for at, line in enumerate(lines):
         if not (line.chrome and line.says(Role.TAGS)):
             continue
-        listed = "".join(re.split(r"[:：]" if re.search("[:：]", line.text) else " ", line.text.lower(), maxsplit=1)[1:])
+        listed = "".join(
+            re.split(r"[:：]" if re.search("[:：]", line.text) else " ", line.text.lower(), maxsplit=1)[1:]
+        )
         if listed.strip():
             tags = re.split(r"[,，、;]", listed) if re.search(r"[,，、;]", listed) else listed.split()
             return [tag.strip() for tag in tags if any(map(str.isalpha, tag)) and tag.strip() != "none"]

@@ -40,12 +40,16 @@ class Post:
     def score(self) -> int | None:
         """Numbers in a member's profile count their posts, not this post's votes."""
         profile = self.opens_with(Role.RANK, Role.POSITION, Role.FIELD)
-        for line in self.foot:
-            if line.says(Role.SCORE, Role.LIKES) and line.value is not None:
-                return line.value
-        for line in reversed(self.head):
-            if line.says(Role.SCORE) and line.value is not None and (line.name or not _beside_rank(line, self.head)):
-                return line.value
+        scores = [
+            line for line in self.foot if line.says(Role.SCORE, Role.LIKES) and not _under_byline(line, self.foot)
+        ]
+        scores += [
+            line
+            for line in self.head[:-30:-1]
+            if line.says(Role.SCORE) and (line.name or not _beside_rank(line, self.head))
+        ]
+        if scores := [line for line in scores if line.value is not None]:
+            return min(scores, key=lambda line: bool(line.name)).value  # points beside a name may be the member's
         head = self.head[-3:] if self.has(Role.ANSWERED, Role.ASKED) or self.opens_with(Role.ANSWERS) else []
         for side in (head, self.foot, [] if profile else self.head, self.head if head else []):
             for line in side:
@@ -54,9 +58,16 @@ class Post:
         return next((line.value for line in self.head if line.says(Role.LIKES)), None)
 
 
+def _under_byline(line: Line, foot: list[Line]) -> bool:
+    at = foot.index(line)
+    return at > 0 and line.says(Role.SCORE) and bool(foot[at - 1].name) and bool(foot[at - 1].roles & BYLINES)
+
+
 def _beside_rank(line: Line, side: list[Line]) -> bool:
     at = side.index(line)
-    return at > 0 and (side[at - 1].says(Role.RANK) or (not side[at - 1].roles and side[at - 1].is_name))
+    return at > 0 and (
+        side[at - 1].says(Role.RANK) or (not side[at - 1].roles and side[at - 1].is_name and line.size < 3)
+    )
 
 
 def _likeliest_name(side: list[Line]) -> str | None:
@@ -70,7 +81,13 @@ def _likeliest_name(side: list[Line]) -> str | None:
         twice = counts[names[at]] > 1 or side[at].text.startswith("@") or " @" in side[at].text
         valued = at > 0 and side[at - 1].says(Role.FIELD, Role.TAGS) and not side[at - 1].numbered
         near = not anchors.isdisjoint(range(at - 1, at + 3))
-        return twice, near and not valued, side[at].says(Role.DATE), not side[at].roles - {Role.REPEATED}, at + 1 in anchors
+        return (
+            twice,
+            near and not valued,
+            side[at].says(Role.DATE),
+            not side[at].roles - {Role.REPEATED},
+            at + 1 in anchors,
+        )
 
     best = max(names, key=merit, default=None)
     return names[best] if best is not None and any(merit(best)[:2]) else None

@@ -11,11 +11,15 @@ from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking,
 
 _HEADERS = (*BYLINES, Role.DATE, Role.POSITION, Role.RE, Role.RANK)
 _NO_HEADER = frozenset({Role.MENU, Role.NOTICE, Role.REPEATED, Role.RULE, Role.FIELD, Role.ORNAMENT})
+_ONCE_A_POST = frozenset(
+    {Role.DATE, Role.POSITION, Role.RE, Role.SCORE, Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE, Role.ANSWERED}
+)
+_NEW_POST = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE})
 _FIRST = re.compile(r"(?:^|#)1(?![\d/.-])")
 
 
 def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list[Post]]:
-    posts = drop_repeats(_without_strays(_from_question_on(posts)))
+    posts = drop_repeats(_without_strays(_without_blurbs(_from_question_on(posts))))
     if not posts:
         return Post([]), []
     first = posts[0]
@@ -26,6 +30,8 @@ def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list
     opened = any(post.opens_with(*_HEADERS, Role.ANSWER, Role.ANSWERS, Role.NUMBER, Role.SCORE) for post in posts[1:])
     if not opened and any(post.has(Role.LIKES) and not post.has(Role.DATE) for post in posts):
         posts = [part for post in posts for part in _cut_at_wide_gaps(post)]
+    elif len(posts) == 2 and posts[1].head and posts[1].head[-1].says(Role.ANSWERS) and not posts[1].has(Role.DATE):
+        posts = [first, *_cut_at_wide_gaps(posts[1])]
     return (posts[0], posts[1:]) if len(posts) > 1 else _cut_by_voice(first, titled=titled)
 
 
@@ -50,7 +56,9 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
         first = any(line.says(Role.POSITION) and _FIRST.search(line.text) for line in post.head)
         weight, earlier_weight = _weight_as_question(post), _weight_as_question(before)
         if first or labelled:
-            found = (weight > earlier_weight and any(line.size > 3 for line in post.content)) or (weight == earlier_weight and not before.opens_with(*_HEADERS))
+            found = (weight > earlier_weight and any(line.size > 3 for line in post.content)) or (
+                weight == earlier_weight and not before.opens_with(*_HEADERS)
+            )
         else:
             found = not earlier_weight and weight > 0 and _leaning(post) <= 0 and _leaning(before) <= 0
         if found and earlier_weight < 2:
@@ -59,6 +67,33 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
         if earlier_weight:
             break
     return posts
+
+
+def _without_blurbs(posts: list[Post]) -> list[Post]:
+    """A job title or motto amid one header is no post. The chrome on its two sides then holds no part twice."""
+    kept = posts[:2]
+    for post in posts[2:]:
+        blurb = kept[-1]
+        second_half = blurb.foot + post.head
+        parts = [
+            {role for line in half[-30:] for role in line.roles} & _ONCE_A_POST for half in (blurb.head, second_half)
+        ]
+        if blurb.head and post.head and _is_blurb(blurb) and not parts[0] & parts[1] and not parts[1] & _NEW_POST:
+            post.head = kept.pop().head[-30:] + second_half
+        kept.append(post)
+    return kept
+
+
+def _is_blurb(post: Post) -> bool:
+    content = post.content
+    if len(content) > 3 or any(line.says(Role.ACTION, Role.LIKES, Role.ANSWERED) for line in post.foot[:1]):
+        return False
+    if post.head[-1].says(Role.ANSWER, Role.ACCEPTED, Role.RE) or post.has(Role.ANSWERED, Role.ASIDE):
+        return False
+    return all(
+        line.size <= 16 and not (advice(line) or line.troubled or (line.is_code and not line.is_label))
+        for line in content
+    )
 
 
 def _without_strays(posts: list[Post]) -> list[Post]:
@@ -76,7 +111,10 @@ def _without_strays(posts: list[Post]) -> list[Post]:
             kept.append(post)
             continue
         gap = kept[-1].foot + post.head
-        if len(gap) <= 1 and (any(line.is_code for line in post.content) or not any(line.says(Role.ACTION, Role.EDITED, Role.EVENT) for line in gap)):
+        if len(gap) <= 1 and (
+            any(line.is_code for line in post.content)
+            or not any(line.says(Role.ACTION, Role.EDITED, Role.EVENT) for line in gap)
+        ):
             kept[-1].lines += post.lines
         kept[-1].foot += post.head + post.foot
     return kept
@@ -118,14 +156,15 @@ def _cut_by_voice(post: Post, *, titled: bool) -> tuple[Post, list[Post]]:
 
 
 def _cut_at_wide_gaps(post: Post) -> list[Post]:
-    """Two blank lines part posts, on a page that parts paragraphs with one."""
+    """A rule parts posts, and so do two blank lines on a page that parts paragraphs with one."""
     telling = sum(len(line.blanks) == 1 for line in post.lines) >= sum(len(line.blanks) > 1 for line in post.lines) - 1
     parts = [Post([], post.head)]
-    begun = False
+    begun = ruled = False
     for line in post.lines:
         wide = telling and len(line.blanks) > 1 and not line.is_code
-        if begun and not line.chrome and (wide or (starts_another(line) and not post.foot)):
+        if begun and not line.chrome and (wide or ruled or (starts_another(line) and not post.foot)):
             parts.append(Post([]))
+        ruled = line.chrome and line.says(Role.RULE)
         parts[-1].lines.append(line)
         begun = begun or not line.chrome
     parts[-1].foot = post.foot

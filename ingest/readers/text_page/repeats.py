@@ -42,7 +42,11 @@ def _drop_signatures(posts: list[Post]) -> None:
     for post in posts:
         ending = post.lines[1:][-_SIGNATURE_LINES:]
         for at, line in enumerate(ending):
-            ruled = line.says(Role.RULE) and line.text[0] == "_" and not any(other.is_code and not other.is_label and not other.chrome for other in ending[at:])
+            ruled = (
+                line.says(Role.RULE)
+                and line.text[0] == "_"
+                and not any(other.is_code and not other.is_label and not other.chrome for other in ending[at:])
+            )
             if line.kind is not Kind.FENCED and (ruled or (line.text == "--" and not line.raw.startswith(" "))):
                 for signed in ending[at:]:
                     signed.chrome = True

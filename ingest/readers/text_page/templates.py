@@ -26,7 +26,7 @@ _NAMING = BYLINES | {Role.DATE, Role.QUOTE, Role.ASKER, Role.RANK, Role.SCORE}
 _EVERYDAY = frozenset({Role.ACTION, Role.MENU, Role.FIELD, Role.RANK, Role.BY, Role.ANSWER, Role.SNIPPET})
 
 _RULE = re.compile(r"([-=_*─━—~•·] ?)\1{2,}.?$")
-_ORNAMENT = re.compile(r"[<>«»•·…⋮✓✔▲▼△▽↑↓⬆⬇×★☆♥❤ \ufe0f]{1,5}$|:[\w+-]{2,24}:$")
+_ORNAMENT = re.compile(r"[<>«»•·…⋮✓✔▲▼△▽↑↓⬆⬇×★☆♥❤\U0001f300-\U0001faff \ufe0f]{1,5}$|:[\w+-]{2,24}:$")
 _BARE_NUMBER = re.compile(r"[-+−]?\d{1,5}$")
 _COUNTER = re.compile(r"(?:[●•]? ?\d[\d.,]{0,8}[kK]? ?){1,5}$")
 _POSITION = re.compile(r"(?:^|\s)[#№] ?\d{1,9}\b|^\d{1,3}#")
@@ -63,6 +63,9 @@ def find_roles(line: Line) -> None:
         _read_sentence(line, phrases)
         if not line.roles and len(text) <= _LONGEST:
             _read_template(line, _take_apart(line, _whole_words(line, phrases)))
+        badge = line.size <= 8 and line.is_text and not (line.troubled or line.ends_sentence or text.isascii())
+        if badge and not line.roles and any(Role.ACCEPTED in phrase.roles for phrase in phrases):
+            line.roles = {Role.ACCEPTED}
 
 
 def _read_sentence(line: Line, phrases: list[Phrase]) -> None:
@@ -73,7 +76,8 @@ def _read_sentence(line: Line, phrases: list[Phrase]) -> None:
         length = size(line.tokens[phrase.first : phrase.stop])
         if Role.EVENT in roles:
             actor = line.text[: line.tokens[phrase.first].start].strip()
-            found = is_name(actor) and line.size <= 18 and not line.text.endswith(".")
+            found = (is_name(actor) or (not actor and line.numbered)) and line.size <= 18
+            found = found and (not line.text.endswith(".") or phrase.stop == len(line.tokens))
         elif length >= 4:
             found = phrase.first <= 12 or length >= 5
         elif phrase.first:
@@ -119,7 +123,11 @@ def _take_apart(line: Line, phrases: list[Phrase]) -> _Parts:
     runs = [list(run) for is_known, run in groupby(range(len(tokens)), known.__contains__) if not is_known]
     rest = [line.text[tokens[run[0]].start : tokens[run[-1]].end] for run in runs]
     if len(tokens) > 2 or rest:  # "A" and "Q" are markers only when alone
-        phrases = [phrase for phrase in phrases if tokens[phrase.first].word not in ("a", "q")]
+        phrases = [
+            phrase
+            for phrase in phrases
+            if tokens[phrase.first].word not in ("a", "q") or phrase.stop - phrase.first > 2
+        ]
     roles = {role for phrase in phrases for role in phrase.roles}
     dated = _is_dated(line, phrases, roles)
     if Role.SOURCE in roles and not rest:
@@ -152,13 +160,17 @@ def _read_template(line: Line, parts: _Parts) -> None:
         line.roles, line.certain = {Role.SOURCE}, True
     elif not code and _fits(line, parts):
         _take_roles(line, parts, is_field=Role.FIELD in opening and (labelled or Role.DATE in parts.roles))
-    elif labelled and opening & {Role.FIELD, Role.TAGS} and line.size <= 14 and len(line.speech) < 3:
-        if not re.search(r"[={}]|:\s{3}", line.text) and not line.raw.startswith("  "):
-            line.roles = {Role.FIELD} | (opening & {Role.TAGS, Role.LIKES})
-            line.shape = line.tokens[0].word + ":"
+    elif labelled and opening & {Role.FIELD, Role.TAGS} and _is_field(line):
+        line.roles = {Role.FIELD} | (opening & {Role.TAGS, Role.LIKES})
+        line.shape = line.tokens[0].word + ":"
     if not line.roles and not code and _is_menu(line, parts):
         line.roles = {Role.MENU} | (parts.roles & {Role.ACCEPTED, Role.ACTION, Role.PREVIEW})
         line.name = ""
+
+
+def _is_field(line: Line) -> bool:
+    output = re.search(r"[={}]|:\s{3}", line.text) or line.raw.startswith("  ")
+    return line.size <= 14 and len(line.speech) < 3 and not output
 
 
 def _take_roles(line: Line, parts: _Parts, *, is_field: bool) -> None:
@@ -166,7 +178,11 @@ def _take_roles(line: Line, parts: _Parts, *, is_field: bool) -> None:
         line.roles = {Role.FIELD} | (parts.roles & {Role.TAGS, Role.SCORE, Role.LIKES})
     else:
         line.roles = parts.roles or ({Role.NAME} if parts.addressed and parts.rest else set())
-        replied_to = bool(parts.rest) and any(Role.ADDRESSEE in said.roles and line.text.startswith(parts.rest[0], line.tokens[min(said.stop, len(line.tokens) - 1)].start) for said in parts.phrases)
+        replied_to = bool(parts.rest) and any(
+            Role.ADDRESSEE in said.roles
+            and line.text.startswith(parts.rest[0], line.tokens[min(said.stop, len(line.tokens) - 1)].start)
+            for said in parts.phrases
+        )
         if parts.rest and line.roles & (_NAMING | {Role.NAME}) and not replied_to:
             line.name = re.split(r" ?[(\[]| @|\t", parts.rest[0])[0]
     phrases = [phrase for phrase in parts.phrases if not phrase.roles & _CALENDAR]
@@ -182,12 +198,24 @@ def _fits(line: Line, parts: _Parts) -> bool:
     if text[0] in "(（" and text[-1] in ")）" and not text.isascii() and not line.numbered:
         return False  # a translation of the line above
     if not rest:
-        if (parts.addressed and not roles) or (line.announces and Role.DATE not in roles and roles & {Role.ACTION, Role.EDITED} and not roles & {Role.ANSWERS, Role.QUOTE, Role.FIELD}):
+        if (parts.addressed and not roles) or (
+            line.announces
+            and Role.DATE not in roles
+            and roles & {Role.ACTION, Role.EDITED}
+            and not roles & {Role.ANSWERS, Role.QUOTE, Role.FIELD}
+        ):
             return False
-        return not (text.endswith((".", "!", "。", "！")) and roles <= _EVERYDAY | {Role.QUESTION} and not text.endswith("..."))
+        return not (
+            text.endswith((".", "!", "。", "！")) and roles <= _EVERYDAY | {Role.QUESTION} and not text.endswith("...")
+        )
     if tells_of_trouble(" ".join(rest)) or re.search(r"[?？。！，]|!$", text):
         return False
     names = all(is_name(part) for part in rest)
+    opening = parts.phrases[0] if parts.phrases else None
+    if opening and opening.first == 0 and opening.stop > 1 and Role.TAIL in opening.roles:
+        return names  # "Related questions in Java"
+    if line.tokens[0].word == DATE and Role.EDITED in roles:
+        return True
     full_stop = text.endswith(".") and not parts.addressed
     if Role.DATE in roles:
         if (full_stop or _LOG.search(text)) and not roles & (BYLINES | {Role.QUOTE, Role.EDITED}):
@@ -195,12 +223,17 @@ def _fits(line: Line, parts: _Parts) -> bool:
         if (len(roles) == 1 and not re.search(r"[·•|—]", text)) or (line.announces and Role.QUOTE not in roles):
             return names and len(rest) <= 2
         unknown = tokenise(" ".join(rest))
-        return (names and len(rest) <= 4) or len(unknown) == 1 or (size(unknown) <= 8 and not find_phrases(unknown, speech=True))
+        return (
+            (names and len(rest) <= 4)
+            or len(unknown) == 1
+            or (size(unknown) <= 8 and not find_phrases(unknown, speech=True))
+        )
     if not names or len(rest) > 2 or full_stop:
         return False
     if roles & (BYLINES | {Role.EDITED, Role.PREVIEW, Role.ACCEPTED, Role.QUOTE}):
         plain_word = rest[0].isalpha() and rest[0].islower() and text[0].islower() and len(line.tokens) < 4
-        return len(rest) == 1 and (Role.QUOTE in roles or not (line.announces or plain_word))
+        speaks = line.announces and text.startswith(rest[0]) and len(parts.phrases) == 1  # "ann replied:"
+        return len(rest) == 1 and (Role.QUOTE in roles or speaks or not (line.announces or plain_word))
     if roles & {Role.SCORE, Role.LIKES, Role.POSITION} or (Role.RANK in roles and line.numbered):
         return not line.is_code
     badged = len(rest) == 1 and bool(roles & {Role.ASKER, Role.RANK}) and text.lstrip("@").startswith(rest[0])
@@ -209,7 +242,11 @@ def _fits(line: Line, parts: _Parts) -> bool:
 
 def _is_menu(line: Line, parts: _Parts) -> bool:
     """Mostly known words, or entries between separators. Too weak to count unless surer chrome stands by."""
-    if line.size > 24 or line.is_code or line.announces or tells_of_trouble(" ".join(parts.rest)):
+    if line.size > 24 or line.is_code or line.announces:
+        return False
+    if sum(map(line.text.count, "»›")) > 1:
+        return not line.text.endswith(".")
+    if tells_of_trouble(" ".join(parts.rest)):
         return False
     known = [phrase for phrase in parts.phrases if phrase.roles - _SILENT]
     covered = {at for phrase in known for at in range(phrase.first, phrase.stop)}
@@ -219,8 +256,17 @@ def _is_menu(line: Line, parts: _Parts) -> bool:
         return bool(known) or " - " not in separators
     if any(Role.ACCEPTED in phrase.roles and phrase.first == 0 and phrase.stop >= 4 for phrase in known):
         return True
-    mostly_known = len(covered) >= 0.6 * len(line.tokens) and len(covered) >= 2
-    return mostly_known and not spoken and not line.ends_sentence
+    if (
+        line.ends_sentence
+        or len(spoken) > (Role.DATE in parts.roles or (len(known) > 1 and line.numbered))
+        or any(said.roles != {Role.COMMON} for said in line.speech if said.first == 0 or said in spoken)
+    ):
+        return False
+    counts = sum(token.word in (NUMBER, DATE) for at, token in enumerate(line.tokens) if at not in covered)
+    share = (len(covered) + counts) / len(line.tokens)
+    return (Role.DATE in parts.roles and line.size <= 14) or (
+        bool(known) and len(covered) + counts >= 2 and share >= (0.4 if len(known) > 1 else 0.6)
+    )
 
 
 def _is_certain(line: Line, phrases: list[Phrase], rest: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from fixbase.ingest.readers.text_page.lines import Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Role, find_phrases, tokenise
@@ -11,7 +12,8 @@ _SEARCHED_LINES = 150
 _LONGEST = 250
 _CONVINCING = 3.5
 _DECORATION = re.compile(
-    r"^(?:#{1,3} |[»›] ?|Default (?=[A-Z])|\[[a-z]+(?:-[a-z]+)+\] |Bug \d+ [-–] )| #\d{1,9}$| +\((?:self\.\w+|Read \d+ times)\)$"
+    r"^(?:#{1,3} |[»›] ?|Default (?=[A-Z])|\[[a-z]+(?:-[a-z]+)+\] |Bug \d+ [-–] )"
+    r"| #\d{1,9}$| +\((?:self\.\w+|Read \d+ times)\)$"
 )
 _ISSUE_NUMBER = re.compile(r"^(?:\S+ ){3,30}#\d+$")
 _SUFFIX = re.compile(r" [-|–] ([a-z][\w.+#-]{0,34})$")
@@ -34,11 +36,20 @@ def find_title(lines: list[Line]) -> Title | None:
     for at, line in enumerate(top[:_SEARCHED_LINES]):
         if _can_be_title(line, subjects[at][1]):
             repeats = [subjects[other][1] for other in range(at + 1, len(top)) if keys[other] == keys[at]]
-            posts = [top[other] for other in range(at + 1, len(top)) if keys[other] != keys[at] and not top[other].roles]
+            posts = [
+                top[other] for other in range(at + 1, len(top)) if keys[other] != keys[at] and not top[other].roles
+            ]
             scores[at] = _merit(top, at, subjects[at][1], repeats, posts[:40])
-            if at and any(merit >= 2.5 for place, merit in scores.items() if place < at) and not repeats and _opens_post(top[at - 1]):
+            if (
+                at
+                and any(merit >= 2.5 for place, merit in scores.items() if place < at)
+                and not repeats
+                and _opens_post(top[at - 1])
+            ):
                 scores[at] -= 2
-        if _is_body(top, at) or (_may_be_body(line) and any(merit >= _CONVINCING for place, merit in scores.items() if place < at)):
+        if _is_body(top, at) or (
+            _may_be_body(line) and any(merit >= _CONVINCING for place, merit in scores.items() if place < at)
+        ):
             break
     best = max(scores, key=scores.__getitem__, default=None)
     if best is None or scores[best] < 1:
@@ -46,6 +57,13 @@ def find_title(lines: list[Line]) -> Title | None:
     text = subjects[best][0]
     lines[best].roles = {Role.SUBJECT}
     _mark_repeats(lines, best, keys[best])
+    if (
+        scores.get(best - 1, 0) >= 2.5
+        and subjects[best][1]
+        and text.isascii()
+        and UNSPACED.search(subjects[best - 1][0])
+    ):
+        text = f"{subjects[best - 1][0]}({text})"  # a mirror's translation, with the original under it
     if suffix := _SUFFIX.search(text):
         return Title(text[: suffix.start()], best, [suffix[1]])
     return Title(text, best)
@@ -71,7 +89,12 @@ def _key(text: str) -> str:
 def _can_be_title(line: Line, prefixes: set[Role]) -> bool:
     if line.kind in (Kind.FENCED, Kind.QUOTED) or len(line.text) > _LONGEST or line.size < 1.5:
         return False
-    if line.roles and not prefixes and not _ISSUE_NUMBER.search(line.text) and (line.certain or not (line.name or line.roles <= {Role.MENU, Role.ACTION})):
+    if (
+        line.roles
+        and not prefixes
+        and not _ISSUE_NUMBER.search(line.text)
+        and (line.certain or not (line.name or line.roles <= {Role.MENU, Role.ACTION}))
+    ):
         return False
     return not line.text.startswith(("http://", "https://")) and not line.text.endswith(("{", ";", ",", "，"))
 
@@ -83,7 +106,14 @@ def _leads_into_output(lines: list[Line], at: int) -> bool:
     line, after = lines[at : at + 2]
     if after.spaced:
         return after.is_code and at > 0 and bool(line.speech) and not line.ends_sentence and not lines[at - 1].roles
-    return after.is_code or (after.troubled and not line.ends_sentence and at > 0 and not asking(after) and len(after.speech) < 3)
+    return after.is_code or (
+        after.troubled
+        and after.text.isascii()
+        and not line.ends_sentence
+        and at > 0
+        and not asking(after)
+        and len(after.speech) < 3
+    )
 
 
 def _is_body(lines: list[Line], at: int) -> bool:
@@ -91,7 +121,9 @@ def _is_body(lines: list[Line], at: int) -> bool:
     if line.roles or line.is_label:
         return line.says(Role.ANSWER) and line.announces and at > 0
     if line.is_code:
-        return line.kind is Kind.FENCED or (at > 0 and lines[at - 1].is_text and not lines[at - 1].roles and lines[at - 1].size > 4)
+        return line.kind is Kind.FENCED or (
+            at > 0 and lines[at - 1].is_text and not lines[at - 1].roles and lines[at - 1].size > 4
+        )
     if line.announces:
         return line.size > 3
     sentence = line.text.endswith((".", "。")) or line.size > 25
@@ -109,7 +141,7 @@ def _may_be_body(line: Line) -> bool:
 def _stems(line: Line) -> set[str]:
     spoken = {at for phrase in line.speech if Role.COMMON in phrase.roles for at in range(phrase.first, phrase.stop)}
     words = [word for at, word in enumerate(line.words) if at not in spoken]
-    pairs = {one + other for one, other in zip(words, words[1:], strict=False) if UNSPACED.match(one)}
+    pairs = {one + other for one, other in pairwise(words) if UNSPACED.match(one)}
     return pairs | {word[:5] for word in words if len(word) > 2}
 
 
@@ -135,7 +167,8 @@ def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Ro
         (3, any(Role.RE in roles for roles in repeats)),
         (1.5, bool(repeats) and not line.is_name and not line.is_code),
         (2, line.text[0] in "[(【" and any(Role.SOLVED in phrase.roles and not phrase.first for phrase in phrases)),
-        (2, bool(re.search(r" #\d+$", line.text))),
+        (2, bool(_ISSUE_NUMBER.search(line.text))),
+        (-9, before is not None and not before.text),  # a chat message
         (1, line.text.endswith(("?", "？")) or line.troubled),
         (0.6 * min(len(shared), 3), not line.is_name),
         (-2, line.is_name and not line.troubled),
@@ -163,7 +196,14 @@ def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
         replying = Role.RE in prefixes and len(other) > 8 and (key.startswith(other[:-3]) or key in other)
         # An error that serves as the title is still wanted where the question shows it.
         shown = not before.roles and (line.is_code or before.announces)
-        if len(key) > 12 and key in other[1:] and re.search(r"[‘“«「《].{12,}[’”»」》]", line.text) and not line.is_code and line.size < lines[title_at].size + 9 and not asking(line):
+        if (
+            len(key) > 12
+            and key in other[1:]
+            and re.search(r"[‘“«「《].{12,}[’”»」》]", line.text)
+            and not line.is_code
+            and line.size < lines[title_at].size + 9
+            and not asking(line)
+        ):
             line.roles, line.certain = {Role.NOTICE}, True  # "The topic ‘…’ is closed"
         elif replying or (other == key and not shown):
             line.roles = {Role.RE if replying else Role.SUBJECT}

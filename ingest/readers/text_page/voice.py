@@ -42,7 +42,15 @@ def answer_start(lines: list[Line], least: int) -> int | None:
         lean += leanings[at]
         if lean >= max(best_lean, least) and _starts_paragraph(lines, at):
             best, best_lean = at, lean
-    return best
+    return best if best is not None or least > 1 else _after_question(lines, last_question + 1)
+
+
+def _after_question(lines: list[Line], at: int) -> int | None:
+    """Without a word of advice, an explanation with code after the closing question is still its answer."""
+    rest = lines[at:]
+    explains = bool(rest) and rest[0].size >= 10 and _starts_paragraph(lines, at) and any(line.is_code for line in rest)
+    shown = any(line.is_error for line in lines[:at])
+    return at if shown and explains and not any(asking(line) or line.is_error for line in rest) else None
 
 
 def _starts_paragraph(lines: list[Line], at: int) -> bool:

@@ -1,0 +1,146 @@
+"""Second thoughts on single lines, from their neighbours and from the page as a whole."""
+
+from itertools import pairwise
+
+from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line
+from fixbase.ingest.readers.text_page.seen import Seen
+from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role
+from fixbase.ingest.readers.text_page.voice import advice, asking
+
+_DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
+
+
+def read_in_context(lines: list[Line]) -> None:
+    _read_ways(lines)
+    _read_tables(lines)
+    _read_field_values(lines)
+    _read_numbers(lines)
+    _read_quote_intros(lines)
+    _read_repeats(lines)
+
+
+def _read_ways(lines: list[Line]) -> None:
+    marked = any(
+        line.says(Role.ANSWER, Role.ANSWERS, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE) for line in lines
+    )
+    marked = marked or sum(line.says(Role.DATE) for line in lines) > 2
+    for line in lines:
+        if line.says(Role.WAY):
+            line.roles = set() if marked or line.name else {Role.ANSWER}
+            line.certain, line.is_label = not marked, False
+
+
+def _read_tables(lines: list[Line]) -> None:
+    """Dates and numbers are data where rows of one form follow each other, or amid code."""
+    data = []
+    for before, line, after in zip(lines, lines[1:], lines[2:] + lines[-1:], strict=False):
+        if not line.roles or not line.roles <= _DATA:
+            continue
+        row = (
+            line.numbered
+            and len(line.tokens) > 1
+            and any(
+                other is not line and _form(other) == _form(line) and other.shape == line.shape
+                for other in (before, after)
+            )
+        )
+        in_code = (
+            before.is_code
+            and not before.roles
+            and not before.is_label
+            and not line.spaced
+            and after.is_code
+            and not after.spaced
+            and not after.is_label
+        )
+        announced = before.announces and not before.roles and not line.says(Role.NUMBER)
+        if row or (in_code and not line.says(Role.NUMBER)) or (announced and not line.certain):
+            data.append(line)
+    for line in data:
+        line.roles, line.kind, line.certain, line.is_label = set(), Kind.CODE, False, False
+
+
+def _form(line: Line) -> list[str]:
+    return [token.word if token.word in (NUMBER, DATE) else "" for token in line.tokens]
+
+
+def _read_field_values(lines: list[Line]) -> None:
+    """A date or number under a bare "Joined" or "Posts" is neither the post's date nor its score."""
+    for label, value in pairwise(lines):
+        bare = label.roles == {Role.FIELD} and label.size <= 2 and not label.numbered and not label.text.count(": ")
+        if bare and not value.name and value.roles in ({Role.DATE}, {Role.NUMBER}):
+            value.roles = {Role.FIELD}
+
+
+def _read_numbers(lines: list[Line]) -> None:
+    """A bare number is a post's number, a vote, or program output."""
+    numbers = []
+    for at, line in enumerate(lines):
+        if line.roles == {Role.NUMBER}:
+            before, after = lines[max(at - 1, 0)], lines[min(at + 1, len(lines) - 1)]
+            announced = before.text.endswith((":", "：")) and not before.roles
+            amid_code = before.is_code and after.is_code and not (line.spaced or after.spaced or after.is_label)
+            indented = line.raw.startswith("  ") and not (after.is_name or after.says(Role.DATE))
+            if indented or announced or amid_code:
+                line.roles, line.kind = set(), Kind.CODE
+            elif not (before.says(Role.NUMBER) and before is not line and before.value == (line.value or 0) - 1):
+                numbers.append((line, after))
+    rising: list[Line] = []
+    for line, after in numbers:
+        last = (rising[-1].value or 0) if rising else 0
+        if 0 < (line.value or 0) - last <= (4 if rising else 2) and not after.says(Role.NUMBER):
+            rising.append(line)
+    voted = any(line.says(Role.ANSWERS, Role.ANSWERED) and line.certain for line in lines)
+    if len(rising) >= 2 and len(rising) * 2 > len(numbers) and not voted:
+        for line in rising:
+            line.roles, line.certain, line.shape = {Role.POSITION}, True, "position"
+    elif len(numbers) >= 2 and not any(
+        line.says(Role.ANSWERED, Role.POSITION) or (line.says(Role.ANSWER) and line.numbered) for line in lines
+    ):
+        for line, after in numbers:
+            line.certain = after.kind is Kind.PROSE and after.size > 5
+
+
+def _read_quote_intros(lines: list[Line]) -> None:
+    """ "Ann wrote:" opens a quote if old text follows, and a post if new text does."""
+    seen = Seen()
+    for at, (line, after) in enumerate(pairwise(lines)):
+        if line.says(Role.QUOTE) and (line.name or line.says(Role.DATE)):
+            quoting = after.kind is Kind.QUOTED or seen.holds(after)
+            under_header = any(other.says(Role.DATE, Role.RE, Role.POSITION) for other in lines[max(at - 2, 0) : at])
+            line.roles = {Role.QUOTE} if quoting or under_header else line.roles - {Role.QUOTE} | {Role.BY}
+            line.certain = True
+        elif line.says(Role.DATE) and after.roles == {Role.QUOTE} and after.text.islower():
+            line.roles = {Role.QUOTE}  # wrapped by the mail program
+        seen.add(line)
+
+
+def _read_repeats(lines: list[Line]) -> None:
+    """Unknown buttons and mottoes give themselves away by standing beside known chrome again and again."""
+    places: dict[str, list[int]] = {}
+    for at, line in enumerate(lines):
+        if (
+            not line.roles
+            and line.is_text
+            and line.tokens
+            and line.size <= 25
+            and not line.announces
+            and not CODE_SIGNS.search(line.text)
+        ):
+            places.setdefault(line.shape, []).append(at)
+    repeated = [found for found in places.values() if len(found) > 1]
+    for _ in range(3):
+        for found in repeated:
+            line = lines[found[0]]
+            spoken = advice(line) or asking(line) or line.troubled
+            if len(found) == 2 and (spoken or line.size > 10):
+                continue
+            near = [[other.roles for other in lines[max(at - 1, 0) : at + 2] if other is not lines[at]] for at in found]
+            lonely = sum(
+                not any(roles)
+                and not (line.is_label and at + 2 < len(lines) and lines[at + 1].is_name and lines[at + 2].roles)
+                for at, roles in zip(found, near, strict=True)
+            )
+            if lonely <= (len(found) > 2 and not spoken) and not any(Role.QUOTE in roles[0] for roles in near):
+                for at in found:
+                    lines[at].roles = {Role.REPEATED}
