@@ -17,6 +17,7 @@ _COMMAND_OR_MENTION = re.compile(r"(?:^|\n)(?:/[a-z][a-z-]++(?![/.\w])|@(?:rustb
 _SENTENCE = re.compile(r"((?:[^.!?？。！؟\n]++|[.!?]++(?![\s*)\"”]|$)|(?<=[a-z,])\n(?=[a-z]))++)([.!?？。！؟]*)")
 _LIST_MARK = re.compile(r"\W{0,6}\d{1,2}\W{0,3}")
 _CLAUSE_END = re.compile("[,;，、；]")
+_LABELLED = re.compile(r"\W{0,4}\w{2,12}\W{0,3}[:：]")
 _ASKING_ENDS = ("吗", "嗎", "呢", "ですか", "ますか", "でしょうか", "나요", "까요")
 _UNSPACED = re.compile("[\u3040-\ud7af]")
 
@@ -106,6 +107,8 @@ def _sentence(text: str, lexicon: Lexicon, asks: bool, unfinished: bool) -> Sent
     if not words:
         return None
     cues, size = lexicon.read(words)
+    if "fix_heading" in label and length < len(words) and _LABELLED.match(text):
+        cues.add("solved")
     if not text.isascii() and _UNSPACED.search(text):
         size = (size + 1) * 2 // 3
     return Sentence(cues, size, asks)

@@ -282,7 +282,7 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
         else:
             size = _size_without_thanks(reading)
             rambles = venue is Venue.TRACKER and size > 50
-            own = not (reading.asks or unsettled or rambles) and (reading.has_block or size >= (25 if helper else 8))
+            own = not (reading.asks or unsettled or rambles) and (reading.has_block or size >= (25 if helper else 6))
         if helper and not unsettled and ("thanks" in reading.cues or ("works" in reading.cues and not own)):
             helper.role, helper.confirmed = Role.FIX, True
         if own:
