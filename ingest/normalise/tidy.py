@@ -137,7 +137,7 @@ def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
     """Drops a greeting, commands to bots, and the closing, name and footer. A post that holds nothing else stays."""
     if not blocks or not _has_several_lines(blocks):
         return blocks
-    blocks = [kept for block in blocks if (kept := _without_commands(block)).text] or blocks
+    blocks = [block for block in map(_without_commands, blocks) if block.text] or blocks
     kept = _without_last_lines(blocks, _signature_length(blocks, lexicon)) or blocks
     first, _, rest = kept[0].text.partition("\n")
     if kept[0].kind == "prose" and len(first) <= 40 and _is_only(first, "greeting", lexicon, names=2):
