@@ -73,7 +73,7 @@ def _cuts(gap: list[Line], earlier: list[list[Line]], *, site_marks_later: bool)
     if len(earlier) == 1:
         return not site_marks_later
     again = any(line.shape == marker.shape for line in earlier[-1][-30:])
-    return again or not opened_by.isdisjoint({Role.ACCEPTED, Role.QUESTION})
+    return again or opened_by == {Role.ANSWERS} or not opened_by.isdisjoint({Role.ACCEPTED, Role.QUESTION})
 
 
 def _share_out(gaps: list[list[Line]], posts: list[Post]) -> None:

@@ -94,8 +94,10 @@ def _is_discussion(posts: list[Post], title: str) -> bool:
     signed = sum(
         post.has(Role.POSITION, Role.SCORE, Role.LIKES) or (post.has(Role.DATE) and bool(post.author)) for post in posts
     )
-    spoken = tells_of_trouble(title) or any(
-        asking(line) or line.troubled for post in posts[:2] for line in post.content[:_OPENING_LINES]
+    spoken = (
+        any(post.has(Role.REPLIES, Role.ASKER) for post in posts)
+        or tells_of_trouble(title)
+        or any(asking(line) or line.troubled for post in posts[:2] for line in post.content[:_OPENING_LINES])
     )
     return (signed * 2 > len(posts) > 1 and spoken) or any(post.opens_with(Role.QUESTION) for post in posts[:1])
 
