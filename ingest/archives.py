@@ -13,7 +13,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from typing import Any, BinaryIO, cast
 
 from fixbase.ingest.folders import Folder, Listing, is_clutter
 from fixbase.ingest.inputs import CHUNK_BYTES, InputFile, printable
-from fixbase.ingest.limits import MAX_FOLDER_DEPTH, MAX_LINE_BYTES, Allowance
+from fixbase.ingest.limits import MAX_EXPANSION_RATIO, MAX_FOLDER_DEPTH, MAX_LINE_BYTES, Allowance
 from fixbase.ingest.threads import Skipped
 from fixbase.kb.exceptions import InputError, LimitError
 
@@ -96,7 +96,27 @@ def decompressed(file: InputFile, allowance: Allowance) -> InputFile:
         found = next(filter(None, (file.sibling(name + suffix) for suffix in ("", *_COMPRESSION_SUFFIXES))), None)
         return decompressed(found, allowance_for(found)) if found and is_compressed(found) else found
 
-    return replace(file, name=plain_name(file.name), open=open_stream, sibling=sibling)
+    plain = replace(file, name=plain_name(file.name), open=open_stream, sibling=sibling)
+    if _expands_wildly(decompress(io.BytesIO(file.start)), len(file.start)):
+        _measure(plain)
+    return plain
+
+
+def _expands_wildly(stream: Any, packed_bytes: int) -> bool:
+    with stream, suppress(*_DAMAGE):
+        return bool(stream.seek(MAX_EXPANSION_RATIO * packed_bytes) == MAX_EXPANSION_RATIO * packed_bytes)
+    return False
+
+
+def _measure(file: InputFile) -> None:
+    """Unpacking alone reaches the limit in a moment, where a reader would parse a bomb for minutes first."""
+    try:
+        for _ in file.chunks():
+            pass
+    except LimitError:
+        raise
+    except InputError:
+        return  # the reader meets the damage in its turn
 
 
 def plain_name(name: str) -> str:

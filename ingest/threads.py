@@ -19,7 +19,7 @@ class Answer(BaseModel):
     author_url: str | None = None
     by_asker: bool | None = None
     is_bot: bool | None = None
-    reply_to: str | None = Field(None, description="The id of the answer that this one replies to.")
+    reply_to: str | None = Field(default=None, description="The id of the answer that this one replies to.")
     url: str | None = None
     licence: str | None = None
     created: str | None = None
@@ -38,9 +38,10 @@ class Thread(BaseModel):
     lang: str | None = None
     title: str = ""
     body: str = ""
-    format: Literal["html", "markdown", "text", "jira"] | None = Field(None, description="Guessed when absent.")
+    format: Literal["html", "markdown", "text", "jira"] | None = Field(default=None, description="Guessed when absent.")
     kind: Literal["qa", "forum"] | None = Field(
-        None, description="qa: every answer is meant as one. forum: they are plain replies. Guessed when absent."
+        default=None,
+        description="qa: every answer is meant as one. forum: they are plain replies. Guessed when absent.",
     )
     tags: list[str] = Field(default_factory=list)
     score: int | None = None

@@ -1,5 +1,6 @@
 """Pages of a Confluence HTML export. Each is turned into Markdown and read as a note."""
 
+import html
 import re
 from collections.abc import Iterator
 
@@ -31,9 +32,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
         node.decompose()
     # The title of an expand macro or a panel is what a heading would be elsewhere.
     for node in reversed(content.css(".expand-control, .panelHeader:not(.codeHeader)")):
-        heading = LexborHTMLParser("<h5></h5>").css_first("h5")
-        heading.insert_child(node.text().strip())
-        node.replace_with(heading)
+        node.replace_with(LexborHTMLParser(f"<h5>{html.escape(node.text().strip())}</h5>").css("h5")[0])
     title_node, author = (
         page.css_first("#title-text") or page.css_first("title"),
         page.css_first(".page-metadata .author"),

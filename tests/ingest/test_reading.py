@@ -141,7 +141,8 @@ def test_a_link_in_an_archive_is_not_followed(tmp_path):
 @pytest.mark.parametrize("pack", [zipped, partial(tarred, mode="w:gz"), seven_zipped, lambda m: bz2.compress(m["t"])])
 def test_an_archive_bomb_is_refused(pack, monkeypatch):
     monkeypatch.setattr(limits, "FREE_EXPANSION_BYTES", 100_000)
-    assert "archive bomb" in read(pack({"t": ONE + b" " * 2_000_000}))[-1].reason
+    (refused,) = read(pack({"t": ONE + b" " * 2_000_000}))
+    assert "archive bomb" in refused.reason
 
 
 def test_nesting_is_limited():
@@ -269,7 +270,7 @@ def test_another_package_can_add_a_reader(tmp_path, monkeypatch):
         ("stackexchange-dump/french-meta", 274),
         ("stackexchange-dump/beer.stackexchange.com.7z", 1029),
         ("sede-csv", 179),
-        ("slack", 2),
+        ("slack", 2),  # the opening message of a third was deleted
         ("mbox", 4),
     ],
 )
