@@ -19,7 +19,7 @@ _CHAT = re.compile(
 )
 _SIGNED = re.compile(r"\s[–—]\s+([^–—]{2,90})$")
 _JAMMER = re.compile(r"(?:[ -@] [A-~]){3,12} ?$")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff\u2060\xa0\u202f\u3000"), " ")
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff\u2060\xa0\u202f\u3000"), " ")
 
 
 def read_lines(text: str) -> list[Line]:
