@@ -11,6 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from starlette.testclient import TestClient
+
+from fixbase.api.http.app import create_app
+from fixbase.api.http.settings import ServerSettings
 
 STARTUP_SECONDS = 600  # a first start with the real model downloads and exports it
 
@@ -24,6 +28,16 @@ class Server:
 
     def log(self):
         return self.log_path.read_text(errors="replace")
+
+
+def client_for(kb, peer="127.0.0.1", **settings):
+    """The real app in this process, which is quicker to start than a server."""
+    app = create_app(kb, ServerSettings.load(**settings))
+    return TestClient(app, base_url="http://localhost", client=(peer, 50000), follow_redirects=False)
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
 
 
 def free_port():

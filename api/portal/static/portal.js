@@ -49,7 +49,7 @@ function setUpSearch(form, box, results) {
 
   function onFile(file) {
     attach.classList.toggle("chosen", Boolean(file));
-    attach.querySelector("span").textContent = file?.name ?? "Choose a log file";
+    attach.querySelector("span").textContent = file?.name ?? "Log file…";
     attach.querySelector("input").value = "";
   }
 

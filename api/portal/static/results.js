@@ -62,15 +62,18 @@ export function handleSearches({ form, results, dropZone, load, show, onFile = (
   const box = form.querySelector("textarea");
   let file = null;
   let running = null;
+  let searched = results.firstChild ? box.value : null;
 
   async function search(line) {
     if (!file && !box.value.trim()) return box.focus();
     running?.abort();
+    searched = box.value;
     const { signal } = (running = new AbortController());
     results.setAttribute("aria-busy", "true");
     try {
       show(await load({ log: file ?? box.value, line, signal }));
       addCopyButtons(results);
+      if (box.value.includes("\n")) box.scrollTo(0, 0);
     } catch (error) {
       if (signal.aborted) return;
       const textContent = error instanceof TypeError ? "The server cannot be reached. Try again." : error.message;
@@ -105,6 +108,8 @@ export function handleSearches({ form, results, dropZone, load, show, onFile = (
   });
   box.addEventListener("paste", (event) => {
     const text = event.clipboardData.getData("text");
+    // A paste at the end of what was just searched is the next error, not more of this one.
+    if (box.value === searched && box.selectionStart === box.value.length) box.select();
     if (text.length > LONG_PASTE) {
       event.preventDefault();
       useFile(new File([text], "the pasted log"));
@@ -122,7 +127,7 @@ export function handleSearches({ form, results, dropZone, load, show, onFile = (
   }
   results.addEventListener("click", (event) => {
     const pick = event.target.closest("[data-line]");
-    if (!pick || event.ctrlKey || event.metaKey || !(file || box.value.includes("\n"))) return;
+    if (!pick || event.ctrlKey || event.metaKey || (!file && box.value.split("\n").length < pick.dataset.line)) return;
     event.preventDefault();
     search(pick.dataset.line);
   });

@@ -1,0 +1,58 @@
+from fixbase.ingest.pipeline import add_thread
+from fixbase.ingest.threads import Thread
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.settings import Settings
+from tests.examples import QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
+
+
+def ask(kb, query, collections=None):
+    kb.gaps.note(query, kb.search(query, filters=Filters(collections=collections)), collections)
+
+
+def test_misses_are_grouped_by_signature_and_sorted_by_count(kb):
+    fill(kb)
+    ask(kb, UNKNOWN_ERROR)
+    for user in ("ada", "bob"):
+        ask(kb, f"OSError: cannot whittle /home/{user}/work/plank.txt")
+    ask(kb, QUOTA_ERROR)
+    assert [(gap.signature, gap.searches) for gap in kb.gaps.open()] == [
+        ("OSError: cannot whittle <path> plank.txt", 2),
+        (UNKNOWN_ERROR, 1),
+    ]
+    days = kb.gaps.days()
+    assert (sum(day.searches for day in days), sum(day.answered for day in days)) == (4, 1)
+
+
+def test_a_gap_closes_once_a_record_matches(kb):
+    ask(fill(kb), UNKNOWN_ERROR)
+    assert len(kb.gaps.open()) == 1
+    add_thread(kb, Thread(title="The flange will not mesh", errors=[UNKNOWN_ERROR], answers=["Oil the pinion."]))
+    assert kb.gaps.open() == []
+
+
+def test_neither_the_paste_nor_its_secrets_are_stored(kb):
+    ask(kb, f"compiling marmalade\nError: the registry refused the token {fake_token()}\n")
+    [gap] = kb.gaps.open()
+    assert "[REDACTED]" in gap.signature
+    stored = b"".join(path.read_bytes() for path in kb.folder.glob("fixbase.db*"))
+    assert b"marmalade" not in stored and fake_token().encode() not in stored
+
+
+def test_a_gap_is_seen_and_dismissed_only_by_those_who_see_its_collections(kb):
+    ask(kb, UNKNOWN_ERROR, ["default", "internal"])
+    assert kb.gaps.open(["default"]) == []
+    assert not any(day.searches for day in kb.gaps.days(["default"]))
+    kb.gaps.dismiss(UNKNOWN_ERROR, ["default"])
+    assert len(kb.gaps.open()) == 1
+    kb.gaps.dismiss(UNKNOWN_ERROR, ["internal", "default"])
+    assert kb.gaps.open() == []
+
+
+def test_turning_retention_off_forgets_everything(kb):
+    ask(kb, UNKNOWN_ERROR)
+    kb.gaps.save()
+    with KnowledgeBase.open(kb.folder, settings=Settings(gap_days=0)) as forgetful:
+        ask(forgetful, QUOTA_ERROR)
+        assert forgetful.gaps.open() == []
+        assert not any(day.searches for day in forgetful.gaps.days())
