@@ -20,7 +20,9 @@ def _install_prefixes() -> re.Pattern[str]:
     for folder in folders + [folder.resolve() for folder in folders]:
         prefixes.add(str(folder.parent if folder.name in ("bin", "sbin") else folder))
     private = sorted(prefixes - {"/", "/usr", "/usr/local"}, key=len, reverse=True)
-    return re.compile(rf"(?:(?<![\w.-])|(?<=-[IL])|(?<=\.\.))(?:{'|'.join(map(re.escape, ['/usr/local', *private]))})(?![\w-])")
+    return re.compile(
+        rf"(?:(?<![\w.-])|(?<=-[IL])|(?<=\.\.))(?:{'|'.join(map(re.escape, ['/usr/local', *private]))})(?![\w-])"
+    )
 
 
 def neutral(output: str, scratch: Path) -> str:
