@@ -5,7 +5,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from bench.ranking.background import learn_background
+from bench.ranking.background import learn_background, learn_centre
 from bench.ranking.examples import Example, bench_examples, read_queries, starter_examples
 from bench.ranking.fitting import fit
 from bench.ranking.glossary import learn_glossary
@@ -31,6 +31,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.background:
         learn_background(arguments.background)
+        with KnowledgeBase.open(arguments.kb) as kb:
+            learn_centre(kb)
     if arguments.locales:
         learn_glossary(arguments.locales)
     examples = collect(arguments.kb, arguments.queries, arguments.second_runs)

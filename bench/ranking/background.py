@@ -1,4 +1,4 @@
-"""Counts in how many public threads each term occurs. Only hashes of the terms are kept."""
+"""What is learned from threads without labels: how common each term is, and the mean of their vectors."""
 
 import gzip
 import html
@@ -10,8 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from fixbase.kb.index.vectors import CENTRE_FILE
+from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.search.terms import terms
 from fixbase.kb.search.weights import BACKGROUND_FILE, term_hash
+from fixbase.kb.store.vectors import StoredVectors
 
 _THREADS_PER_FILE = 4000  # so that no one community sets the tone
 _MIN_THREADS = 5
@@ -19,6 +22,7 @@ _TAG = re.compile(r"<[^<>]{1,500}>")
 
 
 def learn_background(corpus_files: list[Path]) -> None:
+    """Only hashes of the terms are kept."""
     counts: Counter[str] = Counter()
     threads = 0
     for path in corpus_files:
@@ -32,3 +36,11 @@ def learn_background(corpus_files: list[Path]) -> None:
     hashes, numbers = np.array(kept, dtype=np.uint32).T
     np.savez_compressed(BACKGROUND_FILE, hashes=hashes, counts=numbers, threads=threads)
     print(f"{len(kept):,} terms of {threads:,} threads in {BACKGROUND_FILE.name}")
+
+
+def learn_centre(kb: KnowledgeBase) -> None:
+    stored = StoredVectors(kb.database)
+    model = stored.model(kb.database.position().model_key)
+    assert model, "the knowledge base is embedded"
+    rows = [change.rows(model.dimension) for change in stored.changes(model.key, 0, 100_000)]
+    np.savez(CENTRE_FILE, centre=np.concatenate(rows).mean(axis=0, dtype=np.float32))

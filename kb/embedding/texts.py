@@ -18,7 +18,8 @@ _MARKUP = re.compile(r"https?://\S+|[#*`>|\[\]]+")
 def record_texts(record: Record) -> list[str]:
     """The original, then each translation."""
     error = query_text(record.errors[0])[:_MAX_ERROR_CHARACTERS] if record.errors else ""
-    texts = [_joined(record.title, error, prose(record.problem))]
+    fix = prose(record.solutions[0].text) if record.solutions else ""  # reached only if the problem is short
+    texts = [_joined(record.title, error, prose(record.problem), fix)]
     texts += [_joined(translation.title, prose(translation.problem)) for translation in record.translations]
     return texts[:MAX_TEXTS_PER_RECORD]
 

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -15,8 +16,11 @@ from fixbase.kb.embedding.embedder import Model
 from fixbase.kb.files import replacing
 from fixbase.kb.index.neighbours import EXACT_UP_TO, Neighbours
 from fixbase.kb.progress import Progress
+from fixbase.kb.settings import DEFAULT_MODEL
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.vectors import StoredVectors, VectorChange
+
+CENTRE_FILE = Path(__file__).parents[1] / "search" / "learned" / "centre.npz"
 
 _VECTORS_PER_READ = 4096
 _CHANGED_SHARE_BEFORE_SNAPSHOT = 0.1
@@ -27,6 +31,7 @@ class VectorIndex:
 
     def __init__(self, folder: Path, database: Database, model: Model, progress: Progress) -> None:
         self.model = model
+        self._centre = _centre_of(model)
         self._stored, self._progress = StoredVectors(database), progress
         self._snapshot, self._mark = folder / "vectors.faiss", folder / "vectors.json"
         self._file_lock = FileLock(folder / "vectors.lock")
@@ -79,16 +84,17 @@ class VectorIndex:
 
     def nearest(self, query: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]:
         with self._using:
-            return self._neighbours.nearest(query, limit, among)
+            return self._neighbours.nearest(self._centred(query), limit, among)
 
     def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]:
         with self._using:
-            return self._neighbours.similarities(query, keys)
+            return self._neighbours.similarities(self._centred(query), keys)
 
     def agrees_with_store(self) -> bool:
         with self._updating:
             indexed = self._neighbours.keys()
-            later, stored = set(), set()
+            later: set[int] = set()
+            stored: set[int] = set()
             for changes in self._changes(0):
                 later.update(change.record_key for change in changes if change.changed > self._position)
                 stored.update(change.record_key for change in changes if change.vectors)
@@ -99,10 +105,17 @@ class VectorIndex:
             after = changes[-1].changed
             yield changes
 
-    def _by_key(self, changes: list[VectorChange]) -> dict[int, NDArray[np.float16]]:
-        return {change.record_key: change.rows(self.model.export.dimension) for change in changes}
+    def _by_key(self, changes: list[VectorChange]) -> dict[int, NDArray[np.float32]]:
+        rows = [change.rows(self.model.export.dimension) for change in changes]
+        centred = np.split(self._centred(np.concatenate(rows)), np.cumsum([len(each) for each in rows])[:-1])
+        return {change.record_key: each for change, each in zip(changes, centred, strict=True)}
 
-    def _sample(self, size: int) -> NDArray[np.float16]:
+    def _centred(self, vectors: NDArray[Any]) -> NDArray[np.float32]:
+        moved = vectors - self._centre
+        centred: NDArray[np.float32] = moved / np.linalg.norm(moved, axis=-1, keepdims=True)
+        return centred
+
+    def _sample(self, size: int) -> NDArray[np.float32]:
         stride = max(1, size // Neighbours.sample_size(size))
         return np.concatenate([rows for page in self._changes(0) for rows in self._by_key(page[::stride]).values()])
 
@@ -132,8 +145,16 @@ class VectorIndex:
                 draft.write_text(json.dumps(self._mark_at(self._position)))
 
     def _mark_at(self, position: int) -> dict[str, object]:
-        checksum = 0
+        checksum = zlib.crc32(self._centre.tobytes())
         with self._snapshot.open("rb") as file:
             while block := file.read(1 << 22):
                 checksum = zlib.crc32(block, checksum)
         return {"identity": self.model.identity, "model": self.model.key, "position": position, "crc32": checksum}
+
+
+def _centre_of(model: Model) -> NDArray[np.float32]:
+    """All of the default model's vectors lean one way. Taking that out spreads them and ranks better."""
+    if model.export.name != DEFAULT_MODEL:
+        return np.zeros(model.export.dimension, np.float32)
+    with np.load(CENTRE_FILE) as arrays:
+        return np.asarray(arrays["centre"], np.float32)

@@ -8,7 +8,7 @@ from sqlmodel import col, select
 from fixbase.kb.copies import merge_copies
 from fixbase.kb.edits import Edits, absorb, with_votes
 from fixbase.kb.records import Record
-from fixbase.kb.store.codec import digest, pack_record, unpack_record
+from fixbase.kb.store.codec import digest, pack_record, storable, unpack_record
 from fixbase.kb.store.database import Write
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, ThreadRow, VectorRow, VoteRow
 
@@ -17,10 +17,11 @@ MAX_LABEL = 200
 
 def summary_columns(record: Record) -> dict[str, Any]:
     translated = (f"{translation.title}\n{translation.problem}" for translation in record.translations)
+    best_fix = (solution.text for solution in record.solutions[:1])
     return {
         "solved": bool(record.solutions),
-        "source": record.source and record.source[:MAX_LABEL],
-        "text_digest": digest(record.title, record.problem, *record.errors, *translated),
+        "source": record.source and storable(record.source[:MAX_LABEL]),
+        "text_digest": digest(record.title, record.problem, *record.errors, *translated, *best_fix),
     }
 
 
@@ -30,7 +31,7 @@ def labels(record: Record) -> set[tuple[str, str]]:
 
 
 def label_of(text: str) -> str:
-    return text.strip().lower()[:MAX_LABEL]
+    return storable(text.strip().lower()[:MAX_LABEL])
 
 
 def language_of(code: str) -> str:
