@@ -5,6 +5,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,6 @@ class VectorIndex:
 
     def __init__(self, folder: Path, database: Database, model: Model, progress: Progress) -> None:
         self.model = model
-        self._centre = _centre_of(model)
         self._stored, self._progress = StoredVectors(database), progress
         self._snapshot, self._mark = folder / "vectors.faiss", folder / "vectors.json"
         self._file_lock = FileLock(folder / "vectors.lock")
@@ -84,11 +84,11 @@ class VectorIndex:
 
     def nearest(self, query: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]:
         with self._using:
-            return self._neighbours.nearest(self._centred(query), limit, among)
+            return self._neighbours.nearest(centred(query, self.model), limit, among)
 
     def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]:
         with self._using:
-            return self._neighbours.similarities(self._centred(query), keys)
+            return self._neighbours.similarities(centred(query, self.model), keys)
 
     def agrees_with_store(self) -> bool:
         with self._updating:
@@ -107,13 +107,8 @@ class VectorIndex:
 
     def _by_key(self, changes: list[VectorChange]) -> dict[int, NDArray[np.float32]]:
         rows = [change.rows(self.model.export.dimension) for change in changes]
-        centred = np.split(self._centred(np.concatenate(rows)), np.cumsum([len(each) for each in rows])[:-1])
-        return {change.record_key: each for change, each in zip(changes, centred, strict=True)}
-
-    def _centred(self, vectors: NDArray[Any]) -> NDArray[np.float32]:
-        moved = vectors - self._centre
-        centred: NDArray[np.float32] = moved / np.linalg.norm(moved, axis=-1, keepdims=True)
-        return centred
+        moved = np.split(centred(np.concatenate(rows), self.model), np.cumsum([len(each) for each in rows])[:-1])
+        return {change.record_key: each for change, each in zip(changes, moved, strict=True)}
 
     def _sample(self, size: int) -> NDArray[np.float32]:
         stride = max(1, size // Neighbours.sample_size(size))
@@ -145,16 +140,20 @@ class VectorIndex:
                 draft.write_text(json.dumps(self._mark_at(self._position)))
 
     def _mark_at(self, position: int) -> dict[str, object]:
-        checksum = zlib.crc32(self._centre.tobytes())
+        checksum = zlib.crc32(_centre().tobytes())
         with self._snapshot.open("rb") as file:
             while block := file.read(1 << 22):
                 checksum = zlib.crc32(block, checksum)
         return {"identity": self.model.identity, "model": self.model.key, "position": position, "crc32": checksum}
 
 
-def _centre_of(model: Model) -> NDArray[np.float32]:
+def centred(vectors: NDArray[Any], model: Model) -> NDArray[np.float32]:
     """All of the default model's vectors lean one way. Taking that out spreads them and ranks better."""
-    if model.export.name != DEFAULT_MODEL:
-        return np.zeros(model.export.dimension, np.float32)
+    moved = vectors.astype(np.float32) - (_centre() if model.export.name == DEFAULT_MODEL else 0)
+    return np.asarray(moved / np.linalg.norm(moved, axis=-1, keepdims=True))
+
+
+@cache
+def _centre() -> NDArray[np.float32]:
     with np.load(CENTRE_FILE) as arrays:
         return np.asarray(arrays["centre"], np.float32)

@@ -3,6 +3,7 @@
 from tantivy import Document, SchemaBuilder
 
 from fixbase.kb.filters import Filters
+from fixbase.kb.records import Record
 from fixbase.kb.search.profile import Profile
 from fixbase.kb.search.terms import pairs
 from fixbase.kb.store.codec import storable, unpack_record
@@ -25,13 +26,14 @@ SCHEMA = (
 
 
 def document_of(change: RecordChange) -> Document | None:
-    if change.document is None:
-        return None
-    record = unpack_record(change.document)
+    return document_for(change.key, change.changed, unpack_record(change.document)) if change.document else None
+
+
+def document_for(key: int, changed: int, record: Record) -> Document:
     profile = Profile.of(record)
     document = Document()
-    document.add_unsigned("key", change.key)
-    document.add_unsigned("changed", change.changed)
+    document.add_unsigned("key", key)
+    document.add_unsigned("changed", changed)
     for kind, label in [*labels(record), ("collection", record.collection), ("source", record.source or "")]:
         document.add_text("label", _label(kind, label))
     if record.solutions:

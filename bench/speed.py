@@ -1,0 +1,71 @@
+"""Times fixbase beside the stock sentence-transformers and FAISS recipe, in one run. Use a quiet machine."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.running import FIXBASE, Server, fixbase_server, free_port, megabytes, server, timed
+
+_ERROR = "TypeError: unsupported operand type(s) for +: 'int' and 'str'"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    parser.add_argument("--kb", type=Path, required=True, help="filled from --corpus if it does not exist, else reused")
+    parser.add_argument("--corpus", nargs="+", default=[])
+    parser.add_argument("--judge", required=True, help="the scoring program")
+    parser.add_argument("--peer", help="the program that serves the stock recipe; without it, only fixbase is timed")
+    parser.add_argument("--peer-threads", default="1000", help="how many threads the peer indexes")
+    arguments = parser.parse_args()
+    if not arguments.kb.exists():
+        time_ingest(arguments.kb, arguments.corpus)
+    time_cold_starts(arguments.kb)
+    with fixbase_server(arguments.kb) as ours:
+        print(f"fixbase: ready in {ours.startup_seconds:.1f} s", flush=True)
+        if not arguments.peer:
+            time_searches(arguments.judge, {"fixbase": ours})
+            return
+        port = free_port()
+        command = [sys.executable, arguments.peer, "stock", str(port), "--first", arguments.peer_threads]
+        with server(command, port, "/openapi.json") as stock:
+            assert stock.process.stdout
+            print(f"stock: {stock.process.stdout.readline().strip()}")
+            time_searches(arguments.judge, {"fixbase": ours, "stock": stock})
+
+
+def time_ingest(kb: Path, corpus: list[str]) -> None:
+    """Words first and then vectors, as one `ingest` does, but timed apart. The second run also reads the input again."""
+    command = [*FIXBASE, "ingest", *corpus, "--kb", str(kb)]
+    words, vectors = timed([*command, "--no-embed"]), timed(command)
+    records = json.loads(subprocess.check_output([*FIXBASE, "stats", "--json", "--kb", str(kb)]))["records"]
+    print(f"fixbase: {records:,} records")
+    print(
+        f"fixbase: searchable by words at {records / words.seconds:.0f} threads/s, peak {words.peak_megabytes:.0f} MB"
+    )
+    rate = records / (words.seconds + vectors.seconds)
+    print(f"fixbase: embedded at {rate:.0f} threads/s, peak {vectors.peak_megabytes:.0f} MB", flush=True)
+
+
+def time_cold_starts(kb: Path) -> None:
+    commands = {
+        "fixbase search": [*FIXBASE, "search", _ERROR, "--kb", str(kb)],
+        "fixbase --help": [*FIXBASE, "--help"],
+        "import sentence_transformers": [sys.executable, "-c", "import sentence_transformers"],
+    }
+    for name, command in commands.items():
+        seconds = statistics.median(timed(command, allowed=(0, 1)).seconds for _ in range(3))
+        print(f"{name}: {seconds:.2f} s", flush=True)
+
+
+def time_searches(judge: str, servers: dict[str, Server]) -> None:
+    figures = subprocess.check_output([judge, "speed", *(each.url for each in servers.values())], text=True)
+    for name, each in servers.items():
+        figures = figures.replace(each.url, name) + f"{name} memory: {megabytes(each.process.pid):.0f} MB\n"
+    print(figures, end="")
+
+
+if __name__ == "__main__":
+    main()
