@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
 from fixbase.kb.failures.features import candidates_in
@@ -9,7 +10,7 @@ from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, kind_of
 from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import Scored, by_rule, distinct, prior
+from fixbase.kb.failures.ranking import Scored, by_rule, causes_first, distinct, prior
 from fixbase.kb.failures.scorer import shipped_scorer
 from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps, read_steps
@@ -20,6 +21,8 @@ _TEXT_LENGTH = 1000
 _CONTEXT_LENGTH = 1500
 _READ_WHOLE = 30  # up to this many lines, each is classified
 _SHORT = 100  # up to this many, rules rank the messages
+_FEW = 12  # lines of output that count as a message whatever they say
+_SPARE = 5
 _LONG_LINE = 4000
 _CONTEXT_REACH = 40
 _KEY_MATERIAL = re.compile(r"(?m)^[ \t]*[A-Za-z0-9+/]{60,}={0,2}$\n?")
@@ -80,14 +83,18 @@ def _typed(line: str, kind: Kind, terminal: bool) -> bool:
 def _after_last_command(output: Output, filled: list[int], taken: set[int]) -> list[Message]:
     """Someone who pastes a command and its few lines of output means that output, whatever its words."""
     printed: list[int] = []
-    for at in reversed(filled[-6:]):
+    for at in reversed(filled[-_FEW:]):
         if output.kind(at) != Kind.COMMAND:
             printed.append(at)
         elif printed:
             first = printed[-1]
             plain = output.kind(first) == Kind.PLAIN and first not in taken and not is_personal(output.lines[first])
-            return [message_at(output, first, Kind.HINT)] if plain and len(output.lines[first].split()) > 2 else []
+            return [message_at(output, first, Kind.HINT)] if plain and _is_sentence(output.lines[first]) else []
     return []
+
+
+def _is_sentence(line: str) -> bool:
+    return len(line.split()) > 2 or line.endswith("。")
 
 
 def _ranked_by_rule(output: Output, messages: list[Message]) -> list[Scored]:
@@ -149,7 +156,7 @@ def find_failures(paste: str, limit: int = 5) -> list[Failure]:
     else:
         scored = _ranked_by_rule(output, _short_messages(output))
     failures: list[Failure] = []
-    for score, message in distinct(scored):
+    for score, message in causes_first(list(islice(distinct(scored), limit + _SPARE))):
         if len(failures) >= limit:
             break
         if text := _safe(message.text, _TEXT_LENGTH):

@@ -89,6 +89,7 @@ def _worded(line: str, body: str) -> Kind:
         and not exception
         and signs.ADVICE.shows_in(lower)
         and not has_phrase(lower[:60])
+        and not is_located(body)
     ):
         return Kind.ADVICE
     if signs.SOURCE.match(body) and not (line.startswith("E ") or is_located(body) or _opens_with_phrase(lower)):

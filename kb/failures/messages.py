@@ -18,6 +18,7 @@ _LONGEST_LINE = 4000
 
 _TERRAFORM_PLACE = re.compile(r"\s*(?:on \S.* line \d+|with [\w.\[\]\"-]+,$|on <)")
 _TERRAFORM_QUOTE = re.compile(r"\s*(?:\d+:(?:\s|$)|[├|]?[─-]{6}|\(source code not)")
+_YAML_PLACE = re.compile(r'^in "[^"]+", line \d+, column \d+$')
 _CHAINED = re.compile(r"\s*(?:During handling of the above|The above exception was|Caused by: \S)")
 _NEW_ERROR = re.compile(r"(?i)\s*(?:╷|│? ?(?:error|warning): )")
 _NPM_BOILERPLATE = re.compile(
@@ -87,6 +88,10 @@ def _continues(output: Output, message: Message, at: int) -> bool:
     body, last = untagged(line), message.lines[-1]
     if kind == Kind.NOTE or (head.lstrip().startswith("! [") and line.startswith("error: ")):  # git's rejected push
         return True
+    if _YAML_PLACE.search(last, 0, READ) and not message.around and at == message.end:
+        return Kind.PLAIN <= kind < Kind.LABELLED and not is_personal(line)
+    if message.around and message.around[-1].endswith(" {") and line.startswith("  "):  # a Node error's fields
+        return "[cause]" not in line
     tag, own_tag = TAG.match(head), TAG.match(line)
     if tag and own_tag and tag[0].strip() == own_tag[0].strip() and "info" not in tag[0].lower():
         separate = kind == Kind.EXCEPTION or is_located(body.strip())
@@ -94,6 +99,8 @@ def _continues(output: Output, message: Message, at: int) -> bool:
     opened = last.endswith((":", "：", ",", "{", "(")) and not message.around
     if kind >= Kind.LABELLED or kind in (Kind.WARNING, Kind.ECHO, Kind.HEALTHY):
         nested = indent(line) > indent(head) and message.kind != Kind.WARNING and not is_located(body.strip())
+        if kind == Kind.ECHO:
+            return opened and nested
         return kind >= Kind.LABELLED and not message.around and (nested or (opened and len(last) < 40))
     if opened:
         return not is_personal(line) or indent(line) > indent(head)

@@ -22,11 +22,18 @@ _PRIORS = {
 }
 # These announce a failure that another line explains.
 _ANNOUNCES = re.compile(
-    r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$|failed[.:!]?$"
+    r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$"
+    r"|(?<!ication )failed[.:!]?$"
     r"|\bsee (?:the )?(?:logs?|output)"
     r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$"
     r"|^exception in thread \S+$|failed building wheel|command failed\b"
 )
+# What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
+_FOLLOWS = re.compile(
+    r"(?i)returned (?:an )?error(?: code|: \d)|error is not recoverable|could not read from remote|child returned"
+    r"|encountered problems|errors were encountered|\"unhandled error\"|treated as errors|^error \w+ing [a-z ]+$"
+)
+_SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
 _REPEAT_ODDS = 7  # a later report of a failure is named only if it is this much likelier than the first
 _DIGITS = str.maketrans("", "", "0123456789")
 # What differs between two reports of one failure. Codes such as E0308 and ORA-00942 stay.
@@ -42,6 +49,8 @@ def prior(message: Message) -> float:
         score *= 0.3
     if len(message.lines) == 1 and (" " not in message.text or _ANNOUNCES.search(message.text, 0, READ)):
         score *= 0.75
+    elif _FOLLOWS.search(message.lines[0], 0, READ):
+        score *= 0.55
     return score
 
 
@@ -62,6 +71,19 @@ def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
         scored.append((weight * max(0.96**earlier, 0.7), message))
         earlier += message.kind >= Kind.PHRASE and not message.wrapper
     return scored
+
+
+def causes_first(ranked: list[Scored]) -> list[Scored]:
+    """Put what only accompanies a failure well below the best one."""
+    if not ranked or _accompanies(ranked[0][1]):
+        return ranked
+    most = ranked[0][0] * _SIDE_SHARE
+    capped = [(min(score, most) if _accompanies(message) else score, message) for score, message in ranked]
+    return sorted(capped, key=lambda pair: -pair[0])
+
+
+def _accompanies(message: Message) -> bool:
+    return message.wrapper or message.survived or message.kind in (Kind.ECHO, Kind.WARNING)
 
 
 def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:

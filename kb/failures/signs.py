@@ -62,7 +62,7 @@ SOURCE = _verbose(r"""
         |static|const|let|var|func|fn|pub|impl|use|using|echo|puts|printf?|assert|if|for|while|case|match|package|async
         |await|function|extern|struct|enum|type|self|this)(?:[\ (.!{]|:$) | with\ \S+\(.*:$
   | from\ [\w.]+\ import | [\w$.\[\]'"]++(?:,\ \w+)*\ (?::|\+)?=\ | \#(?:include|define|if|!?\[)
-  | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!.*\):\ ) | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
+  | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!:\ |.*\):\ ) | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
   | ["'][\w-]+["']\ ?: | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
   | \w++:\ ['"][^'"]*['"],$ | (?:CREATE|ALTER|DROP|INSERT|SELECT|UPDATE)\ [A-Z*]""")
 CASED_LABEL = Sign(
@@ -74,6 +74,8 @@ CASED_LABEL = Sign(
         **{word: rf"(?<![\w/.=-]){word}(?![\w/=-]|\.\w)" for word in ("SEVERE", "CRITICAL", "PANIC")},
         **{word: rf"\b{word}\d{{4}}" for word in ("ORA-", "PLS-", "TNS-")},
         "error ": r"\berror\ [A-Z]{1,6}\d{3}",
+        "! =>": r"\b(?:FAILED|UNREACHABLE)!\ =>",
+        " Warning ": r"\ Warning\ +(?:Failed\w*|BackOff|Unhealthy|Evicted|\w+Failed)\ ",  # a Kubernetes event
     },
 )
 EXCEPTION = _verbose(r"""
@@ -89,13 +91,14 @@ TEST = Sign(
       | \d+\.\ (?:Failure|Error) | rspec\ \./ | ----\ .*\ stdout\ ----""",
     {
         "FAIL": r"\s(?:FAIL(?:ED)?|FAILURE!?)\W*(?:\[\ *\d+%\]|\(.*\))?$ | \[FAIL(?:ED)?\]",
+        "..Failed": r"\.\.\.Failed$",
         **{mark: rf"{mark}\ufe0f?\s*\S" for mark in "✖✗✘❌"},
     },
 )
 LOCATION = _verbose(r"""
     (?:[A-Z]:)?[^\s:(]++(?<=[\w>])(?::\s?\d+|\(\d+(?:,\d+)?\)|:\ line\ \d+)(?<![\d:]{2}:\d\d)[\d:,-]*+\s*[^\d\s:]""")
 FILE_NAME = re.compile(r"(?:\.[A-Za-z]\w{0,9}|file|>|sh)[:(]")
-PROGRAM = re.compile(r"-?(?:[./~][\w./+-]++|[a-z][a-z\d_.+@-]*+)(?:\[\d+\])? ?: +\S+ ?\S")
+PROGRAM = re.compile(r"-?(?:[./~][\w./+-]++|[a-z][a-z\d_.+@-]*+)(?:\[\d+\])? ?: {1,2}\S+ ?\S")
 # A level that a logger or build tool puts before every line, stack frames included.
 TAG = _verbose(r"""
     \s*(?:\[(?i:error|info|warn(?:ing)?)\](?:\ :)? | npm\ (?:ERR!|error) | E(?=\ \ )
@@ -207,13 +210,14 @@ LABEL = Sign(
       | \*\*\ \( | msg\ \d+,\ level
       | \W{0,3}(?:fatal\ )?error\ (?![=|]
       |(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
-      | failure/error | !\ [a-z\[] | @\ +warning:.*@$ | exception\ in\ | caused\ by: | conflict\ \(
+      | failure/error | !\ [a-z\[] | @\ +warning:.*@$ | exception\ in\ | caused\ by:
+      | (?:[ck]onfli[ck]?to?|конфликт|冲突)\ ?[(（] | [\w.-]++:\ error\ \w+ing\b
       | \[(?:e|err|emerg|crit|alert)\]""",
     _LABELLED
     | {word: rf"{word}\ ?[:：]" for word in UNSPACED_LABELS}
     | {
         "err!": r"\berr!",
-        " error": r"\b(?:cmake|script)\ error\b | \d:\d+\s+error\s",
+        " error": r"\b(?:cmake|script)\ error\b | \d:\d+\s+error\s | [\"']:\ error\ in\ ",
         "level=": r"\blevel=[\"']?(?:err|fatal|crit|panic)",
         "[emerg]": r"\[emerg\]",
         "ed at": r"(?:panicked|'\ failed)\ at\b",

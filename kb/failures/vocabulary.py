@@ -51,6 +51,7 @@ _ENGLISH = _listed("""
     unmet dependencies, self-signed certificate, self signed certificate, was blocked, been blocked, code=exited
     but got, but was, but found, but received, violates, revoked, eacces, eaddrinuse, econnrefused, econnreset, enoent
     failed on, caught exception, found errors, crashed, could not be, compilation error, was aborted, was killed
+    was refused, double free, unknown shorthand, no changes added, nothing to commit, were modified by
     enospc, enotfound, eperm, etimedout, eresolve, emfile, errno
 """)
 _OTHER_LANGUAGES = _listed("""
@@ -91,6 +92,8 @@ UNSPACED_LABELS = _listed("错误, 錯誤, 异常, 致命, エラー, 例外, �
 _SHAPES = [
     *_listed("traceback, caused by, err!, not ok, warning, exited, exit code, exit status, sqlstate, found, ____"),
     "*** ",
+    "! =>",
+    *_listed("konflikt, conflit, конфликт, 冲突"),
     "\n1) ",
     " 1) ",
 ]

@@ -77,6 +77,14 @@ TERRAFORM_TEXT = (
         ("$ cd x\nbash: cd: x: 没有那个文件或目录", "bash: cd: x: 没有那个文件或目录", 2),
         ("$ git psuh\nfatal: no such verb\n$ git push\nfatal: no upstream branch", "fatal: no upstream branch", 4),
         ("error: mirror timed out, retrying\nfetched\nerror: checksum differs", "error: checksum differs", 3),
+        (
+            "$ git fetch\nHost key verification failed.\nfatal: Could not read from remote repository.",
+            "Host key verification failed.",
+            2,
+        ),
+        ("$ ./a.out\nfree(): invalid pointer", "free(): invalid pointer", 2),
+        ('db | UNREACHABLE! => {\n    "msg": "no route"\n}', 'db | UNREACHABLE! => {\n"msg": "no route"', 1),
+        ("$ git merge\nKONFLIKT (Inhalt): Merge-Konflikt in a.txt", "KONFLIKT (Inhalt): Merge-Konflikt in a.txt", 2),
         ("warning: option is ignored", "warning: option is ignored", 1),
         ("Hi all, I get this error:\nError: port is taken\nany idea?", "Error: port is taken", 2),
     ],
@@ -131,6 +139,14 @@ def test_each_failure_is_reported_once_and_echoes_not_at_all():
     paste = "a.c:1:1: error: no type\nb.c:7:2: error: no type\nb.c:9:2: error: bad cast\nmake: *** [all] Error 2"
     assert [failure.line for failure in find_failures(paste)] == [1, 3]
     assert len(find_failures(paste, limit=1)) == 1
+
+
+def test_distinct_failures_score_alike_and_outer_exceptions_far_lower():
+    first, second = find_failures("a.c:1:1: error: no type\nb.c:9:2: error: bad cast")
+    assert second.score > 0.8 * first.score
+    cause, outer = find_failures("a.BootError: boot\n\tat a.App.main(App.java:9)\nCaused by: a.DiskError: full")
+    assert (cause.line, outer.line) == (3, 1)
+    assert 0.05 * cause.score < outer.score < 0.3 * cause.score
 
 
 @pytest.mark.parametrize("size", [200, 25_000])
