@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, StrictBool, ValidationError
 from sqlalchemy import func
 from sqlmodel import col, select
 
@@ -41,15 +41,15 @@ class Change(BaseModel):
 class RecordEdit(BaseModel):
     """The fields to change. Those left out stay as they are."""
 
-    title: str | None = None
+    title: str | None = Field(None, json_schema_extra={"minLength": 1})
     problem: str | None = None
     errors: list[str] | None = None
     tags: list[str] | None = None
     solution_texts: dict[str, str] | None = None
     remove_solutions: list[str] | None = None
     add_solution: str | None = None
-    pinned: bool | None = None
-    outdated: bool | None = None
+    pinned: StrictBool | None = None
+    outdated: StrictBool | None = None
 
 
 class Curation:

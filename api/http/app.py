@@ -4,11 +4,12 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Match
 
 from fixbase.api import portal
 from fixbase.api.http import curation, logs, operations, problems, records, search
 from fixbase.api.http.description import DescribedApp
-from fixbase.api.http.middleware import Frame, Gate
+from fixbase.api.http.middleware import METHODS, Frame, Gate
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.http.site import Site
 from fixbase.kb.knowledge_base import KnowledgeBase
@@ -38,7 +39,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST", "PATCH", "DELETE"],
+            allow_methods=METHODS,
             allow_headers=["Authorization", "Content-Type"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
@@ -48,6 +49,12 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
 
 async def _refuse(request: Request, error: Exception) -> Response:
     refusal = problems.refusal_for(error)
+    if refusal.status_code == 405:  # the router names only the methods of the first route that fits the path
+        refusal.headers = {"Allow": ", ".join(method for method in METHODS if _takes(request, method))}
     if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
         return portal.error_page(request, refusal)
     return problems.problem_response(refusal, logs.request_id.get())
+
+
+def _takes(request: Request, method: str) -> bool:
+    return any(route.matches({**request.scope, "method": method})[0] == Match.FULL for route in request.app.routes)

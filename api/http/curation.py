@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from fixbase.api.http import adding
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
@@ -23,7 +23,7 @@ IntoCollection = Annotated[str | None, Query(description="Default: `default`, or
 class Vote(BaseModel):
     record_id: str
     solution_id: str
-    helped: bool
+    helped: StrictBool
     error: str | None = Field(None, description="The result's matched_error. It lifts the record for that error.")
     collection: str | None = None
 

@@ -21,13 +21,13 @@ from fixbase.kb.redaction import redact
 
 Refuse = Callable[[Request, Exception], Awaitable[Response]]
 
+METHODS = ("GET", "POST", "PATCH", "DELETE")
 PROBES = ("/healthz", "/readyz")
 # These show no data, or check a secret of their own. Every other path, known or not, needs a caller.
 OPEN_PATHS = ("/openapi.json", "/opensearch.xml", "/widget.js", "/favicon.ico", "/login")
 OPEN_PREFIXES = ("/static/", "/chat/")
 
 _SEARCH_PATHS = ("/v1/search", "/", "/widget")
-_METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE", "OPTIONS")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")  # no key fits this
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -72,7 +72,12 @@ class Frame:
         try:
             await self._app(scope, receive, send_with_headers)
         finally:
-            self._note(scope, method if method in _METHODS else "other", status, time.perf_counter() - started)
+            self._note(
+                scope,
+                method if method in (*METHODS, "HEAD", "OPTIONS") else "other",
+                status,
+                time.perf_counter() - started,
+            )
             logs.request_id.reset(token)
 
     def _note(self, scope: Scope, method: str, status: int, seconds: float) -> None:

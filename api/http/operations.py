@@ -22,7 +22,7 @@ class Health(BaseModel):
 
 
 class Grant(BaseModel):
-    name: str
+    name: str = Field(min_length=1, description="Up to 100 letters, digits and . _ - @ + / : characters.")
     role: Role = "reader"
     collections: list[str] | None = Field(None, min_length=1, max_length=MAX_FILTER_VALUES, description="Null is all.")
 

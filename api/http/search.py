@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES, SMALL_BYTES
 from fixbase.api.http.problems import invalid
 from fixbase.api.http.site import Visit, visit_of
+from fixbase.api.reply import render
 from fixbase.ingest import decoding
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.filters import Filters
@@ -130,8 +131,6 @@ def _answer(visit: Visit, body: bytes) -> Response:
     reply = search(visit, query, options)
     if options.format == "json":
         return Response(reply.model_dump_json(), media_type="application/json")
-    from fixbase.api.reply import render
-
     portal_url = visit.site.portal_url(visit.request)
     text = render(reply, options.format, max_length=options.max_length, portal_url=portal_url)
     return Response(text, media_type="text/markdown" if options.format == "markdown" else "text/plain")

@@ -11,6 +11,7 @@ from fixbase.api.http.search import SearchOptions, checked_options, options_in, 
 from fixbase.api.http.site import Anyone, Visit, path_of
 from fixbase.api.portal.excerpt import in_context, safe_text
 from fixbase.api.portal.pages import ReaderForm, page, see_other
+from fixbase.kb.failures import find_failures
 from fixbase.kb.filters import Filters
 
 router = APIRouter()
@@ -83,13 +84,14 @@ def _results_page(visit: Visit, paste: str, options: SearchOptions) -> Response:
 
 def _results(visit: Visit, paste: str, options: SearchOptions) -> dict[str, Any]:
     reply = search(visit, paste, options)
-    picked = [error for error in reply.errors if error.line == options.line]
-    failure = next(iter(picked + reply.errors), None)
+    failure = next((error for error in reply.errors if options.line in (None, error.line)), None)
+    found = find_failures(paste) if options.line else reply.errors  # a reply to a pick names only the pick
     return {
         "reply": reply,
         "options": options,
         "filters": _filters(options),
         "failure": failure,
+        "others": [error for error in found if failure and error.line != failure.line],
         "lines": in_context(paste, failure) if failure else [],
         "asked": failure.text if failure else safe_text(paste[: 20 * _MAX_PREFILLED]).strip()[:_MAX_PREFILLED],
     }

@@ -83,6 +83,11 @@ def test_a_refusal_is_a_problem_document_that_quotes_no_secret(client):
         assert fake_token() not in reply.text
 
 
+def test_a_wrong_method_is_told_the_right_ones(client):
+    assert client.put("/v1/records/a:1").headers["allow"] == "GET, PATCH, DELETE"
+    assert client.head("/healthz").status_code == 200
+
+
 def test_a_record_is_added_edited_merged_deleted_and_brought_back(client):
     thread = {"title": "The flange", "errors": [UNKNOWN_ERROR], "answers": [{"body": "Oil the pinion."}], "kind": "qa"}
     record = client.post("/v1/records", json=thread).json()

@@ -106,11 +106,12 @@ def test_a_dropped_log_lets_another_failure_be_picked_and_survives_going_back(pa
     make_drop = "log => { const drop = new DataTransfer(); drop.items.add(new File([log], 'ci.log')); return drop }"
     page.dispatch_event("textarea", "drop", {"dataTransfer": page.evaluate_handle(make_drop, log)})
     page.get_by_text("Not the cause?").click()
-    pick = page.locator("[data-line]").first
+    pick = page.locator(".others [data-line]").first
     line = pick.get_attribute("data-line")
     pick.click()
     expect(page.locator(".failure .eyebrow")).to_have_text(f"Took line {line} as the failure")
     expect(page.locator(".best .answers")).to_contain_text(f"Answers line {line}")
+    expect(page.get_by_text("Not the cause?")).to_be_visible()
     page.locator(".best h3 a").click()
     page.wait_for_selector(".record")
     page.go_back()
