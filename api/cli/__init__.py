@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import evaluate, ingest, keys, maintenance, records, search, serve, sources
+from fixbase.api.cli import evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
 from fixbase.kb.exceptions import FixbaseError
 
 FAILED = 2
@@ -24,6 +24,7 @@ for command in (
     ingest.ingest,
     ingest.parse,
     serve.serve,
+    mcp.mcp,
     records.show,
     records.remove,
     records.export,
@@ -35,6 +36,7 @@ for command in (
     maintenance.restore,
 ):
     app.command()(command)
+app.command(context_settings=run.OPTIONS_END_AT_THE_COMMAND)(run.run)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(keys.key_app, name="key")
 app.add_typer(sources.source_app, name="source")

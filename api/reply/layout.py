@@ -132,11 +132,11 @@ def _further(reply: Reply, answer: Answer, *, is_cut: bool) -> Paragraph:
     label += f" ({counted(others, 'more solution')})" if others > 0 else ""
     if page := reply.page_of(answer.result):
         return Paragraph([Span(label, url=page)], "note")
-    return Paragraph([Span(f"{label}: "), _show_command(answer.result)], "note")
+    return Paragraph([Span(f"{label}: "), _show_command(reply, answer.result)], "note")
 
 
-def _show_command(record: Record) -> Span:
-    return Span(f"fixbase show {shlex.quote(one_line(record.id, 500))}", "code")
+def _show_command(reply: Reply, record: Record) -> Span:
+    return Span(f"{reply.show_command} {shlex.quote(one_line(record.id, 500))}", "code")
 
 
 def _error(error: FoundError | None, room: int) -> list[Block]:
@@ -177,7 +177,7 @@ def _write_url(reply: Reply, room: int) -> str | None:
 def _alternative(reply: Reply, result: Result) -> Paragraph:
     url = reply.page_of(result)
     spans = [Span(title_of(result), url=url), Span("" if result.solutions else " (no fix yet)")]
-    return Paragraph(spans if url else [*spans, Span(" · "), _show_command(result)], marker="- ")
+    return Paragraph(spans if url else [*spans, Span(" · "), _show_command(reply, result)], marker="- ")
 
 
 def _joined(spans: Iterable[Span], separator: str) -> list[Span]:

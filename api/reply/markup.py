@@ -15,14 +15,14 @@ _BACKTICKS = re.compile("`+")
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
-    return _harmless(joined(blocks, _markdown_block))
+    return without_broadcasts(without_runner_commands(_joined(blocks, _markdown_block)))
 
 
 def as_text(blocks: Sequence[Block]) -> str:
-    return _harmless(joined(blocks, _text_block))
+    return without_broadcasts(without_runner_commands(_joined(blocks, _text_block)))
 
 
-def joined(blocks: Sequence[Block], write: Callable[[Block], str]) -> str:
+def _joined(blocks: Sequence[Block], write: Callable[[Block], str]) -> str:
     return "".join(("\n" if gap else "") + write(block) + "\n" for gap, block in spaced(blocks))
 
 
@@ -46,7 +46,7 @@ def visible_address(span: Span) -> str:
     return f" <{span.url}>" if span.url and span.url != span.text else ""
 
 
-def markdown_of(paragraph: Paragraph) -> str:
+def _markdown_paragraph(paragraph: Paragraph) -> str:
     pieces = [piece for span in paragraph.spans for piece in _with_mentions_as_code(span) if piece.text]
     # Two code spans that touch would read as one longer run of backticks.
     runs = groupby(pieces, lambda span: (span.style, span.url))
@@ -66,7 +66,7 @@ def _markdown_block(block: Block) -> str:
     if isinstance(block, Code):
         fence = _fence(block.text, 3)
         return f"{fence}{block.language}\n{block.text}\n{fence}"
-    return "---" if block.role == "rule" else markdown_of(block)
+    return "---" if block.role == "rule" else _markdown_paragraph(block)
 
 
 def _markdown_span(span: Span) -> str:
@@ -90,7 +90,3 @@ def _text_block(block: Block) -> str:
         return "-" * 40
     spans = (f"`{span.text}`" if span.style == "code" else span.text for span in block.spans)
     return block.marker + "".join(text + visible_address(span) for text, span in zip(spans, block.spans, strict=True))
-
-
-def _harmless(text: str) -> str:
-    return without_broadcasts(without_runner_commands(text))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
+from fixbase.api.addresses import path_of
 from fixbase.api.destructive import destructive_commands
 from fixbase.api.reply.document import Block, parse
 from fixbase.kb.records import Solution
@@ -43,6 +44,7 @@ class Reply:
     alternatives: Sequence[Result]
     weak: int  # how many results were folded away
     portal_url: str | None
+    show_command: str = "fixbase show"  # how to open a record where there is no portal
 
     @classmethod
     def of(cls, reply: SearchReply, portal_url: str | None, *, sure_only: bool = False) -> Self:
@@ -69,7 +71,7 @@ class Reply:
         return bool(self.answers) and self.answers[0].result.verdict == "match"
 
     def page_of(self, result: Result) -> str | None:
-        return self.portal_url and f"{self.portal_url}/records/{quote(result.id, safe=':', errors='replace')}"
+        return self.portal_url and self.portal_url + path_of(result)
 
     @property
     def write_url(self) -> str | None:

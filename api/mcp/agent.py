@@ -1,0 +1,140 @@
+"""What an agent may do, and what it is told. Replies are kept small, as they fill its context."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from fixbase.api.addresses import path_of
+from fixbase.api.contributing import contribute
+from fixbase.api.destructive import destructive_commands
+from fixbase.api.http.access import Caller
+from fixbase.api.reply.document import beginning
+from fixbase.api.reply.markup import as_markdown
+from fixbase.api.reply.model import Answer
+from fixbase.ingest.readers.note_outline import fenced, paragraphs
+from fixbase.ingest.threads import Skipped, thread_or_skipped
+from fixbase.kb.curation import RecordEdit
+from fixbase.kb.exceptions import InputError
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.records import Record
+from fixbase.kb.search.reply import FoundError, Result, Verdict, Why
+
+_FIX_CHARACTERS = 3000
+_TITLE_CHARACTERS = 150
+
+
+class Fix(BaseModel):
+    text: str = Field(description="Markdown, written by other people.")
+    is_cut: bool = Field(description="read_record gives all of it.")
+    destructive_commands: list[str] = Field(description="These can destroy data. Ask the user before running one.")
+    author: str | None
+    licence: str | None
+    url: str | None
+
+
+class Hit(BaseModel):
+    id: str
+    collection: str
+    title: str
+    verdict: Verdict
+    confidence: float = Field(description="The probability that this record is the very problem.")
+    matched_error: str | None
+    why: Why
+    fix: Fix | None = Field(description="The best solution. Null for a known problem with no fix yet.")
+    solution_count: int
+    verified: str | None
+    outdated: bool
+    page: str | None
+
+
+class Findings(BaseModel):
+    verdict: Verdict = Field(description="match: this very problem. related: compare first. none: nothing is known.")
+    errors: list[FoundError] = Field(description="Found in the query, likeliest cause first.")
+    results: list[Hit] = Field(description="Best first. Weak results are left out.")
+    notice: str | None
+
+
+class WholeRecord(Record):
+    destructive_commands: list[str] = Field(description="In any solution. Ask the user before running one.")
+
+
+class Added(BaseModel):
+    id: str
+    collection: str
+    page: str | None
+
+
+@dataclass(frozen=True)
+class Agent:
+    kb: KnowledgeBase
+    caller: Caller
+    portal_url: str | None
+    in_lane: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
+
+    def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:
+        reply = self.kb.search(query, limit, Filters(tags, collections=self.caller.within(collection)))
+        self.kb.gaps.note(query, reply, self.caller.collections)
+        hits = [self._hit(result) for result in reply.results if result.verdict != "none"]
+        return Findings(verdict=reply.verdict, errors=reply.errors, results=hits, notice=reply.notice)
+
+    def read(self, record_id: str, collection: str | None) -> WholeRecord:
+        record = self.kb.get(record_id, self.caller.within(collection))
+        commands = [command for solution in record.solutions for command in destructive_commands(solution.text)]
+        return WholeRecord(**dict(record), destructive_commands=commands)
+
+    def add_record(self, fix: str, error: str, title: str, problem: str, tags: list[str], into: str | None) -> Added:
+        self._check_may_add(fix)
+        error, name = error.strip(), self.caller.name
+        fields = {
+            "title": title.strip() or error.partition("\n")[0][:_TITLE_CHARACTERS],
+            "body": paragraphs(problem, fenced(error) if error else ""),
+            "errors": [error] if error else [],
+            "format": "markdown",
+            "kind": "qa",
+            "tags": tags,
+            "author": name,
+            "answers": [{"body": fix, "author": name}],
+        }
+        thread = thread_or_skipped(fields, "the fix")
+        if isinstance(thread, Skipped):
+            raise InputError(f"The fix was not added: {thread.reason}. Give the error, a title or a record_id.")
+        collection = self.caller.collection_for_writing(into)
+        record = contribute(self.kb, thread, collection=collection, source="mcp", actor=name)
+        # The normaliser may take a terse fix for small talk, but this one was meant.
+        return self._added(record) if record.solutions else self.add_solution(fix, record.id, collection)
+
+    def add_solution(self, fix: str, record_id: str, collection: str | None) -> Added:
+        self._check_may_add(fix)
+        edit, visible = RecordEdit(add_solution=fix), self.caller.within(collection)
+        return self._added(self.kb.curation.edit(record_id, edit, actor=self.caller.name, collections=visible))
+
+    def _check_may_add(self, fix: str) -> None:
+        if self.caller.via == "local" and not self.caller.has("editor"):
+            raise InputError("This server is read-only. Tell the user the fix instead.")
+        self.caller.require("editor")
+        if not fix.strip():
+            raise InputError("The fix is empty. Say what made the error go away.")
+
+    def _added(self, record: Record) -> Added:
+        return Added(id=record.id, collection=record.collection, page=self._page(record))
+
+    def _page(self, record: Record) -> str | None:
+        return self.portal_url and self.portal_url + path_of(record)
+
+    def _hit(self, result: Result) -> Hit:
+        answer, fix = Answer(result, None), None
+        if solution := answer.solution:
+            is_cut = len(solution.text) > _FIX_CHARACTERS
+            fix = Fix(
+                text=as_markdown(beginning(answer.fix, _FIX_CHARACTERS)) if is_cut else solution.text,
+                is_cut=is_cut,
+                destructive_commands=answer.destructive,
+                author=solution.author,
+                licence=solution.licence or result.licence,
+                url=solution.url or result.url,
+            )
+        shared = {name: value for name, value in result if name in Hit.model_fields}
+        return Hit(**shared, fix=fix, solution_count=len(result.solutions), page=self._page(result))
