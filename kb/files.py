@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -15,10 +15,19 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         flush_to_disk(draft)
         draft.replace(path)
+        flush_to_disk(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def flush_to_disk(path: Path) -> None:
-    with path.open("rb") as written:
-        os.fsync(written.fileno())
+    if not path.is_dir():
+        with path.open("r+b") as written:
+            os.fsync(written.fileno())
+        return
+    with suppress(OSError):  # Windows and some network file systems cannot flush a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

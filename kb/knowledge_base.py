@@ -1,7 +1,7 @@
 """The one object behind every interface."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from fixbase.kb.backup import restore_backup, write_backup
 from fixbase.kb.curation import Curation
+from fixbase.kb.embedding.embedder import Model
 from fixbase.kb.exceptions import InputError, LimitError, StoreError
 from fixbase.kb.feedback import Feedback
 from fixbase.kb.filters import Collections, Filters
@@ -23,7 +24,7 @@ from fixbase.kb.records import Record
 from fixbase.kb.search.engine import Engine
 from fixbase.kb.search.questions import questions_in
 from fixbase.kb.search.reply import SearchReply
-from fixbase.kb.settings import DEFAULT_MODEL, Settings
+from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
 from fixbase.kb.sources import Sources
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import Records
@@ -32,6 +33,9 @@ from fixbase.kb.store.vectors import StoredVectors
 
 MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
 MAX_RESULTS = 50
+DATABASE_FILE = "fixbase.db"
+
+Spread = Callable[[Model], tuple[Model, int]]  # gives the model as it runs elsewhere, and on how many workers
 
 
 class Stats(BaseModel):
@@ -73,7 +77,7 @@ class KnowledgeBase:
                 f"{path} cannot hold a knowledge base: {error.strerror}. Name a writable folder."
             ) from error
         url = settings.database_url
-        database = Database.at_url(url.get_secret_value()) if url else Database.at_path(path / "fixbase.db")
+        database = Database.at_url(url.get_secret_value()) if url else Database.at_path(path / DATABASE_FILE)
         return cls(path, database, settings, progress or Progress())
 
     def search(
@@ -87,8 +91,7 @@ class KnowledgeBase:
         try:
             return self._search(text, limit, filters or Filters(), line)
         except IndexDamagedError:
-            self.progress.say("The word index is damaged. Rebuilding it from the database.")
-            self.upkeep.words.rebuild()
+            self.upkeep.words.repair()
             return self._search(text, limit, filters or Filters(), line)
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
@@ -105,19 +108,25 @@ class KnowledgeBase:
         self.threads.remove_record(self.records.find(record_id, collections, hidden=True)[0])
         self.upkeep.index_words()
 
-    def embed(self) -> int:
+    def embed(self, spread: Spread | None = None) -> int:
         """Makes the vectors that are missing and says how many records that was. With no model, none."""
-        model = self.upkeep.embedder.model()
-        embedded = self.upkeep.embed(model) if model else 0
+        embedded, finished = 0, None
+        while (model := self.upkeep.embedder.model()) and model is not finished:  # it may be changed meanwhile
+            working, lanes = spread(model) if spread else (model, None)
+            embedded, finished = embedded + self.upkeep.embed(working, lanes), model
         if embedded and (vectors := self.upkeep.vectors()):
             vectors.tidy()
         return embedded
 
     def reindex(self, model: str | None = None) -> None:
         """Rebuilds both indexes. A new `model` takes over once it has embedded every record."""
+        if model == NO_MODEL:
+            raise InputError("To search by words alone, set FIXBASE_MODEL=none. That needs no reindex.")
         if model:
             successor = self.upkeep.embedder.register(model)
             self.upkeep.embed(successor)
+            if not self.upkeep.embedder.is_known(successor):
+                raise StoreError("A restore or another change of model came in between. Run the reindex again.")
             self._vectors.switch_to(successor.key)
         self.upkeep.words.rebuild()
         self.embed()

@@ -18,9 +18,11 @@ from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
 from fixbase.kb.store.codec import unpack_record
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import Records
+from fixbase.kb.store.tables import ModelRow
 from fixbase.kb.store.vectors import StoredVectors
 
-_RECORDS_PER_STEP = 128
+_RECORDS_PER_LANE = 64
+_MAX_RECORDS_PER_STEP = 8192
 _RETRY_SECONDS = 300
 
 
@@ -82,17 +84,21 @@ class Embedder:
         )
         return Model(self._database.position().identity, row.key, row.token_limit, export, encoder)
 
+    def is_known(self, model: Model) -> bool:
+        return self._row_of(model) is not None
+
     def is_behind(self, model: Model) -> bool:
-        row = self._vectors.model(model.key)
+        row = self._row_of(model)
         return bool(row and self._records.changes(row.embedded_through, 1))
 
     def step(self, model: Model, threads: int) -> int | None:
         """Embeds the next few changed records and says how many. None: another process is doing so."""
         with self._leases.hold(f"embed {model.key}") as held:
-            row = self._vectors.model(model.key)
+            row = self._row_of(model)
             if not held or not row:
                 return None
-            changes = self._records.changes(row.embedded_through, _RECORDS_PER_STEP)
+            most = min(threads * _RECORDS_PER_LANE, _MAX_RECORDS_PER_STEP)
+            changes = self._records.changes(row.embedded_through, most)
             if not changes:
                 return 0
             stored = self._vectors.digests(model.key, [change.key for change in changes])
@@ -104,6 +110,12 @@ class Embedder:
     def close(self) -> None:
         for _, encoder in set(self._encoders.values()):
             encoder.close()
+
+    def _row_of(self, model: Model) -> ModelRow | None:
+        """None once a restore or a change of model has put it out of use."""
+        row = self._vectors.model(model.key)
+        is_same = row and row.revision == model.export.revision and self._database.position().identity == model.identity
+        return row if is_same else None
 
     def _load_own(self, identity: str, key: int | None) -> Model:
         row = self._vectors.model(key)

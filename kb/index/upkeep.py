@@ -10,7 +10,7 @@ from fixbase.kb.embedding.encoders import usable_cores
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.vectors import VectorIndex
-from fixbase.kb.index.words import IndexDamagedError, WordIndex, tantivy_errors
+from fixbase.kb.index.words import IndexDamagedError, IndexUnwritableError, WordIndex, tantivy_errors
 from fixbase.kb.progress import Progress, logger
 from fixbase.kb.settings import Settings
 from fixbase.kb.store.database import Database
@@ -38,10 +38,13 @@ class Upkeep:
     def for_search(self) -> VectorIndex | None:
         """Brings the indexes up to date. In a server, work that would hold a search up is left to the threads."""
         store = self._database.position()
+        try:
+            self.words.catch_up(store, _CHANGES_A_SEARCH_WAITS_FOR if self._threads else None)
+        except IndexUnwritableError:
+            if not self.words.is_usable():  # on a full disk, an index that is behind is better than none
+                raise
         if not self._threads:
-            self.words.catch_up(store)
             return self.vectors() if store.model_key else None
-        self.words.catch_up(store, _CHANGES_A_SEARCH_WAITS_FOR)
         vectors = self._vectors
         if not vectors or vectors.model.identity != store.identity:
             return None
@@ -68,12 +71,12 @@ class Upkeep:
             vectors.catch_up(store.vectors)
         return vectors
 
-    def embed(self, model: Model) -> int:
-        """Returns once every record has its vectors, whichever process made them."""
+    def embed(self, model: Model, lanes: int | None = None) -> int:
+        """Returns once every record has its vectors, whichever process made them, or once the model is out of use."""
         due = self._records.count(Filters()) - self._stored.count_current(model.key)
         done = 0
         while self.embedder.is_behind(model):
-            embedded = self.embedder.step(model, usable_cores())
+            embedded = self.embedder.step(model, lanes or usable_cores())
             if embedded is None:
                 time.sleep(_POLL_SECONDS)
             elif embedded:
@@ -91,12 +94,12 @@ class Upkeep:
                 thread.start()
 
     def problems(self) -> list[str]:
-        """Where the indexes and the store disagree."""
-        self.index_words()
+        """Where the indexes and the store disagree, once missing or damaged files have been rebuilt."""
+        self.words.repair()
         found = (
             []
             if self._words_agree()
-            else ["The word index is damaged or does not match the database. Run `fixbase reindex`."]
+            else ["The word index does not match the database. Run `fixbase reindex`."]
         )
         vectors = self.vectors() if self._database.position().model_key else None
         if vectors and not vectors.agrees_with_store():
@@ -110,8 +113,6 @@ class Upkeep:
         self.embedder.close()
 
     def _words_agree(self) -> bool:
-        if self.words.has_damaged_files():
-            return False
         position = self._database.position()
         self.words.catch_up(position)
         try:
