@@ -1,6 +1,7 @@
 """People's word on whether a solution worked."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import update
 from sqlmodel import col, select
@@ -35,7 +36,11 @@ class Feedback:
             row = find_row(write.session, record_id, collections)
             if all(solution.id != solution_id for solution in record_of(row).solutions):
                 raise NotFoundError("The record has no such solution. Load it again and retry.")
-            ballot = {"record_key": row.key, "solution_id": solution_id, "voter": digest(write.state.secret, voter)}
+            ballot: dict[str, Any] = {
+                "record_key": row.key,
+                "solution_id": solution_id,
+                "voter": digest(write.state.secret, voter),
+            }
             write.session.exec(update(VoteRow).filter_by(**ballot).values(helped=helped))
             write.session.merge(VoteRow(**ballot, helped=helped, signature=digest(signature(error)) if error else ""))
             recompose(write, row)

@@ -80,7 +80,9 @@ class Gaps:
                 session.add(day)
             for (missed, scope), count in misses.items():
                 gap = session.get(GapRow, (missed, scope))
-                gap = gap or GapRow(signature=missed, scope=scope, searches=0, first_seen=now, last_seen=now)
+                gap = gap or GapRow(
+                    signature=missed, scope=scope, searches=0, first_seen=now, last_seen=now, checked_through=0
+                )
                 gap.sqlmodel_update({"searches": gap.searches + count, "last_seen": now})
                 session.add(gap)
 

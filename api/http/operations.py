@@ -61,7 +61,8 @@ def metrics(visit: Reader) -> Response:
 async def get_caller(visit: Anyone) -> Grant:
     """Who the server takes the caller to be."""
     caller = visit.caller
-    return Grant.model_construct(name=caller.name, role=caller.role, collections=caller.collections)
+    collections = None if caller.collections is None else list(caller.collections)
+    return Grant.model_construct(name=caller.name, role=caller.role, collections=collections)
 
 
 @router.get("/v1/keys")

@@ -1,3 +1,5 @@
+import pytest
+
 from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.threads import Thread
 from fixbase.kb.filters import Filters
@@ -56,3 +58,14 @@ def test_turning_retention_off_forgets_everything(kb):
         ask(forgetful, QUOTA_ERROR)
         assert forgetful.gaps.open() == []
         assert not any(day.searches for day in forgetful.gaps.days())
+
+
+@pytest.mark.parametrize("written_from", ["the signature", "the error"])
+def test_a_masked_gap_closes_however_its_fix_was_written(kb, written_from):
+    error = "WhittleError: plank 0x7f3a9c00 at /home/ada/work/plank.txt:12 splintered before 10.0.0.7:443 replied"
+    ask(fill(kb), error)
+    [gap] = kb.gaps.open()
+    written = error if written_from == "the error" else gap.signature
+    add_thread(kb, Thread(title="The plank splinters", errors=[written], answers=["Sand it first."]))
+    assert kb.gaps.open() == []
+    assert kb.search(error).verdict == "match"
