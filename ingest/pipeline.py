@@ -4,7 +4,8 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -70,6 +71,12 @@ class _Batch:
     cursor: dict[str, Any] | None = None
 
 
+class _Edited(NamedTuple):
+    ids: list[str]
+    collection: str
+    edits: dict[str, Any]
+
+
 def ingest_threads(
     kb: KnowledgeBase,
     items: Iterable[ReadItem | Checkpoint],
@@ -107,7 +114,7 @@ class _Run:
     def __init__(self, kb: KnowledgeBase, collection: str | None, origin: str | None, report: IngestReport) -> None:
         self._kb, self._collection, self._origin, self._report = kb, collection, origin, report
         self._waiting: deque[_Batch] = deque()
-        self._edits: list[tuple[str, str, dict[str, Any]]] = []
+        self._edits: list[_Edited] = []
         self._read_failure: Exception | None = None
 
     def run(self, items: Iterable[ReadItem | Checkpoint], preparer: Preparer) -> IngestReport:
@@ -118,7 +125,9 @@ class _Run:
             if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
                 self._kb.upkeep.index_words()
                 indexed_at = time.monotonic()
-        for record_id, collection, edits in self._edits:  # last, since a merge may name any record
+        for (record_id, *_), collection, edits in _in_order_of_merging(
+            self._edits
+        ):  # last: a merge may name any record
             try:
                 self._kb.curation.import_edits(record_id, collection, edits)
             except (InputError, NotFoundError) as error:
@@ -172,7 +181,7 @@ class _Run:
             return
         yield from ((thread, collection) for thread in item.threads)
         if item.edits:
-            self._edits.append((first_id, collection, item.edits))
+            self._edits.append(_Edited([thread.id or "" for thread in item.threads], collection, item.edits))
 
     def _changed_jobs(self, batch: _Batch) -> list[Job]:
         stored = self._kb.threads.digests(batch.collection, list(batch.jobs), self._origin)
@@ -191,6 +200,20 @@ class _Run:
             self._report.count(self._kb.threads.put(entries, batch.collection, self._origin, batch.cursor))
 
 
+def _in_order_of_merging(edited: list[_Edited]) -> list[_Edited]:
+    """A record is merged before its target is, as it first was; edits of the solutions that it brought rely on that."""
+    position = {(each.collection, name): index for index, each in enumerate(edited) for name in each.ids}
+    order: TopologicalSorter[int] = TopologicalSorter()
+    for index, each in enumerate(edited):
+        order.add(index)
+        if (target := position.get((each.collection, str(each.edits.get("merged_into"))))) is not None:
+            order.add(target, index)
+    try:
+        return [edited[index] for index in order.static_order()]
+    except CycleError:  # the merge that closes the loop is refused and reported
+        return edited
+
+
 def renormalise(kb: KnowledgeBase) -> IngestReport:
     """Runs this release's normaliser over the stored threads."""
     report = IngestReport()
@@ -203,7 +226,7 @@ def renormalise(kb: KnowledgeBase) -> IngestReport:
             else:
                 by_collection.setdefault(entry.collection, []).append(entry)
         for collection, entries in by_collection.items():
-            report.count(kb.threads.put(entries, collection))
+            report.count(kb.threads.refresh(entries, collection))
         kb.progress.advance("Normalising", report.read)
     kb.upkeep.index_words()
     return report

@@ -7,8 +7,7 @@ from fixbase.ingest.preparing import record_from
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
 from fixbase.kb.copies import are_copies, copy_keys, merge_copies
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
-
-_MAX_RECORDS_PER_COPY_KEY = 8
+from fixbase.kb.store.threads import MAX_RECORDS_PER_COPY_KEY
 
 
 def preview(items: Iterable[ReadItem]) -> tuple[list[Record], list[str]]:
@@ -41,7 +40,7 @@ def _with_copies_merged(records: list[Record]) -> list[Record]:
                     joined = sorted(group_of[other] + group_of[index])
                     for member in joined:
                         group_of[member] = joined
-            if len(earlier) < _MAX_RECORDS_PER_COPY_KEY:
+            if len(earlier) < MAX_RECORDS_PER_COPY_KEY:
                 earlier.append(index)
     groups = [group for index, group in enumerate(group_of) if group[0] == index]
     return [merge_copies([records[member] for member in group]) for group in groups]

@@ -10,11 +10,12 @@ from fixbase.ingest.pipeline import IngestReport, ingest_threads
 from fixbase.ingest.reading import InputFile, ReadItem, read_file
 from fixbase.ingest.threads import Thread
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.store.tables import State
+from fixbase.kb.store.threads import STARTER_ORIGIN
 
 PACK = Path(__file__).parents[1] / "data" / "starter"
 SOURCE = "starter"
-_ORIGIN = "(starter pack)"  # no source can have this name
 
 
 def starter_is_current(kb: KnowledgeBase, pack: Path = PACK) -> bool | None:
@@ -24,8 +25,11 @@ def starter_is_current(kb: KnowledgeBase, pack: Path = PACK) -> bool | None:
     return None if loaded is None else loaded == _digest(pack)
 
 
-def load_starter(kb: KnowledgeBase, pack: Path = PACK) -> IngestReport:
-    """Adds and updates its entries, and withdraws those that it dropped. People's edits stay."""
+def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None = None) -> IngestReport:
+    """Adds and updates its entries, and withdraws those that it dropped. People's edits stay.
+
+    It goes to `collection`, and is updated wherever it already is.
+    """
     ids: set[str | None] = set()
 
     def entries() -> Iterator[ReadItem]:
@@ -37,8 +41,11 @@ def load_starter(kb: KnowledgeBase, pack: Path = PACK) -> IngestReport:
                     ids.add(item.id)
                 yield item
 
-    report = ingest_threads(kb, entries(), origin=_ORIGIN)
-    kb.threads.withdraw(_ORIGIN, [known for known in kb.threads.ids_from(_ORIGIN) if known not in ids])
+    report = IngestReport()
+    places = {*kb.threads.collections_from(STARTER_ORIGIN), *([] if collection is None else [collection])}
+    for place in sorted(places or {DEFAULT_COLLECTION}):
+        ingest_threads(kb, entries(), collection=place, origin=STARTER_ORIGIN, report=report)
+    kb.threads.withdraw(STARTER_ORIGIN, [known for known in kb.threads.ids_from(STARTER_ORIGIN) if known not in ids])
     with kb.database.write() as write:
         write.state.starter_digest = _digest(pack)
     return report

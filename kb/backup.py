@@ -4,20 +4,22 @@ import secrets
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import delete, insert, select
-from sqlmodel import Session
+from sqlalchemy import Select, delete, insert, select
+from sqlmodel import Session, col
 
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.files import replacing
-from fixbase.kb.store.database import Database, Write
-from fixbase.kb.store.schema import VERSION_TABLE
-from fixbase.kb.store.tables import KeyRow, SourceRow, State, Table, ThreadRow
+from fixbase.kb.store.database import Database, DatabaseDamagedError, Write
+from fixbase.kb.store.schema import VERSION_TABLE, check_revision
+from fixbase.kb.store.tables import ChangeRow, KeyRow, SourceRow, State, Table, ThreadRow, VoteRow
+from fixbase.kb.store.threads import STARTER_ORIGIN
 
 _ROWS_PER_COPY = 500
-_SQLITE_HEADER = b"SQLite format 3\0"
 
 
 def write_backup(database: Database, path: Path) -> None:
@@ -40,32 +42,49 @@ def write_backup(database: Database, path: Path) -> None:
 
 def restore_backup(database: Database, path: Path, *, scratch: Path, replace: bool = False) -> None:
     """One transaction, so a running server sees the old content or the new."""
-    _check_is_backup(path)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+    check_is_backup(path)
+    with tempfile.TemporaryDirectory(prefix="restoring-", dir=scratch) as folder:
         # Opening may migrate it, and the backup itself must stay as it is.
-        copy = Path(shutil.copyfile(path, Path(folder) / path.name))
+        copy = Path(shutil.copyfile(path, Path(folder) / "backup.db"))
         with closing(Database.at_path(copy)) as backup, backup.read() as source, database.write() as write:
-            if not replace and _holds_anything(write.session):
+            if not replace and _holds_own_work(write.session):
                 raise InputError("This knowledge base is not empty. Pass --replace to overwrite all that it holds.")
             _copy_tables(source, write)
 
 
-def _check_is_backup(path: Path) -> None:
+def check_is_backup(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name one that `fixbase backup` wrote.")
-    with path.open("rb") as file:
-        is_sqlite = file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as connection:
-            if is_sqlite and connection.execute(f"SELECT 1 FROM {VERSION_TABLE}, state").fetchone():
-                return
-    except sqlite3.DatabaseError:
+            if found := connection.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone():
+                check_revision(found[0], str(path))
+                if connection.execute("SELECT * FROM pragma_quick_check(1), state").fetchone()[0] == "ok":
+                    return
+    except (sqlite3.DatabaseError, TypeError):
         pass
     raise InputError(f"{path} is not a fixbase backup, or is damaged. Name a file that `fixbase backup` wrote.")
 
 
-def _holds_anything(session: Session) -> bool:
-    return any(session.connection().execute(select(table).limit(1)).first() for table in (ThreadRow, KeyRow, SourceRow))
+def set_aside_if_damaged(path: Path) -> Path | None:
+    """Makes room for a restore where the database file cannot be read, and says where that file went."""
+    if not path.exists():
+        return None
+    with suppress(DatabaseDamagedError), closing(Database.at_path(path)) as database:
+        if not database.problems():
+            return None
+    aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
+    for suffix in ("-wal", "-shm", ""):  # the journal first: it must never meet a new database
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    return aside
+
+
+def _holds_own_work(session: Session) -> bool:
+    """The starter pack, untouched, does not count."""
+    queries: list[Select[Any]] = [select(table) for table in (KeyRow, SourceRow, ChangeRow, VoteRow)]
+    queries.append(select(col(ThreadRow.id)).where(col(ThreadRow.origin).is_distinct_from(STARTER_ORIGIN)))
+    return any(session.connection().execute(query.limit(1)).first() for query in queries)
 
 
 def _copy_tables(source: Session, write: Write) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
+from fixbase.api.cli import doctor, evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
 from fixbase.kb.exceptions import FixbaseError
 
 FAILED = 2
@@ -31,6 +31,7 @@ for command in (
     records.stats,
     sources.sync,
     maintenance.check,
+    doctor.doctor,
     maintenance.reindex,
     maintenance.backup,
     maintenance.restore,

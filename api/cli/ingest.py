@@ -1,5 +1,6 @@
 """`ingest` and `parse`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,21 +30,25 @@ def ingest(
     min_score: MinScoreOption = None,
     private_channels: PrivateOption = False,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Normalise and embed on this Ray cluster: HOST:PORT or auto.")
+    ] = None,
     as_json: JsonOption = False,
     kb_folder: KbOption = None,
 ) -> None:
     """Add Q&A from files, folders, archives or URLs."""
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
+    from fixbase.ingest.ray_cluster import connected
     from fixbase.ingest.reading import ReadOptions, read_paths
     from fixbase.ingest.starter import load_starter
 
     if not paths and not starter:
         raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
     items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels))
-    with open_kb(kb_folder, starter=not starter) as kb:
-        report = load_starter(kb) if starter else IngestReport()
-        ingest_threads(kb, items, collection=collection, report=report)
-        embedded = 0 if no_embed else kb.embed()
+    with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
+        report = load_starter(kb, collection=collection) if starter else IngestReport()
+        ingest_threads(kb, items, collection=collection, report=report, preparer=cluster.prepare if cluster else None)
+        embedded = 0 if no_embed else kb.embed(cluster.spread if cluster else None)
     report_skips(report)
     if as_json:
         print_json(report.model_dump() | {"embedded": embedded})

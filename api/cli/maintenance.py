@@ -13,7 +13,7 @@ model_app = typer.Typer(help="Work with the embedding model.", no_args_is_help=T
 
 
 def check(kb_folder: KbOption = None) -> None:
-    """Check that the database is sound and that the indexes agree with it."""
+    """Check that the database is sound and that the indexes agree with it. Damaged index files are rebuilt."""
     with open_kb(kb_folder) as kb:
         problems = kb.check()
         if problems:
@@ -59,6 +59,15 @@ def restore(
     kb_folder: KbOption = None,
 ) -> None:
     """Bring back records, edits, feedback, sources and keys from a backup."""
+    from fixbase.kb.backup import check_is_backup, set_aside_if_damaged
+    from fixbase.kb.knowledge_base import DATABASE_FILE
+    from fixbase.kb.settings import Settings
+
+    check_is_backup(file)
+    settings = Settings.load()
+    database = (kb_folder or settings.home).expanduser() / DATABASE_FILE
+    if not settings.database_url and (aside := set_aside_if_damaged(database)):
+        say(f"The database was damaged and is now {aside}. Restart any server that had it open.")
     with open_kb(kb_folder, starter=False) as kb:
         kb.restore(file, replace=replace)
         print(f"Restored {kb.stats().records:,} records.")
@@ -73,10 +82,11 @@ def save(
     """Save the model, ready to run, for a host without a network."""
     from fixbase.api.cli.progress import TerminalProgress
     from fixbase.kb.embedding.catalogue import save_model
-    from fixbase.kb.settings import DEFAULT_MODEL
+    from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL
 
     with open_kb(kb_folder, starter=False) as kb, closing(TerminalProgress()) as progress:
         own = kb.stats()
         name, revision = (model, None) if model else (own.model, own.model_revision)
-        save_model(name or kb.settings.model or DEFAULT_MODEL, revision, folder, kb.settings, progress)
+        wanted = None if kb.settings.model == NO_MODEL else kb.settings.model
+        save_model(name or wanted or DEFAULT_MODEL, revision, folder, kb.settings, progress)
     print(f"Saved. On the other host, copy {folder} and set FIXBASE_MODEL to its path.")

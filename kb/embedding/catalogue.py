@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,7 +24,8 @@ _SAVED_EXPORT = "fixbase-export"
 _EXPORTS = "exports-1"  # a new number makes every host export again
 _WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
-_OFFLINE_REMEDY = "On a host with a network, run `fixbase model save DIR`; copy DIR here and set FIXBASE_MODEL=DIR."
+_HUB_SECONDS = 15
+OFFLINE_REMEDY = "On a host with a network, run `fixbase model save DIR`; copy DIR here and set FIXBASE_MODEL=DIR."
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class ExportedModel:
 
 def find_model(name: str, revision: str | None, settings: Settings, progress: Progress) -> ExportedModel:
     """`name` is a hub name or a folder. Without a revision, the one exported last is taken."""
-    if model := _saved_copy(name, revision, settings) or _exported(name, revision, settings):
+    if model := ready_model(name, revision, settings):
         return model
     weights = weights_folder(name, revision, settings, progress)
     if Path(name).is_dir():
@@ -79,6 +81,11 @@ def find_model(name: str, revision: str | None, settings: Settings, progress: Pr
     return model
 
 
+def ready_model(name: str, revision: str | None, settings: Settings) -> ExportedModel | None:
+    """The model if it needs neither a download nor an export."""
+    return _saved_copy(name, revision, settings) or _exported(name, revision, settings)
+
+
 def weights_folder(name: str, revision: str | None, settings: Settings, progress: Progress) -> Path:
     """The model as sentence-transformers loads it."""
     if saved := _saved_copy(name, revision, settings):
@@ -94,8 +101,17 @@ def save_model(name: str, revision: str | None, target: Path, settings: Settings
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} is in use. Name a new or empty folder.")
     model = find_model(name, revision, settings, progress)
-    shutil.copytree(weights_folder(model.name, model.revision, settings, progress), target, dirs_exist_ok=True)
-    shutil.copytree(model.folder, target / _SAVED_EXPORT, dirs_exist_ok=True)
+    weights, target = weights_folder(model.name, model.revision, settings, progress), target.resolve()
+    draft = target.with_name(f".{target.name}.draft")  # so that a folder with half a model never has this name
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        shutil.copytree(weights, draft)
+        shutil.copytree(model.folder, draft / _SAVED_EXPORT, dirs_exist_ok=True)
+        draft.replace(target)
+    except shutil.Error as error:
+        raise ModelError(f"The model cannot be saved: {error.args[0][0][2]}. Check the free space.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def discard_export(model: ExportedModel) -> bool:
@@ -123,8 +139,9 @@ def _saved_copy(name: str, revision: str | None, settings: Settings) -> Exported
 
 
 def _exported(name: str, revision: str | None, settings: Settings) -> ExportedModel | None:
-    if Path(name).is_dir():
-        return None  # its files decide the revision
+    if Path(name).is_dir():  # its files decide the revision
+        name, found = str(Path(name).resolve()), _fingerprint(Path(name))
+        return ExportedModel.read(_exports_of(name, settings) / found) if revision in (None, found) else None
     manifests = _exports_of(name, settings).glob(f"{revision or '[!.]*'}/{MANIFEST}")
     newest = max(manifests, key=lambda manifest: manifest.stat().st_mtime, default=None)
     return ExportedModel.read(newest.parent) if newest else None
@@ -149,31 +166,32 @@ def _fingerprint(folder: Path) -> str:
 
 def _download(name: str, revision: str | None, progress: Progress) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import model_info, snapshot_download
 
     def fetch(weights: str, *, cached_only: bool) -> Path | None:
-        wanted = [*_SMALL_FILES, weights]
         others = ["onnx/*", "openvino/*"]
-        folder = Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=wanted, ignore_patterns=others, local_files_only=cached_only
+        # The weights come last: a download that was cut off must not pass for a model without its pooling.
+        for wanted in ([*_SMALL_FILES], [*_SMALL_FILES, weights]):
+            folder = Path(
+                snapshot_download(
+                    name, revision=revision, allow_patterns=wanted, ignore_patterns=others, local_files_only=cached_only
+                )
             )
-        )
-        return folder if any(folder.rglob(weights)) and (not cached_only or (folder / TOKENIZER).exists()) else None
+        return folder if any(folder.rglob(weights)) and (not cached_only or any(folder.glob("tokenizer*"))) else None
 
-    try:
-        if folder := fetch(_WEIGHTS[0], cached_only=True):
-            return folder
-    except (OSError, ValueError):
-        pass  # not cached, or only in part
+    for weights in _WEIGHTS:
+        with suppress(OSError, ValueError):  # not cached, or only in part
+            if folder := fetch(weights, cached_only=True):
+                return folder
     progress.say(f"Downloading the model {name}.")
     try:
+        model_info(name, revision=revision, timeout=_HUB_SECONDS)  # a download waits on a silent network for ever
         folder = fetch(_WEIGHTS[0], cached_only=False) or fetch(_WEIGHTS[1], cached_only=False)
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
         cause = str(error.__cause__ or error).strip().partition("\n")[0][:160]
         raise ModelError(
-            f"The model {name} is not cached and cannot be downloaded ({cause}). {_OFFLINE_REMEDY}"
+            f"The model {name} is not cached and cannot be downloaded ({cause}). {OFFLINE_REMEDY}"
         ) from error
     if not folder:
-        raise ModelError(f"The weights of the model {name} cannot be downloaded. {_OFFLINE_REMEDY}")
+        raise ModelError(f"The weights of the model {name} cannot be downloaded. {OFFLINE_REMEDY}")
     return folder

@@ -96,11 +96,7 @@ class Upkeep:
     def problems(self) -> list[str]:
         """Where the indexes and the store disagree, once missing or damaged files have been rebuilt."""
         self.words.repair()
-        found = (
-            []
-            if self._words_agree()
-            else ["The word index does not match the database. Run `fixbase reindex`."]
-        )
+        found = [] if self._words_agree() else ["The word index does not match the database. Run `fixbase reindex`."]
         vectors = self.vectors() if self._database.position().model_key else None
         if vectors and not vectors.agrees_with_store():
             found.append("The vector index does not match the database. Run `fixbase reindex`.")

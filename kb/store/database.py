@@ -16,8 +16,18 @@ from fixbase.kb.store import schema
 from fixbase.kb.store.tables import State
 
 _LOCK_WAIT_SECONDS = 120
-_CONNECT_SECONDS = 5
+# A server that vanishes without closing its connections is noticed in half a minute, not in hours.
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "15",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+}
 _POSITION = "SELECT identity, record_clock, vector_clock, model_key FROM state"
+
+
+class DatabaseDamagedError(StoreError):
+    pass
 
 
 class Position(NamedTuple):
@@ -78,8 +88,8 @@ class Database:
             raise InputError("FIXBASE_DATABASE_URL must name a PostgreSQL database: postgresql://USER@HOST/DATABASE.")
         try:
             engine = create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": _CONNECT_SECONDS},
+                url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query}),
+                client_encoding="utf8",
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
@@ -95,8 +105,12 @@ class Database:
         if not self.is_sqlite:
             return []
         with self.read() as session:
-            findings = session.connection().exec_driver_sql("PRAGMA quick_check(3)").scalars().all()
-        return [f"The database is damaged ({finding}). Restore a backup." for finding in findings if finding != "ok"]
+            findings = session.connection().exec_driver_sql("PRAGMA quick_check(1)").scalars().all()
+        if findings == ["ok"]:
+            return []
+        return [
+            f"The database is damaged ({findings[0].splitlines()[-1]}). Bring back a backup with `fixbase restore`."
+        ]
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -118,6 +132,8 @@ class Database:
         with self._writing, self.read() as session:
             if self.is_sqlite:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                session.connection().exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
             yield Write(session)
             session.commit()
 
@@ -126,21 +142,21 @@ class Database:
         try:
             yield
         except (exc.DBAPIError, exc.TimeoutError, zlib.error) as error:
-            raise StoreError(self._explain(getattr(error, "orig", error))) from error
+            raise self._explained(getattr(error, "orig", error)) from error
 
-    def _explain(self, error: Exception) -> str:
-        cause = str(error).partition("\n")[0]
+    def _explained(self, error: Exception) -> StoreError:
+        cause, kind = str(error).partition("\n")[0], StoreError
         if "disk is full" in cause or "disk I/O" in cause or "No space" in cause:
             remedy = "The disk may be full. Free some space and try again; what was stored before is intact."
         elif isinstance(error, zlib.error) or "malformed" in cause or "not a database" in cause:
-            remedy = "It is damaged. Move it aside and bring back a backup with `fixbase restore`."
-        elif "locked" in cause:
+            remedy, kind = "It is damaged. Bring back a backup with `fixbase restore`.", DatabaseDamagedError
+        elif "locked" in cause or "lock timeout" in cause:
             remedy = "Another process is writing to it. Try again when that has finished."
         elif self.is_sqlite:
             remedy = "Check that its folder is writable."
         else:
             remedy = "Check FIXBASE_DATABASE_URL and that the server is running."
-        return f"The database {self.place} cannot be used: {cause}. {remedy}"
+        return kind(f"The database {self.place} cannot be used: {cause}. {remedy}")
 
     def close(self) -> None:
         self.engine.dispose()

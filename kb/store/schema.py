@@ -17,10 +17,14 @@ _MIGRATION_LOCK = 0x666978
 
 def upgrade(engine: Engine, place: str) -> None:
     with engine.connect() as connection:
-        if _revision(connection, place) == HEAD:
+        is_sqlite = engine.dialect.name == "sqlite"
+        # A backup that was copied into place has the schema, but not yet the journal that lets reads go on in a write.
+        if _revision(connection, place) == HEAD and (
+            not is_sqlite or connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+        ):
             return
         connection.rollback()
-        if engine.dialect.name == "sqlite":
+        if is_sqlite:
             with FileLock(f"{engine.url.database}.lock"):
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -34,13 +38,16 @@ def _revision(connection: Connection, place: str) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
     revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-    known = {path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")}
-    if revision not in known:
+    check_revision(revision, place)
+    return revision
+
+
+def check_revision(revision: str | None, place: str) -> None:
+    if revision not in {path.name.partition("_")[0] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")}:
         raise StoreError(
             f"The database {place} has format {revision}, which a newer fixbase or another program wrote. "
             "It was left untouched. Upgrade fixbase to open it."
         )
-    return revision
 
 
 def _migrate(connection: Connection, place: str) -> None:

@@ -1,7 +1,7 @@
 """Puts threads into the store and takes them out, joining copies into one record."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -14,12 +14,14 @@ from fixbase.kb.records import Record
 from fixbase.kb.store.codec import checked_name, chunks, digest, pack, pack_record, unpack, unpack_record
 from fixbase.kb.store.composing import label_rows, merged_rows, recompose, summary_columns
 from fixbase.kb.store.database import Database, Write
+from fixbase.kb.store.reading import record_of
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
 
 Outcome = Literal["added", "updated", "merged", "unchanged"]
 
 # A key that more records share is boilerplate, and following it would make ingest quadratic.
-_MAX_RECORDS_PER_COPY_KEY = 8
+MAX_RECORDS_PER_COPY_KEY = 8
+STARTER_ORIGIN = "(starter pack)"  # no source can have this name
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,14 @@ class Entry:
 
     @classmethod
     def of(cls, record: Record, thread_json: str, thread_digest: str) -> Self:
-        hashes = frozenset(int(digest(record.collection, key)[:15], 16) for key in copy_keys(record))
-        columns, labels = summary_columns(record), label_rows(0, record)
+        columns, labels, hashes = summary_columns(record), label_rows(0, record), _copy_hashes(record)
         return cls(
             record.id, record.collection, thread_digest, pack(thread_json), pack_record(record), columns, labels, hashes
         )
+
+
+def _copy_hashes(record: Record) -> frozenset[int]:
+    return frozenset(int(digest(record.collection, key)[:15], 16) for key in copy_keys(record))
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,16 @@ class Threads:
             if cursor is not None:
                 write.session.exec(update(SourceRow).where(col(SourceRow.name) == origin).values(cursor=cursor))
         return outcomes
+
+    def refresh(self, entries: Sequence[Entry], collection: str) -> Counter[Outcome]:
+        """Stores records remade from `pages`, but not of a thread that was changed or removed since."""
+        with self._database.write() as write:
+            stored = self.digests(collection, [entry.id for entry in entries])
+            return _Batch(write, collection, None).put([each for each in entries if stored.get(each.id) == each.digest])
+
+    def collections_from(self, origin: str) -> list[str]:
+        with self._database.read() as session:
+            return list(session.exec(select(ThreadRow.collection).where(ThreadRow.origin == origin).distinct()))
 
     def ids_from(self, origin: str) -> list[str]:
         with self._database.read() as session:
@@ -133,10 +148,7 @@ class _Batch:
         for ids in chunks([entry.id for entry in entries]):
             in_collection = select(ThreadRow.id).where(ThreadRow.collection == self._collection)
             stored_ids.update(self._session.exec(in_collection.where(col(ThreadRow.id).in_(ids))))
-        for hashes in chunks([value for entry in entries for value in entry.copy_hashes]):
-            held = select(CopyKeyRow.hash, CopyKeyRow.record_key).where(col(CopyKeyRow.hash).in_(hashes))
-            for value, key in self._session.exec(held):
-                self._holders[value].add(key)
+        self._load_holders(value for entry in entries for value in entry.copy_hashes)
         outcomes: Counter[Outcome] = Counter()
         for entry in entries:
             outcomes[self._put(entry, entry.id in stored_ids)] += 1
@@ -153,7 +165,10 @@ class _Batch:
             if unpack(thread.thread) == unpack(entry.thread) and unpack(thread.record) == unpack(entry.record):
                 return "unchanged"
             thread.thread, thread.record = entry.thread, entry.record
-        keys = self._records_of_copies(entry) | ({thread.record_key} if thread else set())
+        keys = self._records_of_copies(entry)
+        if thread and thread.record_key not in keys:
+            self._part_from_copies(thread)
+        keys |= {thread.record_key} if thread else set()
         if not keys:
             self._add(entry)
             return "added"
@@ -162,7 +177,7 @@ class _Batch:
             self._join(row, other)
         if not thread:
             self._new_rows[ThreadRow].append(self._thread_row(entry, row.key))
-        self._hold_copy_keys(entry, row.key)
+        self._hold_copy_keys(entry.copy_hashes, row.key)
         self._insert_new_rows()
         recompose(self._write, row)
         return "updated" if thread else "merged"
@@ -173,16 +188,22 @@ class _Batch:
         self._new_rows[RecordRow].append({**place, **entry.columns, "document": entry.record})
         self._new_rows[ThreadRow].append(self._thread_row(entry, key))
         self._new_rows[LabelRow].extend({**label, "record_key": key} for label in entry.labels)
-        self._hold_copy_keys(entry, key)
+        self._hold_copy_keys(entry.copy_hashes, key)
 
     def _thread_row(self, entry: Entry, key: int) -> dict[str, Any]:
         place = {"id": entry.id, "collection": self._collection, "record_key": key, "origin": self._origin}
         return {**place, "digest": entry.digest, "thread": entry.thread, "record": entry.record}
 
-    def _hold_copy_keys(self, entry: Entry, key: int) -> None:
-        for value in entry.copy_hashes:
+    def _load_holders(self, hashes: Iterable[int]) -> None:
+        for some in chunks(list(hashes)):
+            held = select(CopyKeyRow.hash, CopyKeyRow.record_key).where(col(CopyKeyRow.hash).in_(some))
+            for value, key in self._session.exec(held):
+                self._holders[value].add(key)
+
+    def _hold_copy_keys(self, hashes: Iterable[int], key: int) -> None:
+        for value in hashes:
             holders = self._holders[value]
-            if key not in holders and len(holders) < _MAX_RECORDS_PER_COPY_KEY:
+            if key not in holders and len(holders) < MAX_RECORDS_PER_COPY_KEY:
                 holders.add(key)
                 self._new_rows[CopyKeyRow].append({"hash": value, "record_key": key})
 
@@ -201,7 +222,37 @@ class _Batch:
         others = select(ThreadRow.record_key, ThreadRow.record).where(
             col(ThreadRow.record_key).in_(suspects), ThreadRow.id != entry.id
         )
-        return {key for key, blob in self._session.exec(others).all() if are_copies(record, unpack_record(blob))}
+        found: set[int] = set()
+        for key, blob in self._session.exec(others).all():
+            if key not in found and are_copies(record, unpack_record(blob)):
+                found.add(key)
+        return found
+
+    def _part_from_copies(self, thread: ThreadRow) -> None:
+        """A thread that was rewritten is no copy any more, and must not stay hidden behind the others.
+
+        Edits and feedback stay with the side that gave the record its id.
+        """
+        joined = select(ThreadRow).where(ThreadRow.record_key == thread.record_key, ThreadRow.id != thread.id)
+        others = self._session.exec(joined).all()
+        if not others:
+            return
+        row = self._session.get_one(RecordRow, thread.record_key)
+        leaving = others if record_of(row).id == thread.id else [thread]
+        key = self._write.next_record_change()
+        new_row = RecordRow(key=key, changed=key, collection=self._collection, live=False)
+        if Edits.from_column(row.edits).deleted and leaving is others:
+            new_row.edits = Edits(deleted=True).to_column()
+        self._session.add(new_row)
+        hashes: set[int] = set()
+        for moved in leaving:
+            moved.record_key = key
+            hashes |= _copy_hashes(unpack_record(moved.record))
+        self._load_holders(hashes)
+        self._hold_copy_keys(hashes, key)
+        self._insert_new_rows()
+        recompose(self._write, new_row)
+        recompose(self._write, row)
 
     def _join(self, row: RecordRow, other: RecordRow) -> None:
         """Moves all that belongs to `other` over to `row`."""

@@ -1,0 +1,162 @@
+"""What `doctor` looks at. It loads no model, creates no knowledge base and asks no server but the database."""
+
+import difflib
+import os
+import platform
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+from packaging.requirements import Requirement
+
+from fixbase.kb.exceptions import FixbaseError
+from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, EnvironmentSettings, Settings
+
+_EXTRAS = {"postgres": "psycopg", "ray": "ray", "slack": "slack-bolt", "mcp": "mcp"}
+_OTHER_SETTINGS = ("kb", "host", "port", "debug", "github_token", "stackexchange_key")
+_LOW_BYTES, _FULL_BYTES = 2**30, 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The message of a warning or problem ends with its remedy."""
+
+    level: Literal["ok", "warning", "problem"]
+    topic: str
+    message: str
+
+
+def diagnose(folder: Path | None) -> Iterator[Finding]:
+    versions = f"fixbase {_version('fixbase')}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    yield Finding("ok", "versions", f"{versions}, on {platform.system()} {platform.machine()}.")
+    yield from _packages()
+    try:
+        settings = Settings.load()
+    except FixbaseError as error:
+        yield Finding("problem", "settings", str(error))
+        return
+    place = (folder or settings.home).expanduser().absolute()
+    yield _folder(place, "knowledge base", "--kb")
+    yield _folder(settings.cache, "model cache", "FIXBASE_CACHE")
+    try:
+        yield from list(_settings(settings)) or [Finding("ok", "settings", "They are valid and agree.")]
+        yield from _knowledge_base(place, settings)
+    except FixbaseError as error:
+        yield Finding("problem", "database", str(error))
+    except ImportError as error:
+        yield Finding("problem", "packages", f"{error}. Install fixbase again, in a new environment.")
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _packages() -> Iterator[Finding]:
+    for needed in map(Requirement, metadata.requires("fixbase") or []):
+        installed = _version(needed.name)
+        if not needed.marker and not (installed and needed.specifier.contains(installed, prereleases=True)):
+            state = f"version {installed}" if installed else "missing"
+            yield Finding("problem", "packages", f"{needed.name} is {state}. Run `pip install '{needed}'`.")
+    extras = [f"{extra} ({_version(package) or 'not installed'})" for extra, package in _EXTRAS.items()]
+    yield Finding("ok", "extras", ", ".join(extras))
+
+
+def _folder(path: Path, what: str, option: str) -> Finding:
+    nearest = next(each for each in (path, *path.absolute().parents) if os.path.exists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        remedy = f"Correct its permissions, or name another with {option}."
+        return Finding("problem", "folders", f"The {what} at {path} is not a writable folder. {remedy}")
+    free = shutil.disk_usage(nearest).free
+    message = f"The {what} at {path} has {free / 2**30:,.1f} GiB free."
+    if free >= _LOW_BYTES:
+        return Finding("ok", "folders", message)
+    level: Literal["problem", "warning"] = "problem" if free < _FULL_BYTES else "warning"
+    return Finding(level, "folders", f"{message} Free some space, or name another folder with {option}.")
+
+
+def _settings(settings: Settings) -> Iterator[Finding]:
+    import fixbase.api.http.app  # noqa: F401 (it defines every other class of settings)
+
+    known = set(_OTHER_SETTINGS)
+    for kind in EnvironmentSettings.__subclasses__():
+        known.update(kind.model_fields)
+        try:
+            kind.load()
+        except FixbaseError as error:
+            yield Finding("problem", "settings", str(error))
+    given = {name[8:].lower() for name, value in os.environ.items() if value and name.startswith("FIXBASE_")}
+    # Only near misses, since plugins may have settings of their own.
+    for name in sorted(given - known):
+        for meant in difflib.get_close_matches(name, known, 1, 0.8):
+            yield Finding("warning", "settings", f"FIXBASE_{name.upper()} is no setting. Use FIXBASE_{meant.upper()}.")
+    if "slack_bot_token" in given and "slack_signing_secret" not in given:
+        message = "FIXBASE_SLACK_BOT_TOKEN is set, but Slack's requests cannot be verified."
+        yield Finding("warning", "settings", f"{message} Set FIXBASE_SLACK_SIGNING_SECRET too.")
+    if settings.model == NO_MODEL and settings.device != "auto":
+        yield Finding("warning", "settings", "FIXBASE_DEVICE does nothing while FIXBASE_MODEL is none. Unset one.")
+    elif settings.device == "cuda" and "+cpu" in (_version("torch") or ""):
+        remedy = "Install a CUDA build of torch, or unset FIXBASE_DEVICE."
+        yield Finding("problem", "settings", f"FIXBASE_DEVICE is cuda, but this torch runs on CPUs only. {remedy}")
+
+
+def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
+    from fixbase.kb.knowledge_base import DATABASE_FILE, KnowledgeBase
+
+    has_file = os.path.exists(folder / DATABASE_FILE)
+    if not (has_file or settings.database_url):
+        yield Finding("ok", "database", "There is none yet. The first command creates it.")
+        yield from _model(None, None, settings)
+        return
+    if has_file and settings.database_url:
+        remedy = "Unset it, or move the records over with `fixbase backup` and `fixbase restore`."
+        yield Finding("warning", "settings", f"FIXBASE_DATABASE_URL hides {folder / DATABASE_FILE}. {remedy}")
+    with KnowledgeBase.open(folder, settings=settings) as kb:
+        if problems := kb.database.problems():
+            yield Finding("problem", "database", " ".join(problems))
+            return
+        stats = kb.stats()
+        yield Finding("ok", "database", f"{kb.database.place} holds {stats.records:,} records.")
+        if stats.records and not kb.upkeep.words.is_usable():
+            remedy = "The next search rebuilds it; `fixbase check` does so now."
+            yield Finding("warning", "indexes", f"The word index is missing, outdated or damaged. {remedy}")
+        else:
+            yield Finding("ok", "indexes", "The word index opens. `fixbase check` compares it with the database.")
+        if stats.embedded < stats.records and settings.model != NO_MODEL:
+            message = f"{stats.records - stats.embedded:,} records are found by words alone."
+            yield Finding("warning", "indexes", f"{message} `fixbase reindex`, or a running server, embeds them.")
+        for source in kb.sources.all():
+            if source.last_error:
+                message = f"The last sync of {source.name} did not finish: {source.last_error}"
+                yield Finding("warning", "sources", f"{message} `fixbase sync` tries again.")
+        yield from _model(stats.model, stats.model_revision, settings)
+
+
+def _model(own: str | None, revision: str | None, settings: Settings) -> Iterator[Finding]:
+    from fixbase.kb.embedding.catalogue import GRAPH, OFFLINE_REMEDY, TOKENIZER, ready_model
+
+    if settings.model == NO_MODEL:
+        yield Finding("ok", "model", "None, as FIXBASE_MODEL says: searches go by words alone.")
+        return
+    name = own or settings.model or DEFAULT_MODEL
+    model = ready_model(name, revision, settings)
+    if not model and name.startswith(("/", ".", "~")) and not os.path.isdir(name):
+        yield Finding("problem", "model", f"There is no model folder at {name}. Put it back, or correct FIXBASE_MODEL.")
+    elif not model:
+        message = f"{name} is not ready here, so the next ingest or serve fetches and exports it."
+        yield Finding("warning", "model", f"{message} {OFFLINE_REMEDY}")
+    elif model.has_graph and not all((model.folder / part).is_file() for part in (GRAPH, TOKENIZER)):
+        yield Finding("problem", "model", f"Files are missing from {model.folder}. Delete it, or copy it again.")
+    else:
+        yield Finding("ok", "model", f"{model.name} is ready in {model.folder}.")
+    if own and settings.model and not (model.is_named(settings.model) if model else own == settings.model):
+        remedy = f"Unset it, or run `fixbase reindex --model {settings.model}`."
+        yield Finding(
+            "warning", "settings", f"FIXBASE_MODEL is ignored, as the records are embedded with {own}. {remedy}"
+        )
