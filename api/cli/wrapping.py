@@ -161,12 +161,14 @@ class Wrapped:
         return len(data)
 
     def _write(self, target: int, data: bytes) -> None:
+        """In pieces that cannot block, so that signals still get through while our reader is stalled."""
         while data:
-            with suppress(BlockingIOError):
-                data = data[os.write(target, data) :]
-            if data:
-                select.select([], [target], [], 0.1)
-                self._pass_on_signals()
+            if select.select([], [target], [], 0.1)[1]:
+                with suppress(BlockingIOError):
+                    data = data[os.write(target, data[: select.PIPE_BUF]) :]
+            elif self.was_told_to_stop and self._process.poll() is not None:
+                raise BrokenPipeError
+            self._pass_on_signals()
 
     def _drain(self, source: int) -> None:
         left = _MAX_LEFT_BEHIND

@@ -7,11 +7,13 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match
 
 from fixbase.api import portal
+from fixbase.api.chat import chat_router
 from fixbase.api.http import curation, logs, operations, problems, records, search
 from fixbase.api.http.description import DescribedApp
 from fixbase.api.http.middleware import METHODS, Frame, Gate
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.http.site import Site
+from fixbase.api.mcp import mount_mcp
 from fixbase.kb.knowledge_base import KnowledgeBase
 
 
@@ -30,6 +32,8 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
     app.state.site = site = Site(kb, settings)
     for router in (search.router, operations.router, records.router, curation.router):
         app.include_router(router)
+    app.include_router(chat_router(kb, settings.public_url))
+    mount_mcp(app)
     for router in portal.ROUTERS:
         app.include_router(router, include_in_schema=False)
     for kind in problems.EXPECTED:

@@ -1,0 +1,89 @@
+"""Writes a reply in Block Kit."""
+
+import html
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fixbase.api.chat.desk import ROOM
+from fixbase.api.reply.document import Block, Code, Span
+from fixbase.api.reply.layout import fitted, gists, parts_of
+from fixbase.api.reply.markup import around, spaced
+from fixbase.api.reply.model import Answer, Reply
+from fixbase.api.reply.safety import without_broadcasts
+
+HELPED, NOT_HELPED = "helped", "not_helped"
+
+_MAX_BLOCKS = 50
+_MAX_SECTION = 3000
+_MAX_BUTTON_VALUE = 2000
+_LABELS = {HELPED: "This fixed it", NOT_HELPED: "Didn't help"}
+
+Json = dict[str, Any]
+
+
+def message(answer: Reply | str) -> Json:
+    """`text` is what a notification shows."""
+    if isinstance(answer, str):
+        return {"text": _escaped(answer)}
+    text = _escaped(next(gists(answer)).text)
+    blocks = fitted(answer, _blocks, _fits, ROOM)
+    return {"text": text, "blocks": blocks} if blocks else {"text": text}
+
+
+def _fits(blocks: list[Json]) -> bool:
+    return len(blocks) <= _MAX_BLOCKS and all(
+        len(each["text"]["text"]) <= _MAX_SECTION for each in blocks if "text" in each
+    )
+
+
+def _blocks(reply: Reply, room: int) -> list[Json]:
+    return [each for answer, part in parts_of(reply, room) for each in (*_sections(part), *_buttons(answer))]
+
+
+def _sections(blocks: Sequence[Block]) -> Iterator[Json]:
+    """One for each paragraph, list and piece of code, as Slack folds a long section away."""
+    texts: list[str] = []
+    for gap, block in spaced(blocks):
+        if gap or not texts:
+            texts.append(_mrkdwn(block))
+        else:
+            texts[-1] += "\n" + _mrkdwn(block)
+    for text in texts:
+        section = {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+        yield section if text.strip() else {"type": "divider"}
+
+
+def _buttons(answer: Answer | None) -> Iterator[Json]:
+    if not answer or not answer.solution:
+        return
+    result = answer.result
+    for error in (result.matched_error, None):
+        value = json.dumps([result.id, result.collection, answer.solution.id, error], ensure_ascii=False)
+        if len(value) <= _MAX_BUTTON_VALUE:
+            buttons = [
+                {"type": "button", "action_id": action, "text": {"type": "plain_text", "text": label}, "value": value}
+                for action, label in _LABELS.items()
+            ]
+            yield {"type": "actions", "elements": buttons}
+            return
+
+
+def _mrkdwn(block: Block) -> str:
+    if isinstance(block, Code):
+        return f"```\n{_escaped(block.text)}\n```"
+    return block.marker.replace("- ", "• ") + "".join(map(_span, block.spans))
+
+
+def _span(span: Span) -> str:
+    text = _escaped(span.text)
+    if span.url:
+        return f"<{html.escape(span.url)}|{' '.join(text.split())}>"
+    if span.style == "code":
+        return text if "`" in text else around(text, "`", "`")
+    return around(text, "*", "*") if span.style == "strong" and "*" not in text else text
+
+
+def _escaped(text: str) -> str:
+    """mrkdwn cannot escape a backtick, so a character of no width keeps a run of them from being a fence."""
+    return without_broadcasts(html.escape(text, quote=False)).replace("``", "`\u200b`\u200b")

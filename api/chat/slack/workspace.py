@@ -1,0 +1,109 @@
+"""What the bot reads from Slack and writes to it."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import httpx
+from slack_sdk import WebClient
+from slack_sdk.errors import SlackApiError
+from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
+
+from fixbase.api.chat.desk import belongs_to, post_late
+from fixbase.api.chat.settings import ChatSettings
+from fixbase.api.pastes import log_text
+from fixbase.ingest.decoding import looks_binary
+from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
+from fixbase.ingest.readers.slack_messages import Message, display_name, slack_text
+from fixbase.kb.exceptions import InputError, LimitError
+
+_MAX_FILES = 3
+_MAX_FILE_BYTES = 10 * 1024 * 1024
+_MAX_PAGES = 10
+_MAX_NAMES = 30
+_log = logging.getLogger(__name__)
+
+
+class Workspace:
+    def __init__(self, settings: ChatSettings) -> None:
+        self._api = settings.slack_api_url.rstrip("/") + "/"
+        token = settings.slack_bot_token and settings.slack_bot_token.get_secret_value()
+        # No retry after a lost connection: the message may have been posted.
+        self.client = WebClient(token or None, self._api, timeout=15, retry_handlers=[RateLimitErrorRetryHandler(2)])
+
+    def post(self, channel: str, thread: str | None, message: dict[str, Any]) -> None:
+        self.client.chat_postMessage(
+            channel=channel, thread_ts=thread, unfurl_links=False, unfurl_media=False, **message
+        )
+
+    def can_respond(self, url: str) -> bool:
+        return belongs_to(url, self._api)
+
+    def respond(self, url: str, message: dict[str, Any]) -> None:
+        """Seen only by the person who used the command, button or shortcut."""
+        if self.can_respond(url):
+            post_late(url, {"response_type": "ephemeral", "replace_original": False, **message})
+        else:
+            _log.warning("A reply was not sent, as its address is not Slack's. Check FIXBASE_SLACK_API_URL.")
+
+    def thread(self, channel: str, start: str) -> list[Message]:
+        messages: dict[str, Message] = {}  # each page repeats the first
+        try:
+            pages = self.client.conversations_replies(channel=channel, ts=start, limit=200)
+            for _, page in zip(range(_MAX_PAGES), pages, strict=False):
+                messages |= {as_text(each.get("ts")): each for each in as_objects(page.get("messages"))}
+        except SlackApiError as error:
+            raise InputError(f"I cannot read this thread ({cause_of(error)}). Invite me to the channel.") from error
+        return list(messages.values())
+
+    def names(self, users: Iterable[str]) -> dict[str, str]:
+        names = {}
+        for user in list(dict.fromkeys(filter(None, users)))[:_MAX_NAMES]:
+            with suppress(SlackApiError):  # a record is worth having without its authors' names
+                found = as_object(self.client.users_info(user=user).get("user"))
+                names[user] = display_name(as_object(found.get("profile"))) or display_name(found)
+        return names
+
+    def paste(self, message: Message) -> str:
+        """The attached logs come first, so that the line numbers are theirs."""
+        logs = (self._log_in(file) for file in as_objects(message.get("files"))[:_MAX_FILES])
+        return "\n".join(filter(None, [*logs, written(message)]))
+
+    def _log_in(self, file: Message) -> str:
+        url = as_text(file.get("url_private_download") or file.get("url_private"))
+        # The token goes along, so a file that is kept elsewhere is left alone.
+        if not belongs_to(url, self._api) or as_text(file.get("mimetype")).startswith(("image/", "video/", "audio/")):
+            return ""
+        content = bytearray()
+        try:
+            with httpx.stream(
+                "GET", url, headers={"Authorization": f"Bearer {self.client.token}"}, timeout=30
+            ) as reply:
+                for chunk in reply.raise_for_status().iter_bytes():
+                    content += chunk
+                    if len(content) > _MAX_FILE_BYTES:
+                        raise LimitError("An attached log may hold 10 MiB. Attach its end, or gzip it.")
+        except httpx.HTTPError as error:
+            raise InputError(
+                "I cannot fetch the attached file. Check that the app has the files:read scope."
+            ) from error
+        return "" if looks_binary(bytes(content[:8192])) and content[:2] != b"\x1f\x8b" else log_text(bytes(content))
+
+
+def written(message: Message) -> str:
+    """As typed. Bots that report a failed build put their text in attachments or blocks."""
+    return slack_text("\n".join(dict.fromkeys(filter(None, _texts(message)))))
+
+
+def cause_of(error: SlackApiError) -> str:
+    return as_text(as_object(getattr(error.response, "data", None)).get("error")) or "no reason given"
+
+
+def _texts(message: Message) -> Iterator[str]:
+    yield as_text(message.get("text"))
+    for attachment in as_objects(message.get("attachments")):
+        if "from_url" not in attachment or attachment.get("is_share"):  # not a link's preview
+            yield as_text(attachment.get("text"))
+    for block in as_objects(message.get("blocks")):
+        yield as_text(as_object(block.get("text")).get("text"))
