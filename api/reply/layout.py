@@ -123,7 +123,12 @@ def _answer(reply: Reply, answer: Answer, room: int) -> list[Block]:
         blocks.append(Paragraph([Span("The fix:" if is_match else "What fixed that one:")], "note"))
     if not answer.solution and not is_match:
         blocks.append(Paragraph([Span("It has no fix yet.")]))
-    return [*blocks, *fix, *credit(result, answer.solution), _further(reply, answer, is_cut=fix != answer.fix)]
+    return [
+        *blocks,
+        *fix,
+        *credit(result, answer.solution),
+        _further(reply, answer, is_cut=not answer.is_all_of_it(fix)),
+    ]
 
 
 def _further(reply: Reply, answer: Answer, *, is_cut: bool) -> Paragraph:

@@ -10,7 +10,7 @@ from fixbase.api.reply.safety import without_broadcasts, without_runner_commands
 _SPECIAL = re.compile(r"[\\`*\[\]<>~|$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w{1,32};)|!$")
 # A slash that starts a line is a quick action, such as /merge, in a GitLab comment.
 _LINE_START = re.compile(r"(?m)^ *+(\d{0,9}+)((?<=\d)[.)](?= |$)|(?<!\d)[-+=#/:])")
-_MENTION = re.compile(r"((?<![A-Za-z0-9/])@[\w./-]{0,200}\w)")
+_MENTION = re.compile(r"((?<![A-Za-z0-9/])@\w(?:[./@-]*+\w)*+)")
 _BACKTICKS = re.compile("`+")
 
 

@@ -29,8 +29,12 @@ class Answer:
 
     @cached_property
     def fix(self) -> list[Block]:
-        """Reaches past the most that is shown, so that a cut is noticed."""
-        return parse(self.solution.text[: 5 * MAX_FIX_CHARACTERS]) if self.solution else []
+        text = self.solution.text if self.solution else ""
+        start = text[:MAX_FIX_CHARACTERS]
+        return parse(start.rpartition("\n")[0] or start if start != text else text)
+
+    def is_all_of_it(self, shown: list[Block]) -> bool:
+        return shown == self.fix and not (self.solution and len(self.solution.text) > MAX_FIX_CHARACTERS)
 
     @cached_property
     def destructive(self) -> list[str]:

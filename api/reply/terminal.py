@@ -32,7 +32,8 @@ def show(blocks: Sequence[Block], stream: TextIO) -> None:
         elif block.role == "rule":
             console.rule(style="dim")
         else:
-            keep_whole = any(span.url or span.style == "code" for span in block.spans)
+            # Wrapping would break an address or a command, and could bring a runner's :: to the start of a line.
+            keep_whole = "::" in block.text or any(span.url or span.style == "code" for span in block.spans)
             console.print(_styled(block), soft_wrap=keep_whole, width=min(console.width, _MAX_WIDTH))
 
 
@@ -41,9 +42,10 @@ def _styled(paragraph: Paragraph) -> "Text":
 
     text = Text(paragraph.marker, style=_ROLES.get(paragraph.role, ""))
     for span in paragraph.spans:
-        text.append(without_runner_commands(span.text), _STYLES[span.style])
+        text.append(span.text, _STYLES[span.style])
         text.append(visible_address(span), "dim")
-    return text
+    harmless = without_runner_commands(text.plain)
+    return text if harmless == text.plain else Text(harmless, text.style)
 
 
 def _highlighted(code: Code) -> "Text":

@@ -70,6 +70,8 @@ class Bot:
             request = BoltRequest(body=body.decode(), headers=dict(headers), context={"desk": desk})
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise HTTPException(400, "The body is not one that Slack sends. Check what is sending it.") from None
+        if not isinstance(request.body.get("event", {}), dict):
+            raise HTTPException(400, "The event is not an object. Check what is sending it.")
         answer = self._app.dispatch(request)
         return Response(answer.body, answer.status, answer.first_headers())
 

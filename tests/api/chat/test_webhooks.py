@@ -1,0 +1,110 @@
+"""Mattermost and Teams, and what all three platforms share."""
+
+import html
+import json
+import sys
+import threading
+
+import pytest
+from fastapi.testclient import TestClient
+
+from fixbase.api.chat import mattermost, teams
+from fixbase.api.chat.desk import STILL_LOOKING, TOO_SLOW, belongs_to
+from fixbase.api.chat.slack import bot
+from fixbase.api.http.app import create_app
+from fixbase.api.http.settings import ServerSettings
+from fixbase.kb.exceptions import InputError
+from tests.api.chat.requests import PORTAL, SETTINGS, slash, to_mattermost, to_teams
+from tests.team import LOCK, LOCK_FIX, PAYROLL, QUOTA, UNKNOWN, standing_in
+
+
+@pytest.fixture
+def app_with(kb, monkeypatch):
+    def build(**settings):
+        for name, value in settings.items():
+            monkeypatch.setenv(f"FIXBASE_{name.upper()}", value)
+        return TestClient(create_app(kb, ServerSettings.load()))
+
+    return build
+
+
+def test_mattermosts_command(server):
+    message = to_mattermost(server.client, LOCK).json()
+    assert (message["response_type"], message["skip_slack_parsing"]) == ("ephemeral", True)
+    assert f"```sh\n{LOCK_FIX}" in message["text"] and "@channel" not in message["text"]
+    by_header = server.client.post(
+        "/chat/mattermost", data={"text": PAYROLL}, headers={"Authorization": "Token command"}
+    )
+    assert f"{PORTAL}/new?error=" in by_header.json()["text"] and "payctl" not in by_header.text
+    for token in ("", "wrong", "command,webhook", "ü"):
+        assert to_mattermost(server.client, LOCK, token).status_code == 401
+
+
+def test_mattermosts_webhook(server):
+    fields = {"token": "webhook", "post_id": "p1", "trigger_word": "!fix", "text": f"!fix {QUOTA}", "timestamp": 1}
+    message = server.client.post("/chat/mattermost", json=fields).json()
+    assert message["response_type"] == "comment" and "widgetctl" in message["text"] and "!fix" not in message["text"]
+    assert "widgetctl" in to_mattermost(server.client, QUOTA, "webhook", post_id="p2").json()["text"]
+    assert to_mattermost(server.client, UNKNOWN, "webhook", post_id="p3").json() == {}
+
+
+def test_teams_gets_a_card(server):
+    markup = f"<p><at>fixbase</at>&nbsp;help!<br>{html.escape(LOCK)}</p>".replace(
+        "java.net", '<a href="x">java.net</a>'
+    )
+    (attachment,) = to_teams(server.client, markup).json()["attachments"]
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    card = json.dumps(attachment["content"])
+    assert f'"{LOCK}"' in card and LOCK_FIX in card and f"{PORTAL}/records/team:lock" in card
+    assert "payctl" in to_teams(server.client, PAYROLL).text  # it was given that collection
+    assert "Write the fix" in to_teams(server.client, UNKNOWN).text
+    assert to_teams(server.client, LOCK, b"another key").status_code == 401
+
+
+@pytest.mark.parametrize("text", [None, "\x00", "Error: \ud800 broke"], ids=ascii)
+def test_odd_text_is_answered(server, text):
+    assert to_teams(server.client, text).json()["type"] == "message"
+    body = json.dumps({"token": "command", "text": text})
+    assert server.client.post("/chat/mattermost", content=body, headers={"Content-Type": "application/json"}).json()[
+        "text"
+    ]
+
+
+def test_routes_are_off_without_their_secret(app_with):
+    client = app_with(slack_signing_secret=" ", mattermost_token=",")
+    for response in (slash(client, LOCK, secret=""), to_mattermost(client, LOCK, ""), to_teams(client, LOCK, b"")):
+        assert response.status_code == 404 and "Set FIXBASE_" in response.json()["detail"]
+
+
+def test_a_bad_teams_secret_stops_the_start(app_with):
+    with pytest.raises(InputError, match="FIXBASE_TEAMS_SECRET"):
+        app_with(teams_secret="not base64!")
+
+
+def test_without_bolt_the_server_starts_and_says_what_to_install(app_with, monkeypatch):
+    monkeypatch.setitem(sys.modules, "slack_bolt", None)
+    assert "fixbase[slack]" in slash(app_with(slack_signing_secret="signing"), LOCK).json()["detail"]
+
+
+def test_a_slow_search_misses_no_deadline(app_with, kb, monkeypatch, platform):
+    search, may_go_on = kb.search, threading.Event()
+    monkeypatch.setattr(kb, "search", lambda *arguments: may_go_on.wait(60) and search(*arguments))
+    for module in (bot, mattermost, teams):
+        monkeypatch.setattr(module, "DEADLINE_SECONDS", 0.01)
+    client = app_with(**SETTINGS, slack_api_url=platform.url, mattermost_url=platform.url)
+    with client, standing_in() as elsewhere:
+        for url, text in ((platform.url, STILL_LOOKING), (elsewhere.url, TOO_SLOW)):
+            assert slash(client, UNKNOWN, url).json()["text"] == text
+            assert to_mattermost(client, UNKNOWN, command="/fix", response_url=url).json()["text"].strip() == text
+        assert to_teams(client, UNKNOWN).json()["text"] == TOO_SLOW
+        may_go_on.set()
+        assert all("No known fix" in platform.next_call().fields["text"] for _ in range(2))
+        assert elsewhere.calls.empty()
+
+
+def test_only_the_platforms_own_addresses_are_followed():
+    platform = "https://chat.example/api/"
+    assert belongs_to("https://hooks.chat.example/a", platform)
+    others = ["http://chat.example/", "https://notchat.example/", "https://chat.example@other.example/", "", "\x00"]
+    assert not any(belongs_to(url, platform) for url in others)
+    assert not belongs_to("", None)

@@ -1,0 +1,108 @@
+"""Runs the shell steps of docs/ci.md, and `--server`, against the real server."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from fixbase.api.client import Client
+from fixbase.kb.exceptions import FixbaseError
+from fixbase.kb.filters import Filters
+from tests.serving import serving
+from tests.team import FIXBASE, LOCK, LOCK_FIX, PAYROLL, fill, standing_in
+
+PAGE = (Path(__file__).parents[3] / "docs" / "ci.md").read_text()
+CURL, RUN = re.findall(r"(?s)```sh\n(.*?)```", PAGE)
+GITHUB, GITLAB = map(yaml.safe_load, re.findall(r"(?s)```yaml\n(.*?)```", PAGE))
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ci")
+    key = fill(folder, ci=("reader", ["default"]))["ci"]
+    with serving(folder) as server:
+        yield {"FIXBASE_SERVER": server.url, "FIXBASE_KEY": key}
+
+
+@pytest.fixture
+def step(team, tmp_path):
+    """Runs a script in a project whose build fails."""
+    tools = {
+        "make": f"echo compiling; echo {shlex.quote(LOCK)} >&2; exit 2",
+        "fixbase": f'exec {shlex.join(FIXBASE)} "$@"',
+    }
+    for name, script in tools.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    runner = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary.md", "no_proxy": "127.0.0.1"}
+
+    def run(script, *flags, **variables):
+        environment = os.environ | team | runner | variables
+        how = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 120}
+        return subprocess.run(["bash", "-e", *flags, "-c", script], cwd=tmp_path, env=environment, **how)
+
+    return run
+
+
+def assert_annotated(output, tmp_path):
+    (annotation,) = [line for line in output.splitlines() if line.lstrip().startswith("::error")]
+    assert annotation.startswith("::error title=Known fix%3A The lock trouble::") and LOCK_FIX in annotation
+    assert f"```sh\n{LOCK_FIX}" in (tmp_path / "summary.md").read_text()
+
+
+def test_curl(step):
+    output = step(f"make >build.log 2>&1 || {CURL}").stdout
+    assert output.startswith("Known fix") and LOCK_FIX in output and "::error" not in output
+
+
+def test_github_actions(step, tmp_path):
+    build, look_up = (each["run"] for each in GITHUB["jobs"]["build"]["steps"] if "run" in each)
+    assert step(build, "-o", "pipefail").returncode == 2
+    assert_annotated(step(look_up).stdout, tmp_path)
+
+
+def test_github_actions_with_fixbase_installed(step, tmp_path):
+    done = step(RUN)
+    assert done.returncode == 2
+    assert_annotated(done.stdout, tmp_path)
+
+
+def test_gitlab_ci(step):
+    job = GITLAB["build"]
+    assert step("\n".join(job["script"])).returncode == 2
+    with standing_in() as gitlab:
+        variables = {
+            "CI_API_V4_URL": gitlab.url,
+            "CI_PROJECT_ID": "4",
+            "CI_MERGE_REQUEST_IID": "9",
+            "GITLAB_TOKEN": "t",
+        }
+        assert step("\n".join(job["after_script"]), CI_JOB_STATUS="failed", **variables).returncode == 0
+        note = gitlab.next_call()
+    assert note.path == "/projects/4/merge_requests/9/notes" and LOCK_FIX in note.fields["body"]
+    assert step("fixbase search --file build.log --format markdown 2>/dev/null").stdout == note.fields["body"]
+
+
+def test_the_client_sends_long_logs_and_filters(team):
+    client = Client(*team.values())
+    reply = client.search("fetching the next object\n" * 20_000 + LOCK, 1, Filters())
+    assert (reply.results[0].id, reply.errors[0].line) == ("team:lock", 20_001)
+    assert client.search(LOCK, 5, Filters(tags=["quota"])).verdict != "match"
+    assert client.search(PAYROLL, 5, Filters(collections=["finance"])).results == []
+
+
+def test_the_client_names_the_remedy(team):
+    url, key = team.values()
+    cases = [
+        (url, None, "needs a key"),
+        (url, "old", "refused the key"),
+        (f"{url}/x", key, "404"),
+        ("host", key, "whole"),
+    ]
+    for address, given, remedy in cases:
+        with pytest.raises(FixbaseError, match=remedy):
+            Client(address, given).search(LOCK, 5, Filters())
