@@ -11,15 +11,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from fixbase.api.cli.wrapping import TAIL_BYTES, Tail
+from fixbase.api.wrapping import TAIL_BYTES, Tail
 from tests.team import FIXBASE, QUOTA, fill
 
-RUN = [*FIXBASE, "run"]
+LAUNCH = [FIXBASE[0], "-c", "from fixbase.api.launch import main; main()"]
+RUN = [*LAUNCH, "run", "--"]
 
 
 def run(script, *options, **how):
     how = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "input": b"", "timeout": 120} | how
-    return subprocess.run([*RUN, *options, "sh", "-c", script], **how)
+    return subprocess.run([*LAUNCH, "run", *(options or ["--"]), "sh", "-c", script], **how)
 
 
 @contextmanager
@@ -72,6 +73,11 @@ def test_a_command_that_succeeds_is_untouched():
     assert (done.returncode, done.stdout == data, done.stderr) == (0, True, b"Error: survived")
 
 
+def test_a_command_that_succeeds_waits_for_no_library():
+    done = run("true", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert b"fixbase.api.wrapping" in done.stderr and not re.search(b"typer|pydantic|rich", done.stderr)
+
+
 def test_outputs_that_go_to_one_place_keep_their_order():
     done = run("for n in 1 2 3; do echo out; echo err >&2; done", stderr=subprocess.STDOUT)
     assert done.stdout == b"out\nerr\n" * 3
@@ -80,7 +86,7 @@ def test_outputs_that_go_to_one_place_keep_their_order():
 def test_a_failure_gets_its_fix_on_stderr_and_keeps_its_status(tmp_path):
     fill(tmp_path)
     (tmp_path / "error").write_text(QUOTA)
-    done = run("seq 3; cat error; exit 7", "--kb", tmp_path, "--", cwd=tmp_path)
+    done = run("seq 3; cat error; exit 7", cwd=tmp_path, env=os.environ | {"FIXBASE_KB": str(tmp_path)})
     assert (done.returncode, done.stdout.decode()) == (7, f"1\n2\n3\n{QUOTA}")
     assert b"widgetctl grow" in done.stderr and b"on line 4" in done.stderr
 
@@ -93,8 +99,8 @@ def test_a_search_that_fails_leaves_the_status_alone():
 
 
 def test_a_missing_command_exits_as_in_a_shell():
-    done = subprocess.run([*RUN, "--", "no-such-tool"], capture_output=True)
-    assert done.returncode == 127 and b"Cannot run no-such-tool" in done.stderr
+    done = subprocess.run([*RUN, "no-such-tool"], capture_output=True)
+    assert done.returncode == 127 and b"Cannot run 'no-such-tool'" in done.stderr
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
@@ -143,6 +149,8 @@ def test_at_a_keyboard(shell):
     shell.expect("(?s)fg.*stty size; cat")
     shell.type("on\n")
     shell.expect("40 90\r\n")
+    shell.type("still here\n")
+    shell.expect("(still here\r\n){2}")  # a shell can lose an interrupt while it starts a command
     shell.type("\x03")
     shell.expect("prompt> ")
     shell.type("echo status-$?; stty -g\n")

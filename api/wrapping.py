@@ -6,17 +6,22 @@ stdin, and each of its outputs is a pipe, or a pseudo-terminal where ours is a t
 
 import fcntl
 import os
+import resource
 import select
 import signal
 import subprocess
+import sys
 import termios
 import tty
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from types import FrameType
+from typing import NamedTuple, NoReturn
 
 STDIN, STDOUT, STDERR = 0, 1, 2
 TAIL_BYTES = 2 * 1024 * 1024
 
+_NOT_FOUND, _NOT_EXECUTABLE = 127, 126  # as shells have it
 _CHUNK = 65536
 _MAX_LEFT_BEHIND = 2 * 1024 * 1024  # more than any pipe holds
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
@@ -45,7 +50,34 @@ class Tail:
         return bytes(self._kept)
 
 
-class Wrapped:
+class Failed(NamedTuple):
+    command: list[str]
+    status: int
+    tail: Tail
+
+
+def run_through(command: list[str], on_failure: Callable[[Failed], None]) -> NoReturn:
+    """Ends this process as the command ended. One that was stopped on purpose has not failed."""
+    try:
+        wrapped = _Wrapped(command)
+    except OSError as error:
+        remedy = "Check its name, its permissions and PATH."
+        print(f"fixbase: Cannot run {command[0]!r}: {error.strerror}. {remedy}", file=sys.stderr)
+        sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE)
+    status = wrapped.wait()
+    was_stopped = wrapped.was_told_to_stop or not {-status, status - 128}.isdisjoint((*_STOPPING, signal.SIGPIPE))
+    if status and not was_stopped:
+        with suppress(KeyboardInterrupt, OSError):
+            on_failure(Failed(command, status, wrapped.tail))
+    if status < 0:  # dying of the same signal lets a calling shell or make see what it would have seen
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours must not replace the command's own core file
+        with suppress(OSError):  # SIGKILL has no handler to reset
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    sys.exit(128 - status if status < 0 else status)
+
+
+class _Wrapped:
     def __init__(self, command: list[str]) -> None:
         """Starts the command. Raises OSError if it cannot."""
         self.tail, self.was_told_to_stop = Tail(), False

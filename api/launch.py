@@ -1,0 +1,28 @@
+"""The `fixbase` command. It starts `run -- COMMAND` before the command line's parser is even imported."""
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fixbase.api.wrapping import Failed
+
+
+def main() -> None:
+    if sys.argv[1:3] == ["run", "--"] and sys.argv[3:]:
+        from fixbase.api.wrapping import run_through
+
+        run_through(sys.argv[3:], _show_fix)
+    from fixbase.api import cli
+
+    cli.main()
+
+
+def _show_fix(failed: "Failed") -> None:
+    from pathlib import Path
+
+    from fixbase.api.cli.asking import Asked, Format
+    from fixbase.api.cli.run import show_fix
+
+    folder = os.environ.get("FIXBASE_KB")
+    show_fix(failed, Asked(os.environ.get("FIXBASE_SERVER"), Path(folder) if folder else None), None, Format.TEXT)
