@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fixbase.ingest.normalise.blocks import Block
 from fixbase.ingest.normalise.cues import Lexicon, tokens
+from fixbase.ingest.normalise.mood import is_instruction
 
 # What a post is shows at its two ends.
 _HEAD, _TAIL = 1200, 400
@@ -21,6 +22,7 @@ _LABELLED = re.compile(r"\W{0,4}\w{2,12}\W{0,3}[:：]")
 _ASKING_ENDS = ("吗", "嗎", "呢", "ですか", "ますか", "でしょうか", "나요", "까요")
 _UNSPACED = re.compile("[\u3040-\ud7af]")
 
+_NEUTRAL = frozenset({"also", "self", "evidence", "negation", "doubt", "change", "culprit"})
 _CHATTER = frozenset({"request", "aside", "me_too", "fails", "thanks", "follow_up", "reproduction", "works"})
 
 
@@ -61,6 +63,12 @@ class Reading:
                 return False
         return False
 
+    def reports_change(self) -> bool:
+        """Whether the writer tells of something that they changed, and not that it was in vain."""
+        if "change" not in self.cues or "fails" in self.cues or "request" in self.cues:
+            return False
+        return self.states("change", unless=("negation", "doubt", "aside")) > 0 and not self.sentences[-1].asks
+
     def plain_size(self) -> int:
         """Words in statements about the matter itself."""
         return sum(s.size for s in self.sentences if not (s.asks or s.cues & _CHATTER or "personal" in s.cues))
@@ -70,7 +78,11 @@ class Reading:
 
 
 def _combine_weak_cues(cues: set[str], has_substance: bool) -> None:
-    if has_substance or not cues.isdisjoint(("advice", "proposal", "order", "solved", "workaround", "cause", "works")):
+    if has_substance or not cues.isdisjoint(("solved", "workaround", "cause", "works", "change")):
+        return
+    if "talk" in cues:
+        cues.add("aside")
+    if not cues.isdisjoint(("advice", "proposal", "order")):
         return
     if "also" in cues and "self" in cues:
         cues.add("me_too")
@@ -107,6 +119,8 @@ def _sentence(text: str, lexicon: Lexicon, asks: bool, unfinished: bool) -> Sent
     if not words:
         return None
     cues, size = lexicon.read(words)
+    if not asks and cues <= _NEUTRAL and is_instruction(text):
+        cues.add("order")
     if "fix_heading" in label and length < len(words) and _LABELLED.match(text):
         cues.add("solved")
     if not text.isascii() and _UNSPACED.search(text):

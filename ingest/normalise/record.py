@@ -15,6 +15,7 @@ from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
 from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures import errors_in_post
+from fixbase.kb.failures.posts import presented_as_error
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
 
 _MAX_ERRORS = 5
@@ -108,7 +109,7 @@ class _Normaliser:
         follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
         later = [block for blocks in follow_ups for block in (_RULE, *blocks)]
         fixes = _best_first(replies)
-        errors = self._errors(question, later)
+        errors = self._errors(question or (fixes[0].blocks if fixes else []), later)
         shown = [block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"]
         quoted = _errors_in([block for block in shown if _mentions_failure(block)])
         return Record(
@@ -168,7 +169,10 @@ class _Normaliser:
     def _errors(self, question: list[Block], follow_ups: list[Block]) -> list[str]:
         if given := _unique(clean(error).strip("\n") for error in self.thread.errors):
             return given
-        errors = _errors_in(question)
+        text = as_printed(join_blocks(question))
+        errors = errors_in_post(text, _MAX_ERRORS)
+        if not errors and (presented := presented_as_error(text, self.title)):
+            errors = [presented, *(error for error in errors_in_post(self.title) if error not in presented)]
         if len(errors) < _MAX_ERRORS and any(map(_mentions_failure, follow_ups)):
             errors += _errors_in(follow_ups)
         if not errors and self.parted:

@@ -17,8 +17,10 @@ _PATCH_LINK = re.compile(r"/(?:pull|commit|merge_requests)/[0-9a-f]")
 _TECHNICAL = re.compile(r"`[^`\n]{1,100}`|(?<!\S)(?:--?[a-z][\w-]+|[~.]?/[\w./-]*\w|[A-Za-z]{2,30}[_=]\w+)")
 _DIGIT = re.compile(r"\d")
 _SHORT_POST = 400
+_BRIEF = 30
 _CANDIDATES = 10
 _OPENING_REPLIES = 3
+_TELLING = ("solved", "workaround", "cause", "culprit", "change", "released")
 _SPOILS_ADVICE = ("request", "aside", "me_too", "reproduction", "follow_up")
 
 
@@ -32,6 +34,9 @@ class Role(Enum):
     CONFIRMATION = auto()
     CHATTER = auto()
     NOISE = auto()
+
+
+_OFFERS = (Role.FIX, Role.HINT)
 
 
 @dataclass
@@ -64,7 +69,7 @@ def assign_roles(replies: list[Reply], venue: Venue) -> None:
     for reply in replies:
         if _is_noise(reply):
             continue
-        if reply.answer.accepted or (venue is Venue.QA and not _is_no_answer(reply)):
+        if reply.answer.accepted or (venue is Venue.QA and not _is_no_answer(reply) and not _is_remark(reply)):
             reply.role = Role.FIX
             reply.confirmed = reply.by_asker and reply.reading.ends_well()
         elif reply.by_asker or _adds_to_question(reply):
@@ -106,6 +111,8 @@ def _is_no_answer(reply: Reply) -> bool:
     reading = reply.reading
     if not reading.cues.isdisjoint(("cause", "suggestion", "released")) or reading.states("solved", "workaround"):
         return False
+    if reading.reports_change() and "thanks" not in reading.cues:
+        return False
     if _advises(reading) or ("advice" in reading.cues and reading.cues.isdisjoint(("me_too", "aside"))):
         return False
     if not reading.sentences:
@@ -126,6 +133,28 @@ def _is_no_answer(reply: Reply) -> bool:
     return stated < 10 if "thanks" in reading.cues else stated < 8 and reading.chatter_size() > reading.plain_size()
 
 
+def _is_remark(reply: Reply) -> bool:
+    """The asker's few words among the answers are an answer only if they tell what was done."""
+    if not reply.by_asker or not _is_short(reply):
+        return False
+    reading = reply.reading
+    if reply.answer.reply_to:
+        return True
+    if "thanks" in reading.cues and reading.size < 4 and not (reading.has_code or reading.has_link):
+        return True
+    told = reading.has_code or reading.has_link or _advises(reading) or not reading.cues.isdisjoint(_TELLING)
+    return reading.size < (20 if "thanks" in reading.cues else 10) and not told and (reply.answer.score or 0) <= 2
+
+
+def _tells_new_change(reply: Reply, earlier: list[Reply]) -> bool:
+    """A short "I reinstalled the driver" is a fix, unless it only repeats what someone advised."""
+    reading = reply.reading
+    if reading.size > _BRIEF or not reading.reports_change() or not reading.cues.isdisjoint(("thanks", "praise")):
+        return False
+    stems = {word[:5] for word in reply.words}
+    return all(len(stems & {word[:5] for word in other.words}) < 2 for other in earlier if other.role in _OFFERS)
+
+
 def _adds_to_question(reply: Reply) -> bool:
     """Where a page shows no authors, the asker is known by how the post begins."""
     unknown = reply.answer.by_asker is None and not reply.answer.author
@@ -140,7 +169,8 @@ def _tells_own_fix(reading: Reading) -> bool:
     """Says how it was solved, not only that it was."""
     if not (reading.states("solved", "workaround") and reading.ends_well()):
         return False
-    return reading.has_code or reading.has_link or _size_without_thanks(reading) >= 4
+    least = 4 if "thanks" in reading.cues or reading.states("works") else 2
+    return reading.has_code or reading.has_link or _size_without_thanks(reading) >= least
 
 
 def _size_without_thanks(reading: Reading) -> int:
@@ -155,7 +185,7 @@ def _role_on_forum(reply: Reply, earlier: list[Reply]) -> Role:
     reading = reply.reading
     if "bot" in reading.cues:
         return Role.NOISE
-    if _tells_own_fix(reading):
+    if _tells_own_fix(reading) or _tells_new_change(reply, earlier):
         return Role.FIX
     advice = _advises(reading)
     if _is_troubled(reading):
@@ -173,7 +203,12 @@ def _role_on_forum(reply: Reply, earlier: list[Reply]) -> Role:
         return Role.HINT
     if reading.ends_well():
         return Role.FIX if _shows_what_worked(reply, earlier) else Role.CHATTER
-    return _role_without_cues(reply, len(earlier))
+    return _role_without_cues(reply, _position(earlier))
+
+
+def _position(earlier: list[Reply]) -> int:
+    """How far the thread has run. In a short one, questions and me-toos do not count."""
+    return len(earlier) if len(earlier) > 2 * _OPENING_REPLIES else sum(other.role in _OFFERS for other in earlier)
 
 
 def _is_troubled(reading: Reading) -> bool:
@@ -195,7 +230,7 @@ def _shows_what_worked(reply: Reply, earlier: list[Reply]) -> bool:
     if any(name not in said for name in _TECHNICAL.findall(reading.prose)):
         return True
     is_third_party = reply.answer.by_asker is False or bool(reply.answer.author)
-    first_offer = not any(other.role in (Role.FIX, Role.HINT) for other in earlier)
+    first_offer = not any(other.role in _OFFERS for other in earlier)
     return is_third_party and first_offer and _size_without_thanks(reading) >= 3
 
 
@@ -210,7 +245,7 @@ def _role_without_cues(reply: Reply, position: int) -> Role:
         return Role.CHATTER
     if reading.has_code and (plain or not reading.sentences):
         return Role.FIX
-    if position < _OPENING_REPLIES and plain >= 5 and 2 * plain >= reading.size:
+    if position < _OPENING_REPLIES and plain >= (3 if "culprit" in reading.cues else 5) and 2 * plain >= reading.size:
         return Role.FIX
     if position < _OPENING_REPLIES or (reply.answer.score or 0) >= 3:
         return Role.HINT if plain >= 12 or (reading.has_link and plain) else Role.CHATTER
@@ -269,7 +304,8 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
             return Role.HINT
         if _links_patch(reading):
             return Role.PATCH
-    if venue is not Venue.TRACKER and _names_culprit(reading):
+    changed = reading.ends_well() and _tells_new_change(reply, helpers)
+    if venue is not Venue.TRACKER and (changed or _names_culprit(reading)):
         reply.confirmed = True
         return Role.FIX
     testing = "reproduction" in reading.cues and "solved" not in reading.cues
@@ -291,7 +327,8 @@ def _role_of_askers(reply: Reply, helpers: list[Reply], venue: Venue) -> Role:
         if not (unsettled or reading.asks):
             return Role.CONFIRMATION
     content = sum(s.size for s in reading.sentences if s.cues.isdisjoint(("thanks", "aside", "me_too")))
-    enough = 10 if "thanks" in reading.cues else 4
+    answered = bool(helpers) and helpers[-1].role is Role.FIX and not reading.asks
+    enough = 10 if "thanks" in reading.cues or answered else 4
     return Role.FOLLOW_UP if reading.has_code or content >= enough or "fails" in reading.cues else Role.CHATTER
 
 
@@ -304,7 +341,7 @@ def _names_culprit(reading: Reading) -> bool:
 def _helper_meant(reply: Reply, helpers: list[Reply]) -> Reply | None:
     """The post that "it works" is about: the one replied to, quoted or named, else the one it echoes, else the last."""
     prose = reply.reading.prose.casefold()
-    offers = [helper for helper in helpers if helper.role in (Role.FIX, Role.HINT)]
+    offers = [helper for helper in helpers if helper.role in _OFFERS]
     pointed = [
         helper
         for helper in helpers

@@ -25,7 +25,7 @@ _CHOICE = re.compile(r"\(([^()]*)\)")
 _CUES = ""  # the key under which a node of the trie keeps its cues
 
 _REVERSIBLE = frozenset({"works", "solved", "released", "workaround"})
-_WEAK = frozenset({"also", "self", "evidence", "show", "praise", "culprit"})
+_WEAK = frozenset({"also", "self", "evidence", "show", "praise", "culprit", "change", "talk"})
 _REACH = 4  # tokens over which "not" and "if" act on those cues
 _LABELS = frozenset(
     {

@@ -28,5 +28,5 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Thread | Skipped | N
         yield thread
     if not threads:
         yield Skipped(file.place, "it holds no question, answer or error")
-    elif not any(thread.answers for thread in threads):
+    elif not any(thread.answers or thread.kind == "qa" for thread in threads):
         yield Notice(file.place, "no answer could be told apart, so the text is searchable as a problem without a fix")

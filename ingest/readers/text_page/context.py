@@ -4,14 +4,17 @@ from itertools import pairwise
 
 from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line
 from fixbase.ingest.readers.text_page.seen import Seen
-from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role
+from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
+from fixbase.kb.failures.posts import leads_into_message
 
 _DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
 
 
 def read_in_context(lines: list[Line]) -> None:
     _read_ways(lines)
+    _read_headings(lines)
+    _read_run_ons(lines)
     _read_tables(lines)
     _read_field_values(lines)
     _read_numbers(lines)
@@ -28,6 +31,30 @@ def _read_ways(lines: list[Line]) -> None:
         if line.says(Role.WAY):
             line.roles = set() if marked or line.name else {Role.ANSWER}
             line.certain, line.is_label = not marked, False
+
+
+def _read_headings(lines: list[Line]) -> None:
+    """Above the first answer marked in known words, a heading half made of them marks one: "Working solution"."""
+    for line, after in pairwise(lines[2:]):
+        if line.says(Role.ANSWER, Role.ANSWERS, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE, Role.DATE):
+            return
+        if line.spaced and after.spaced and line.size <= 4 and line.is_text and not (line.roles or line.troubled):
+            known = [phrase for phrase in find_phrases(line.tokens) if Role.ANSWER in phrase.roles]
+            length = sum(line.tokens[phrase.stop - 1].end - line.tokens[phrase.first].start for phrase in known)
+            if length * 3 >= len(line.text) and not (line.announces or asking(line) > 2 or line.text.endswith(".")):
+                line.roles, line.certain, line.shape = {Role.ANSWER}, True, "heading"
+
+
+def _read_run_ons(lines: list[Line]) -> None:
+    """A line that completes a sentence, as after "the client prints", is no menu whatever its words."""
+    for before, line in pairwise(lines):
+        if (
+            before.roles | line.roles <= {Role.MENU}
+            and before.size > 3
+            and not before.announces
+            and leads_into_message(before.text)
+        ):
+            before.roles, before.is_label, line.roles, line.is_label = set(), False, set(), False
 
 
 def _read_tables(lines: list[Line]) -> None:

@@ -106,6 +106,8 @@ def _keys(line: Line) -> Iterator[str]:
         yield "signed"
     elif line.roles == {Role.RANK}:
         yield "rank"
+    elif line.says(Role.SCORE) and not line.name:
+        yield "score"
 
 
 def _sides(gaps: list[list[Line]]) -> dict[str, int]:

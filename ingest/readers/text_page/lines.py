@@ -6,7 +6,16 @@ from enum import Enum, auto
 from functools import cached_property
 
 from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
-from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Phrase, Role, Token, find_phrases, size, tokenise
+from fixbase.ingest.readers.text_page.vocabulary import (
+    UNSPACED,
+    Phrase,
+    Role,
+    Token,
+    find_phrases,
+    size,
+    small_print,
+    tokenise,
+)
 
 READ_CHARS = 600  # of a longer line only the start is judged, which keeps time linear
 CODE_SIGNS = re.compile(
@@ -68,6 +77,10 @@ class Line:
     @cached_property
     def size(self) -> float:
         return size(self.tokens)
+
+    @cached_property
+    def site_talk(self) -> int:
+        return small_print(self.tokens) if self.is_text else 0
 
     @cached_property
     def words(self) -> tuple[str, ...]:

@@ -7,20 +7,29 @@ from fixbase.ingest.readers.text_page.answers import is_qa, to_answers
 from fixbase.ingest.readers.text_page.chrome import mark_chrome
 from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.cutting import cut_posts
-from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line
+from fixbase.ingest.readers.text_page.edges import mark_edges
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.markdown import to_markdown
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.question import question_and_replies
 from fixbase.ingest.readers.text_page.reading import read_lines
 from fixbase.ingest.readers.text_page.title import Title, find_title
 from fixbase.ingest.readers.text_page.vocabulary import Role
-from fixbase.ingest.readers.text_page.voice import asking
+from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes
 from fixbase.ingest.threads import Thread
+from fixbase.kb.failures.posts import errors_in_post, presented_as_error
 
 _LICENCE = re.compile(r"\bcc[ -](by(?:[ -](?:sa|nc|nd)){0,2})[ -]?(\d\.\d)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"https?://[^\s<>\"]{4,500}")
 _TAG = re.compile(r"[a-z.][a-z0-9.+#-]{0,30}$")
 _STATEMENT = re.compile(r"^(?:#|//|/?\*|def |class |import |return\b|if .*:$)| = |[;{}]$")
+_RELEASE = re.compile(
+    r"(?m)^(?:[#*= ]{0,5}(?:[\w+.-]{1,40} ){0,5}[(\[]?v?\d[\d:]{0,5}\.\d+[\w.+~-]{0,30}[)\]]?"
+    r"(?:[ :,][^\n]{0,70})?(?<![.,])"
+    r"|\d{4}-\d\d-\d\d[ \d:]{1,12}[^\n<]{1,50}<[^\n]{1,60}>)$"
+)
+_CHANGE = re.compile(r"(?m)^[ \t]{0,8}(?:[-+o]|\*{1,2}) \S")
+_ASKS = re.compile(r"(?m)[?？]$|^(?:I|My) |[\u0400-\u04ff\u3040-\ud7af]{4}")
 _OPENING_LINES = 15
 _MOST_TAGS = 8
 _LONGEST_TITLE = 200
@@ -34,9 +43,12 @@ def segment(text: str) -> Thread | None:
 
 def segments(text: str) -> Iterator[Thread]:
     """A page holds one thread, unless it is a list of questions with their answers."""
+    if _is_changelog(text):
+        return
     lines = read_lines(text)
     title = find_title(lines)
-    parts = _by_question(cut_posts(mark_chrome(lines, title.at + 1 if title else 0)))
+    kept = mark_edges(mark_chrome(lines, title.at + 1 if title else 0), lines[title.at] if title else None)
+    parts = _by_question(cut_posts(kept))
     if len(parts) > 1 and title and not lines[title.at - 1].says(Role.QUESTION):
         title = None  # it names the whole list
     url = next((found[0] for line in lines if line.says(Role.SOURCE) and (found := _ADDRESS.search(line.text))), None)
@@ -47,6 +59,14 @@ def segments(text: str) -> Iterator[Thread]:
             thread.url, thread.licence = url, licence
             yield thread
         title = None
+
+
+def _is_changelog(text: str) -> bool:
+    """Dated entries look like signed posts. Here they are headed by releases, list changes, and ask nothing."""
+    start = text[:20_000]
+    entries, changes = len(_RELEASE.findall(start)), len(_CHANGE.findall(start))
+    listed = changes >= max(5, entries // 2) or "; urgency=" in start[:100]
+    return entries >= 2 and listed and len(_ASKS.findall(start)) * 8 < max(entries, changes // 3)
 
 
 def _by_question(posts: list[Post]) -> list[list[Post]]:
@@ -65,7 +85,7 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
     ):
         return None
     question, replies = question_and_replies(posts, titled=title is not None)
-    tags = [*(title.tags if title else []), *_take_tag_line(question)]
+    tags = [*(title.tags if title else []), *_take_tag_line(question, replies)]
     answers, follow_ups = to_answers(question, replies)
     body = "\n\n".join(filter(None, (to_markdown(post.lines) for post in [question, *follow_ups])))
     if not heading and question.opens_with(Role.QUESTION) and "\n" not in body and len(body) <= _LONGEST_TITLE:
@@ -78,7 +98,7 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
         title=heading,
         body=body,
         format="markdown",
-        kind="qa" if is_qa(replies) else "forum",
+        kind="qa" if is_qa(replies) or _awaits_answers(question, replies) else "forum",
         tags=tags,
         score=question.score,
         author=question.author,
@@ -87,33 +107,60 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
     )
 
 
+def _awaits_answers(question: Post, replies: list[Post]) -> bool:
+    """Whether the page has a place for answers, with nothing in it."""
+    return not replies and any(line.says(Role.ANSWER, Role.ANSWERS) for line in question.foot)
+
+
 def _is_discussion(posts: list[Post], title: str) -> bool:
     """Whether the site's own marks show questions, answers or signed posts."""
     if any(post.has(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.ASKED, Role.ANSWERED, Role.RE) for post in posts):
+        return True
+    if (
+        posts
+        and posts[0].content[0].kind is Kind.QUOTED
+        and any(line.says(Role.QUOTE) for line in posts[0].lines + posts[0].head)
+    ):
         return True
     signed = sum(
         post.has(Role.POSITION, Role.SCORE, Role.LIKES) or (post.has(Role.DATE) and bool(post.author)) for post in posts
     )
     spoken = (
         any(post.has(Role.REPLIES, Role.ASKER) for post in posts)
+        or sum(post.opens_with(Role.RANK, Role.POSITION) and post.has(Role.DATE) for post in posts) * 2 > len(posts)
         or tells_of_trouble(title)
-        or any(asking(line) or line.troubled for post in posts[:2] for line in post.content[:_OPENING_LINES])
+        or any(asking(line) for post in posts[:2] for line in post.content[:_OPENING_LINES])
+        or any(line.troubled for post in posts[:2] if len(post.content) < _OPENING_LINES for line in post.content)
     )
     return (signed * 2 > len(posts) > 1 and spoken) or any(post.opens_with(Role.QUESTION) for post in posts[:1])
 
 
 def _states_a_problem(content: list[Line], title: str) -> bool:
-    if is_error(title) or any(line.is_error and not line.raw.startswith("\t") for line in content):
-        return not _is_source_code(content)
-    prose = [line for line in content if line.is_text and line.size > 3 and not line.text.startswith(_COMMENTS)]
-    if not prose or _is_source_code(content):
+    if _is_source_code(content):
         return False
-    # A long text has a few words of asking or trouble by chance.
-    asks = sum(map(asking, prose[:_OPENING_LINES]))
-    troubled = any(line.troubled for line in prose[:_OPENING_LINES])
+    prose = [line for line in content if line.is_text and line.size > 3 and not line.text.startswith(_COMMENTS)]
+    opening = prose[:_OPENING_LINES]
+    asks = sum(map(asking, opening))
     titled = title.endswith(("?", "？")) or (tells_of_trouble(title) and title[0].isalnum() and not title.endswith("."))
-    needed = (1 if troubled else 2) * (1 if len(prose) < 6 else 2)
-    return len(prose) <= 4 * _OPENING_LINES and (titled or asks >= needed)
+    shown = is_error(title) or any(line.is_error and not line.raw.startswith("\t") for line in content)
+    # A long text has errors, and a few words of asking or trouble, by chance.
+    if len(prose) > 4 * _OPENING_LINES:
+        return shown and (titled or any(map(closes, opening))) and asks > 2
+    if len(prose) > _OPENING_LINES:
+        shown = shown and (titled or asks > 0 or any(line.is_error for line in content[:_OPENING_LINES]))
+    elif not shown and prose:
+        text = "\n".join(line.raw for line in content[: 4 * _OPENING_LINES])
+        shown = bool(presented_as_error(text, title) or ((asks or title) and len(prose) > 1 and errors_in_post(text)))
+        # A heading, a complaint, and then advice or something to run.
+        troubled = tells_of_trouble(title) or any(line.troubled or asking(line) for line in content[:4])
+        shown = shown or (
+            troubled
+            and len(prose) > 1
+            and any(line.is_code for line in content)
+            and answer_start(content, 1) is not None
+        )
+    needed = (1 if any(line.troubled for line in opening) else 2) * (1 if len(prose) < 6 else 2)
+    return shown or (bool(prose) and (titled or asks >= needed))
 
 
 def _is_source_code(content: list[Line]) -> bool:
@@ -123,15 +170,20 @@ def _is_source_code(content: list[Line]) -> bool:
     return statements * 3 > len(content) > 10 and not asks
 
 
-def _take_tag_line(question: Post) -> list[str]:
+def _take_tag_line(question: Post, replies: list[Post]) -> list[str]:
     """A few bare lower-case words between the question and its chrome are its tags."""
     content = question.content
     if len(content) < 2:
         return []
-    for line, before, chrome in ((content[-1], content[-2], question.foot), (content[0], None, question.head)):
+    below = question.foot or (replies and " " in content[-1].text and [line for line in replies[0].head if line.text])
+    for line, before, chrome in ((content[-1], content[-2], below), (content[0], None, question.head)):
         words = line.text.replace(", ", " ").split()
-        announced = before is not None and before.announces
-        plain = not (line.speech or line.troubled or announced or (line.is_code and not line.is_name))
+        announced = before is not None and (
+            before.announces
+            or (before.is_text and before.text[-1].islower() and bool(before.speech) and not before.troubled)
+        )
+        code = line.is_code and not line.is_name and not (before is not None and before.text.endswith((".", "?")))
+        plain = not (line.speech or line.troubled or announced or code)
         if chrome and plain and len(words) <= 5 and all(_TAG.match(word) for word in words):
             line.chrome = True
             return words
@@ -156,5 +208,5 @@ def _labelled_tags(lines: list[Line]) -> list[str]:
 
 
 def _licence(lines: list[Line]) -> str | None:
-    found = [match for line in lines if line.roles for match in _LICENCE.finditer(line.text)]
+    found = [match for line in lines if line.roles or line in lines[-6:] for match in _LICENCE.finditer(line.text)]
     return f"CC {found[-1][1].upper().replace(' ', '-')} {found[-1][2] or ''}".strip() if found else None

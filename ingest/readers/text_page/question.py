@@ -7,7 +7,7 @@ from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.reading import read_lines
 from fixbase.ingest.readers.text_page.repeats import drop_repeats
 from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Role
-from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking, starts_another
+from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking, closes, starts_another
 
 _HEADERS = (*BYLINES, Role.DATE, Role.POSITION, Role.RE, Role.RANK)
 _NO_HEADER = frozenset({Role.MENU, Role.NOTICE, Role.REPEATED, Role.RULE, Role.FIELD, Role.ORNAMENT})
@@ -15,10 +15,12 @@ _ONCE_A_POST = frozenset(
     {Role.DATE, Role.POSITION, Role.RE, Role.SCORE, Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE, Role.ANSWERED}
 )
 _NEW_POST = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE})
+_LONG_PAGE = 40
 _FIRST = re.compile(r"(?:^|#)1(?![\d/.-])")
 
 
 def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list[Post]]:
+    _forget_false_name(posts)
     posts = drop_repeats(_without_strays(_without_blurbs(_from_question_on(posts))))
     if not posts:
         return Post([]), []
@@ -33,6 +35,19 @@ def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list
     elif len(posts) == 2 and posts[1].head and posts[1].head[-1].says(Role.ANSWERS) and not posts[1].has(Role.DATE):
         posts = [first, *_cut_at_wide_gaps(posts[1])]
     return (posts[0], posts[1:]) if len(posts) > 1 else _cut_by_voice(first, titled=titled)
+
+
+def _forget_false_name(posts: list[Post]) -> None:
+    """A word that seems to sign every post is the site's, if other names stand by it."""
+    names = {post.author for post in posts}
+    if len(posts) < 2 or len(names) > 1 or (name := names.pop()) is None:
+        return
+    signing = [line for post in posts for line in post.head + post.foot if line.name == name]
+    for line in signing:
+        line.name = ""
+    if len(posts) < 3 and len({post.author for post in posts} - {None}) < 2:
+        for line in signing:
+            line.name = name
 
 
 def _weight_as_question(post: Post) -> int:
@@ -50,7 +65,7 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
     """Welcome texts, banners and a tracker's forms may stand between the title and the question."""
     for at, post in enumerate(posts[1:5], 1):
         before = posts[at - 1]
-        labelled = post.opens_with(Role.SUBJECT, Role.QUESTION, Role.ASKED)
+        labelled = post.opens_with(Role.SUBJECT, Role.QUESTION) or post.has(Role.ASKED)
         if post.opens_with(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.RE) and not labelled:
             break
         first = any(line.says(Role.POSITION) and _FIRST.search(line.text) for line in post.head)
@@ -61,6 +76,7 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
             )
         else:
             found = not earlier_weight and weight > 0 and _leaning(post) <= 0 and _leaning(before) <= 0
+            found = found and not (before.opens_with(Role.POSITION) or any(map(advice, post.content[:1])))
         if found and earlier_weight < 2:
             post.head = [line for earlier in posts[:at] for line in earlier.head + earlier.foot] + post.head
             return posts[at:]
@@ -145,11 +161,16 @@ def _cut_by_voice(post: Post, *, titled: bool) -> tuple[Post, list[Post]]:
     content = post.content
     # A page that frames its one post so clearly would have framed an answer too.
     framed = post.has(Role.RANK, Role.POSITION, Role.ASKED, Role.QUESTION)
+    if len(content) > _LONG_PAGE and not any(map(asking, content[:_LONG_PAGE])):
+        return post, []
     start = answer_start(content, least=3 if framed else 1)
     if start is None or not (start or titled) or not _weight_as_question(post):
         return post, []
     at = post.lines.index(content[start])
     answers = _cut_at_wide_gaps(Post(post.lines[at:]))
+    last = answers[-1].lines
+    while len(last) > 1 and (last[-1].chrome or (asking(last[-1]) > advice(last[-1]) and closes(last[-1]))):
+        last.pop()  # someone else asks again
     for answer in answers:
         answer.head = [Line("", "", roles={Role.ANSWER}, chrome=True)]
     return Post(post.lines[:at], post.head, post.foot), answers

@@ -8,6 +8,7 @@ from fixbase.ingest.readers.text_page.code import code_likeness
 from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.templates import find_roles
 from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Phrase, Role, find_phrases, tokenise
+from fixbase.ingest.readers.text_page.voice import advice, asking
 
 _FENCE = re.compile(r" {0,8}(`{3,})[^`]{0,40}$")
 _INLINE_MARKER = re.compile(r"(?:\*\*)?(?:[^\s:：][^:：]{0,24}?(?:\*\*)? ?[:：]|[QA]\d{0,2}[.)])(?:\*\*)? *(?=\S)")
@@ -42,7 +43,19 @@ def read_lines(text: str) -> list[Line]:
             fence = "" if fence else ticks[1]
         parts[0].blanks, blanks = tuple(blanks), []
         lines += parts
+        if len(lines) > 3 and _is_signed_comment(*lines[-4:]):
+            lines[-3:] = _implied({Role.ASIDE, Role.BY}, lines[-2].name), lines[-3], _implied({Role.ACTION})
     return lines
+
+
+def _is_signed_comment(before: Line, words: Line, name: Line, date: Line) -> bool:
+    """One remark straight after a post, with "– Ann" and a date on lines of their own."""
+    signed = name.shape == "—" and name.text[0] == "–" and date.says(Role.DATE) and not date.name
+    return (
+        signed
+        and words.is_text
+        and not (words.roles or before.roles or before.is_label or before.announces or advice(words))
+    )
 
 
 def _split(row: str, chat: bool) -> Iterator[Line]:
@@ -89,7 +102,15 @@ def _judge(raw: str) -> Line:
     line.kind = Kind.CODE if likeness > 0 else Kind.PROSE if likeness < 0 else Kind.UNSURE
     if 0 < len(line.text) <= READ_CHARS and not line.is_error:
         find_roles(line)
+    if not line.roles and not raw.startswith("    ") and _is_banner(line):
+        line.roles, line.certain = {Role.NOTICE}, True
     return line
+
+
+def _is_banner(line: Line) -> bool:
+    """A sentence in which a site talks of its questions, members and votes, and nobody of their own trouble."""
+    dense = line.site_talk >= 3 and line.site_talk * 6 >= line.size
+    return dense and not (line.announces or asking(line) or advice(line) > 1 or "://" in line.text)
 
 
 def _stands_alone(line: Line, phrase: Phrase) -> bool:

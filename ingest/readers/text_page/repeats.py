@@ -27,7 +27,7 @@ def _without_previews(posts: list[Post]) -> list[Post]:
             marked = first.has(Role.ACCEPTED, Role.PREVIEW, Role.ANSWER) or (
                 first is posts[1] and posts[0].has(Role.PREVIEW)
             )
-            if marked or words == first_words:
+            if marked or words == first_words or first.content[-1].text.endswith(("…", "...")):
                 previews.add(first)
                 post.previewed = marked and not (
                     first.opens_with(Role.ANSWER) and post.opens_with(Role.ANSWER) and first.head[-1].text[-1].isdigit()
@@ -45,7 +45,7 @@ def _drop_signatures(posts: list[Post]) -> None:
             ruled = (
                 line.says(Role.RULE)
                 and line.text[0] == "_"
-                and not any(other.is_code and not other.is_label and not other.chrome for other in ending[at:])
+                and not any(other.is_code and not other.is_label and not other.chrome for other in ending[at + 1 :])
             )
             if line.kind is not Kind.FENCED and (ruled or (line.text == "--" and not line.raw.startswith(" "))):
                 for signed in ending[at:]:

@@ -29,8 +29,8 @@ _RULE = re.compile(r"([-=_*─━—~•·] ?)\1{2,}.?$")
 _ORNAMENT = re.compile(r"[<>«»•·…⋮✓✔▲▼△▽↑↓⬆⬇×★☆♥❤\U0001f300-\U0001faff \ufe0f]{1,5}$|:[\w+-]{2,24}:$")
 _BARE_NUMBER = re.compile(r"[-+−]?\d{1,5}$")
 _COUNTER = re.compile(r"(?:[●•]? ?\d[\d.,]{0,8}[kK]? ?){1,5}$")
-_POSITION = re.compile(r"(?:^|\s)[#№] ?\d{1,9}\b|^\d{1,3}#")
-_ADDRESS = re.compile(r"<[^<>]{1,80}(?:@| at )[^<>]{1,80}>|[\w.…+-]{1,60}(?:@| at )[\w.-]{1,60}\.[a-z]{2,8}\b")
+_POSITION = re.compile(r"(?:^|\s)[#№] ?\d{1,9}(?![\da-zA-Z])|^\d{1,3}#")
+_ADDRESS = re.compile(r"<[^<>]{1,80}(?:@|[ (]at[ )])[^<>]{1,80}>|[\w.…+-]{1,60}(?:@| at )[\w.-]{1,60}\.[a-z]{2,8}\b")
 _REACTION = re.compile(r"(?:[\u2600-\u27bf\u2b06\u25b2\U0001f300-\U0001faff]\ufe0f? ?\d{1,5} ?){1,9}$")
 _SEPARATOR = re.compile(r" [»›>→/|•·-] |^[»›] ")
 _LOG = re.compile(r"\d\d:\d\d:\d\d\S* .*(?:\b[A-Z]{4,}\b|[^\W\d]:|\])")
@@ -137,14 +137,19 @@ def _take_apart(line: Line, phrases: list[Phrase]) -> _Parts:
         roles.discard(Role.ACTION if line.announces else Role.ANSWERS)
     if dated:
         roles.add(Role.DATE)
-    if _POSITION.search(line.text) and (not rest or dated or (len(tokens) <= 3 and line.text[0] == "#")):
+    numbered_answer = Role.ANSWER in roles and not (dated or rest or Role.ACTION in roles)
+    if (
+        _POSITION.search(line.text)
+        and not numbered_answer
+        and (not rest or dated or (len(tokens) <= 3 and line.text[0] == "#"))
+    ):
         roles.add(Role.POSITION)
     return _Parts(phrases, roles, rest, bool(addresses))
 
 
 def _is_dated(line: Line, phrases: list[Phrase], roles: set[Role]) -> bool:
     words = [token.word for token in line.tokens]
-    if DATE in words or {Role.UNIT, Role.AGO} <= roles or (Role.DAY in roles and len(phrases) <= 2):
+    if DATE in words or {Role.UNIT, Role.AGO} <= roles or (Role.DAY in roles and len(phrases) <= 2 and line.size <= 4):
         return True
     if Role.MONTH in roles and NUMBER in words:
         return True
@@ -158,6 +163,8 @@ def _read_template(line: Line, parts: _Parts) -> None:
     code = CODE_SIGNS.search(_ADDRESS.sub("", line.text))
     if Role.SOURCE in opening and _LINK_ONLY.match(value):
         line.roles, line.certain = {Role.SOURCE}, True
+    elif Role.SNIPPET in opening and labelled and value.strip(":： ").isalpha() and not line.text.isascii():
+        line.roles = {Role.SNIPPET}  # "Language: python"
     elif not code and _fits(line, parts):
         _take_roles(line, parts, is_field=Role.FIELD in opening and (labelled or Role.DATE in parts.roles))
     elif labelled and opening & {Role.FIELD, Role.TAGS} and _is_field(line):
@@ -246,6 +253,8 @@ def _is_menu(line: Line, parts: _Parts) -> bool:
         return False
     if sum(map(line.text.count, "»›")) > 1:
         return not line.text.endswith(".")
+    if _is_byline(line, parts):
+        return True
     if tells_of_trouble(" ".join(parts.rest)):
         return False
     known = [phrase for phrase in parts.phrases if phrase.roles - _SILENT]
@@ -266,6 +275,16 @@ def _is_menu(line: Line, parts: _Parts) -> bool:
     share = (len(covered) + counts) / len(line.tokens)
     return (Role.DATE in parts.roles and line.size <= 14) or (
         bool(known) and len(covered) + counts >= 2 and share >= (0.4 if len(known) > 1 else 0.6)
+    )
+
+
+def _is_byline(line: Line, parts: _Parts) -> bool:
+    """ "Asked by Ann · 4 May · tags", whatever the tags say."""
+    opening = parts.phrases[0] if parts.phrases else None
+    return (
+        bool(opening and not opening.first and opening.roles & BYLINES)
+        and Role.DATE in parts.roles
+        and " · " in line.text
     )
 
 

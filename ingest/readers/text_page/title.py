@@ -17,6 +17,8 @@ _DECORATION = re.compile(
 )
 _ISSUE_NUMBER = re.compile(r"^(?:\S+ ){3,30}#\d+$")
 _SUFFIX = re.compile(r" [-|–] ([a-z][\w.+#-]{0,34})$")
+_TWO_SENTENCES = re.compile(r"(?:\w+ ){4}\w+\. [A-Z]\w* \w|。.")
+_MENU_BAR = re.compile(r"(?:[^ -~]{2,4} +){3,}[^ -~]{2,4}$")
 _PREFIX = re.compile(r"([^:：]{1,14}?)(?:\[\d+\])? ?[:：] ?")
 
 
@@ -118,7 +120,7 @@ def _leads_into_output(lines: list[Line], at: int) -> bool:
 
 def _is_body(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    if line.roles or line.is_label:
+    if line.roles or line.is_label or (line.site_talk > 1 and not line.troubled):
         return line.says(Role.ANSWER) and line.announces and at > 0
     if line.is_code:
         return line.kind is Kind.FENCED or (
@@ -126,12 +128,16 @@ def _is_body(lines: list[Line], at: int) -> bool:
         )
     if line.announces:
         return line.size > 3
-    sentence = line.text.endswith((".", "。")) or line.size > 25
+    sentence = line.text.endswith((".", "。")) or line.size > 25 or bool(_TWO_SENTENCES.search(line.text))
     return (bool(asking(line) or line.troubled) and sentence) or (bool(line.speech) and _leads_into_output(lines, at))
 
 
 def _opens_post(before: Line) -> bool:
     return before.says(Role.DATE, Role.POSITION, Role.QUESTION) or not (before.roles or before.is_label)
+
+
+def _opens_question(line: Line) -> bool:
+    return not line.roles and line.size > 5 and bool(asking(line) or line.troubled)
 
 
 def _may_be_body(line: Line) -> bool:
@@ -147,7 +153,7 @@ def _stems(line: Line) -> set[str]:
 
 def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Role]], posts: list[Line]) -> float:
     line = lines[at]
-    before = lines[at - 1] if at else None
+    before = lines[at - 1] if at and not (lines[at - 1].size == 1 and lines[at - 1].announces) else None  # "Thread:"
     after = lines[at + 1] if at + 1 < len(lines) else None
     shared = _stems(line) & {stem for other in posts if other.size > 4 for stem in _stems(other)}
     phrases = find_phrases(line.tokens)
@@ -160,23 +166,48 @@ def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Ro
         (0.5, 5 <= line.size <= 22),
         (-2, line.size > 30),
         (1, apart),
+        (
+            1,
+            at == 0
+            and not apart
+            and after is not None
+            and bool(asking(after))
+            and not line.speech[2:]
+            and line.size < 12,
+        ),
         (-1.5, not apart and bool(re.search(r"[,，。]|\. |^(?:I|We|我)\b", line.text))),
         (-3, _leads_into_output(lines, at) and (at > 0 or not line.text.endswith("?"))),
         (1, at == 0),
         (3, Role.SUBJECT in prefixes),
         (3, any(Role.RE in roles for roles in repeats)),
         (1.5, bool(repeats) and not line.is_name and not line.is_code),
+        (1.5, len(repeats) == 1 and line.size > 3 and not line.is_name and not line.is_code),
         (2, line.text[0] in "[(【" and any(Role.SOLVED in phrase.roles and not phrase.first for phrase in phrases)),
         (2, bool(_ISSUE_NUMBER.search(line.text))),
         (-9, before is not None and not before.text),  # a chat message
-        (1, line.text.endswith(("?", "？")) or line.troubled),
+        (1, (line.text.endswith(("?", "？")) and (bool(shared) or line.size > 4)) or line.troubled),
         (0.6 * min(len(shared), 3), not line.is_name),
-        (-2, line.is_name and not line.troubled),
+        (-2, line.is_name and not line.troubled and not (at == 0 and shared and UNSPACED.search(line.text))),
         (-2, bool(line.roles) or site_words * 2 >= len(line.tokens)),
+        (
+            -3,
+            len(shared) < 2 * line.site_talk
+            and line.site_talk * 6 >= line.size
+            and not line.troubled
+            and Role.RE not in set().union(*repeats),
+        ),
+        (-3, bool(_TWO_SENTENCES.search(line.text)) and at > 0 and not (line.text.endswith("?") or repeats)),
         (-2.5, line.text.endswith((".", "。", "!", "！")) and not line.is_error),
         (-4, line.announces),
         (-1.5, line.is_code and not line.is_error),
         (-2, bool(re.search(r" [»›>|/] ", line.text))),
+        (-3, len(re.findall(r" [»›>]", line.text)) > 1 or bool(_MENU_BAR.match(line.text))),
+        (-2, line.size <= 8 and any(Role.ASKED in phrase.roles for phrase in phrases)),
+        (
+            -3,
+            line.text.startswith(("I ", "I'")) and after is not None and not (after.roles or after.is_label) and at > 0,
+        ),
+        (1, at > 0 and bool(shared) and not line.speech[2:] and after is not None and _opens_question(after)),
         (-3, in_running_text and (not apart or (before is not None and (before.ends_sentence or before.is_code)))),
         (-3, before is not None and before.announces and not before.roles),
         (-1, opens_post),
@@ -184,6 +215,17 @@ def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Ro
         (-1.5, bool(re.search(r"\w: ", line.text)) and not prefixes and not line.troubled and not shared),
     ]
     return sum(weight for weight, holds in evidence if holds) - 0.01 * at
+
+
+def _mentions(line: Line, title: Line) -> bool:
+    """Whether a line that holds the title is the site's: a few words of its own around it."""
+    quoted = re.search(r"[‘“«「《].{12,}[’”»」》]", line.text)
+    labelled = not line.roles and any(
+        phrase.first == 0 and Role.FILLER not in phrase.roles for phrase in find_phrases(line.tokens)
+    )
+    return (
+        bool(quoted or labelled) and not line.is_code and line.size < title.size + 9 and asking(line) <= asking(title)
+    )
 
 
 def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
@@ -196,15 +238,8 @@ def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
         replying = Role.RE in prefixes and len(other) > 8 and (key.startswith(other[:-3]) or key in other)
         # An error that serves as the title is still wanted where the question shows it.
         shown = not before.roles and (line.is_code or before.announces)
-        if (
-            len(key) > 12
-            and key in other[1:]
-            and re.search(r"[‘“«「《].{12,}[’”»」》]", line.text)
-            and not line.is_code
-            and line.size < lines[title_at].size + 9
-            and not asking(line)
-        ):
+        if len(key) > 12 and key in other[1:] and not shown and _mentions(line, lines[title_at]):
             line.roles, line.certain = {Role.NOTICE}, True  # "The topic ‘…’ is closed"
-        elif replying or (other == key and not shown):
+        elif replying or (not shown and (other == key or (len(key) > 12 and _key(text.partition(": ")[2]) == key))):
             line.roles = {Role.RE if replying else Role.SUBJECT}
             line.certain, line.name, line.shape = True, "", "subject"

@@ -62,6 +62,7 @@ class Role(StrEnum):
     ADVISING = auto()
     IMPERATIVE = auto()  # advice, where it starts a sentence
     ALSO = auto()  # starts another answer
+    SMALL_PRINT = auto()  # single words of a site's talk about itself, which tell only in numbers
     # Told by form, not by words:
     DATE = auto()
     NUMBER = auto()
@@ -76,6 +77,8 @@ class Role(StrEnum):
 BYLINES = frozenset({Role.ASKED, Role.ANSWERED, Role.BY})
 MARKERS = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ACCEPTED})
 _SPEECH = frozenset({Role.COMMON, Role.ASKING, Role.CLOSING, Role.ADVISING, Role.IMPERATIVE, Role.ALSO})
+_SMALL_PRINT = frozenset({Role.SMALL_PRINT})
+_TEMPLATES = frozenset(Role) - _SPEECH - _SMALL_PRINT
 NUMBER, DATE, _ANY = "#", "<date>", "*"
 _MOST_SKIPPED = 4
 
@@ -132,11 +135,11 @@ def size(tokens: list[Token]) -> float:
 
 
 @cache
-def _tree(speech: bool) -> _Node:
+def _tree(roles: frozenset[Role]) -> _Node:
     root = _Node()
     for language in (files(__package__) / "words").iterdir():
         for key, phrases in tomllib.loads(language.read_text(encoding="utf-8")).items():
-            if (Role(key) in _SPEECH) == speech:
+            if Role(key) in roles:
                 for phrase in phrases.split(","):
                     _add(root, unicodedata.normalize("NFC", phrase), Role(key))
     return root
@@ -165,7 +168,16 @@ def _longest(node: _Node, tokens: list[Token], at: int) -> tuple[int, frozenset[
 
 def find_phrases(tokens: list[Token], *, speech: bool = False) -> list[Phrase]:
     """The longest known phrases, left to right: a site's, or with `speech` a person's."""
-    root, phrases, at = _tree(speech), [], 0
+    return _phrases_in(tokens, _tree(_SPEECH if speech else _TEMPLATES))
+
+
+def small_print(tokens: list[Token]) -> int:
+    """How many different words speak of the site, its votes, accounts and licences."""
+    return len({tuple(token.word for token in tokens[a:b]) for a, b, _ in _phrases_in(tokens, _tree(_SMALL_PRINT))})
+
+
+def _phrases_in(tokens: list[Token], root: _Node) -> list[Phrase]:
+    phrases, at = [], 0
     while at < len(tokens):
         stop, roles = _longest(root, tokens, at) if tokens[at].word in root.following else (0, frozenset[Role]())
         if roles:

@@ -2,10 +2,12 @@
 
 import re
 
-from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.normalise.mood import is_instruction
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role
 
 _SENTENCE_START = re.compile(r"(?:^|[.:;!,] )$")
+_SENTENCE_END = re.compile(r"[.;!](?: |$)|[。！]")
 
 
 def _count(line: Line, role: Role) -> int:
@@ -26,6 +28,7 @@ def advice(line: Line) -> int:
         return 0
     starts = [line.tokens[phrase.first].start for phrase in line.speech if Role.IMPERATIVE in phrase.roles]
     orders = sum(bool(_SENTENCE_START.search(line.text[max(0, start - 2) : start])) for start in starts if start != 1)
+    orders = orders or (line.size > 2 and any(map(is_instruction, _SENTENCE_END.split(line.text[:READ_CHARS]))))
     return min(_count(line, Role.ADVISING) + _count(line, Role.ALSO) + orders, 3)
 
 
@@ -34,27 +37,74 @@ def starts_another(line: Line) -> bool:
 
 
 def answer_start(lines: list[Line], least: int) -> int | None:
-    """Where asking turns into at least that much advice, if it does and never turns back."""
+    """Where asking turns into at least that much advice, if it does. A last "same here" may follow the advice."""
     leanings = [advice(line) - asking(line) for line in lines]
-    last_question = max((at for at, line in enumerate(lines) if closes(line) and leanings[at] < 0), default=-1)
+    stop = len(lines)
+    while stop > 3 and len(lines) - stop < 2 and leanings[stop - 1] < 0 and _advised_before(lines, leanings, stop - 1):
+        stop -= 1
+    last_question = max((at for at in range(stop) if closes(lines[at]) and leanings[at] < 0), default=-1)
     best, best_lean, lean = None, least - 1, 0
-    for at in range(len(lines) - 1, last_question, -1):
+    for at in range(stop - 1, last_question, -1):
         lean += leanings[at]
-        if lean >= max(best_lean, least) and _starts_paragraph(lines, at):
+        if lean >= max(best_lean, least) and _starts_paragraph(lines, at) and (at or not _opens_as_report(lines)):
             best, best_lean = at, lean
-    return best if best is not None or least > 1 else _after_question(lines, last_question + 1)
+    if best is None:
+        return _explanation(lines[:stop], last_question + 1) if least == 1 else None
+    return _past_remarks(lines, leanings, best)
 
 
-def _after_question(lines: list[Line], at: int) -> int | None:
-    """Without a word of advice, an explanation with code after the closing question is still its answer."""
+def _opens_as_report(lines: list[Line]) -> bool:
+    """Whether the text starts with its writer's own trouble, so that it is no answer from the first line on."""
+    return any(asking(line) > advice(line) for line in lines[:2])
+
+
+def _advised_before(lines: list[Line], leanings: list[int], at: int) -> bool:
+    """Whether the question was put, and then answered, above that line."""
+    asked = next((place for place in range(at - 1, -1, -1) if closes(lines[place]) or lines[place].is_error), None)
+    if asked is None and at > 4:
+        asked = next((place for place in range(at - 1, -1, -1) if leanings[place] < 0), None)
+    return asked is not None and sum(leanings[asked + 1 : at]) >= 2 and min(leanings[asked + 1 : at]) >= -2
+
+
+def _past_remarks(lines: list[Line], leanings: list[int], at: int) -> int:
+    """A short remark between the error and the first explanation, such as "The firewall is off", is the asker's."""
+    after_output = at > 0 and not closes(lines[at - 1]) and not any(map(closes, lines[max(0, at - 3) : at]))
+    remark = after_output and not leanings[at] and lines[at].size < 9 and not lines[at].announces
+    return at + 1 if remark and at + 1 < len(lines) and _starts_paragraph(lines, at + 1) else at
+
+
+def _explanation(lines: list[Line], earliest: int) -> int | None:
+    """Without a word of advice, an impersonal explanation that leads to code, after the error, is still an answer."""
+    asked = max((at for at, line in enumerate(lines) if asking(line) or _is_output(lines, at)), default=len(lines))
+    at = next((at for at in range(max(earliest, asked + 1), len(lines)) if _starts_paragraph(lines, at)), len(lines))
     rest = lines[at:]
-    explains = bool(rest) and rest[0].size >= 10 and _starts_paragraph(lines, at) and any(line.is_code for line in rest)
-    shown = any(line.is_error for line in lines[:at])
-    return at if shown and explains and not any(asking(line) or line.is_error for line in rest) else None
+    if not rest or not any(lines[place].troubled or _is_output(lines, place) for place in range(at)):
+        return None
+    lead_in = next(
+        (place for place, line in enumerate(rest) if line.is_code or (place and rest[place - 1].announces)), 0
+    )
+    explains = sum(line.size for line in rest[:lead_in]) >= (10 if at == earliest else 12)
+    if not explains or any(line.is_code and line.troubled for line in rest):
+        return None
+    return _past_remarks(lines, [0] * len(lines), at)
+
+
+def _is_output(lines: list[Line], at: int) -> bool:
+    line, before = lines[at], lines[at - 1]
+    foreign = line.text.isascii() and not before.text.isascii() and before.is_text and not line.is_code
+    fragment = line.kind is Kind.UNSURE and not (line.text[0].isupper() or line.ends_sentence) and line.size > 3
+    return line.is_error or (
+        at > 0
+        and ((line.troubled and (before.announces or fragment)) or (foreign and line.size > 3 and not before.announces))
+    )
 
 
 def _starts_paragraph(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    if line.kind is not Kind.PROSE or re.match(r"\d{1,2}[.)] |[-*•,，(（]", line.text):
+    if not (
+        line.kind is Kind.PROSE or (line.is_text and line.size > 5 and (line.ends_sentence or advice(line)))
+    ) or _is_output(lines, at):
+        return False
+    if re.match(r"\d{1,2}[.)] |[-*•,，(（]", line.text):
         return False
     return at == 0 or (not lines[at - 1].text.endswith((":", "：")) and (line.spaced or not line.text[0].islower()))
