@@ -14,10 +14,10 @@ from typing import Literal
 from packaging.requirements import Requirement
 
 from fixbase.kb.exceptions import FixbaseError
-from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, EnvironmentSettings, Settings
+from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
 
 _EXTRAS = {"postgres": "psycopg", "ray": "ray", "slack": "slack-bolt", "mcp": "mcp"}
-_OTHER_SETTINGS = ("kb", "host", "port", "debug", "github_token", "stackexchange_key")
+_OTHER_SETTINGS = ("kb", "host", "port", "debug", "server", "key", "github_token", "stackexchange_key")
 _LOW_BYTES, _FULL_BYTES = 2**30, 16 * 2**20
 
 
@@ -82,10 +82,11 @@ def _folder(path: Path, what: str, option: str) -> Finding:
 
 
 def _settings(settings: Settings) -> Iterator[Finding]:
-    import fixbase.api.http.app  # noqa: F401 (it defines every other class of settings)
+    from fixbase.api.chat.settings import ChatSettings
+    from fixbase.api.http.settings import ServerSettings
 
-    known = set(_OTHER_SETTINGS)
-    for kind in EnvironmentSettings.__subclasses__():
+    known = {*_OTHER_SETTINGS, *Settings.model_fields}
+    for kind in (ServerSettings, ChatSettings):
         known.update(kind.model_fields)
         try:
             kind.load()
@@ -96,7 +97,7 @@ def _settings(settings: Settings) -> Iterator[Finding]:
     for name in sorted(given - known):
         for meant in difflib.get_close_matches(name, known, 1, 0.8):
             yield Finding("warning", "settings", f"FIXBASE_{name.upper()} is no setting. Use FIXBASE_{meant.upper()}.")
-    if "slack_bot_token" in given and "slack_signing_secret" not in given:
+    if "slack_bot_token" in given and not given & {"slack_signing_secret", "slack_app_token"}:
         message = "FIXBASE_SLACK_BOT_TOKEN is set, but Slack's requests cannot be verified."
         yield Finding("warning", "settings", f"{message} Set FIXBASE_SLACK_SIGNING_SECRET too.")
     if settings.model == NO_MODEL and settings.device != "auto":
@@ -126,7 +127,7 @@ def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
         if stats.records and not kb.upkeep.words.is_usable():
             remedy = "The next search rebuilds it; `fixbase check` does so now."
             yield Finding("warning", "indexes", f"The word index is missing, outdated or damaged. {remedy}")
-        else:
+        elif stats.records:
             yield Finding("ok", "indexes", "The word index opens. `fixbase check` compares it with the database.")
         if stats.embedded < stats.records and settings.model != NO_MODEL:
             message = f"{stats.records - stats.embedded:,} records are found by words alone."

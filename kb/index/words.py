@@ -82,7 +82,7 @@ class WordIndex:
         return WordView(self._open.index.searcher(), filters)
 
     def catch_up(self, store: Position, patience: int | None = None) -> None:
-        """With `patience`, a usable index stays behind rather than wait for a writer or apply more changes than that."""
+        """With `patience`, a usable index stays behind rather than wait or apply more changes than that."""
         if self._is_current(store):
             return
         mark = self._adopt()

@@ -24,7 +24,8 @@ def storable(text: str) -> str:
 def checked_name(name: str, what: str) -> str:
     if not _NAME.fullmatch(name):
         raise InputError(
-            f"{storable(name[:100])!r} cannot name a {what}. Use up to 100 letters, digits and . _ - @ + / : characters."
+            f"{storable(name[:100])!r} cannot name a {what}. "
+            "Use up to 100 letters, digits and . _ - @ + / : characters."
         )
     return name
 

@@ -240,7 +240,7 @@ class _Batch:
         row = self._session.get_one(RecordRow, thread.record_key)
         leaving = others if record_of(row).id == thread.id else [thread]
         key = self._write.next_record_change()
-        new_row = RecordRow(key=key, changed=key, collection=self._collection, live=False)
+        new_row = RecordRow(key=key, changed=key, collection=self._collection, live=False, merged_into=None)
         if Edits.from_column(row.edits).deleted and leaving is others:
             new_row.edits = Edits(deleted=True).to_column()
         self._session.add(new_row)
@@ -264,7 +264,7 @@ class _Batch:
         for table in (ThreadRow, ChangeRow):
             session.exec(update(table).where(col(table.record_key) == other.key).values(record_key=row.key))
         for vote in session.exec(select(VoteRow).where(VoteRow.record_key == other.key)).all():
-            session.merge(VoteRow(**vote.model_dump() | {"record_key": row.key}))
+            session.merge(VoteRow.model_validate(vote, update={"record_key": row.key}))
         for value in session.exec(select(CopyKeyRow.hash).where(CopyKeyRow.record_key == other.key)).all():
             session.merge(CopyKeyRow(hash=value, record_key=row.key))
             self._holders[value] = self._holders[value] - {other.key} | {row.key}

@@ -58,8 +58,10 @@ def test_records_that_turn_out_to_be_copies_keep_both_their_edits(kb):
     put(kb, copy_of(1, "one"), copy_of(2, "two"))
     kb.curation.edit("one:1", RecordEdit(pinned=True), actor="ada")
     kb.curation.edit("two:2", RecordEdit(add_solution="Oil it."), actor="ada")
+    kb.feedback.vote("two:2", kb.get("two:2").solutions[0].id, helped=True, voter="ada")
     put(kb, copy_of(1, "two") | {"id": "two:2"})
     record = kb.get("two:2")
+    assert record.solutions[0].helped == 1
     assert (record.id, record.pinned, record.solutions[0].text) == ("one:1", True, "Oil it.")
     assert (kb.stats().records, len(kb.curation.history("one:1")), kb.check()) == (1, 2, [])
 
