@@ -28,18 +28,19 @@ from sklearn.linear_model import LogisticRegression
 from fixbase.kb.failures.cleaning import clean_paste
 from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import distinct
-from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, word_scores
+from fixbase.kb.failures.ranking import distinct, earliest_first
+from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, table_of, word_scores
 from fixbase.kb.failures.steps import read_steps
 
 FOLDS = 6
-DEPTH = 5
+DEPTH = 3  # deeper trees learn the habits of single projects
 TREES = 160
+WRONG_ROWS, RIGHT_ROWS = 100, 40  # about the most that one log gives
+TOOL_DRAWS = 3  # the few logs in today's CI layouts count several times
+LISTWISE = {"objective": "lambdarank", "lambdarank_truncation_level": 8}
 BOOSTING = {
-    "objective": "binary",
-    "learning_rate": 0.05,
+    "learning_rate": 0.1,
     "max_depth": DEPTH,
-    "num_leaves": 20,
     "min_data_in_leaf": 30,
     "feature_fraction": 0.4,
     "lambda_l2": 5,
@@ -47,6 +48,7 @@ BOOSTING = {
     "max_bin": 63,
     "num_threads": 1,
     "deterministic": True,
+    "force_col_wise": True,
     "verbose": -1,
 }
 # More of these never makes a line likelier to be the cause (-1), or never less likely (1).
@@ -55,7 +57,9 @@ DIRECTIONS = {
     **dict.fromkeys(["to_exit", "commands_to_exit", "passed_to_exit", "strong_to_exit", "exits_before", "to_echo"], -1),
     **dict.fromkeys(["strong_before", "labelled_before", "tests_before", "exceptions_before", "echoes_before"], -1),
     **dict.fromkeys(["below_best", "below_best_of_step", "in_excuse_list", "since_failure_list", "repeats"], -1),
+    **dict.fromkeys(["alike_before", "strong_above", "kin_in_step"], -1),
 }
+COMPARED_DIRECTIONS = [1, 1, 1, 1, 0, 0]  # of the columns that `table_of` adds
 CI_LINE = re.compile(
     r"(?m)^(?:\$ |The command \"|Done\. Your build|Your build has|##\[|\[Pipeline\]|ERROR: (?:Job|script)).*"
 )
@@ -119,14 +123,14 @@ def row_weights(cases: list[Case]) -> np.ndarray:
 
 
 def fit_words(cases: list[Case]) -> np.ndarray:
-    cases = [case for case in cases if "," not in case.source]
+    cases = [case for case in cases if "," not in case.source and case.right.any()]
     rows = [row for case in cases for row in case.candidates.words]
     sizes = np.array([len(row) for row in rows])
     values = np.repeat(1 / np.sqrt(np.maximum(sizes, 1)), sizes)
     matrix = csr_matrix(
         (values, [slot for row in rows for slot in row], np.append(0, sizes.cumsum())), (len(rows), WORD_SLOTS)
     )
-    model = LogisticRegression(C=1, solver="liblinear", random_state=0)
+    model = LogisticRegression(C=1, solver="liblinear", tol=0.01, random_state=0)
     model.fit(matrix, np.concatenate([case.right for case in cases]), row_weights(cases))
     return model.coef_[0].astype(np.float32)
 
@@ -140,32 +144,70 @@ def flatten(node: dict[str, Any], place: int, splits: np.ndarray, thresholds: np
     flatten(node.get("right_child", node), 2 * place + 2, splits, thresholds, leaves)
 
 
+def sample(case: Case, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to fit on, and the chance that each had. Wrong rows that could be taken for the cause are preferred."""
+    features, wrong = case.candidates.features, ~case.right
+    lure = (0.15 + features["prior"]) * np.where(features["commands_to_exit"] == 0, 1, 0.25)
+    chances = np.minimum(
+        1, np.where(wrong, lure * WRONG_ROWS / (lure[wrong].sum() or 1), RIGHT_ROWS / case.right.sum())
+    )
+    rows = np.flatnonzero(random.random(len(chances)) < chances)
+    return rows, chances[rows]
+
+
+def boost(cases: list[Case], tables: list[np.ndarray], names: list[str]) -> list[dict[str, Any]]:
+    """Two sets of trees that err differently: one orders the lines of each log, one judges each line alone."""
+    random = np.random.default_rng(0)
+    drawn = [
+        (table[rows], case.right[rows], row_weights([case])[rows] / chances)
+        for case, table in zip(cases, tables, strict=True)
+        for rows, chances in (sample(case, random) for _ in range(TOOL_DRAWS if case.source.startswith("tools") else 1))
+    ]
+    table, right, weights = map(np.concatenate, zip(*drawn, strict=True))
+    settings = BOOSTING | {"monotone_constraints": [*(DIRECTIONS.get(name, 0) for name in names), *COMPARED_DIRECTIONS]}
+    models = (
+        lightgbm.train(
+            settings | LISTWISE, lightgbm.Dataset(table, right, group=[len(log[0]) for log in drawn]), TREES
+        ),
+        lightgbm.train(settings | {"objective": "binary"}, lightgbm.Dataset(table, right, weight=weights), TREES),
+    )
+    return [tree["tree_structure"] for model in models for tree in model.dump_model()["tree_info"]]
+
+
+def calibrated(scorer: Scorer, cases: list[Case], tables: list[np.ndarray]) -> Scorer:
+    """Rescale the leaves so that the score of a log's leading candidates is their chance of being right."""
+    leading = []
+    for case, table in zip(cases, tables, strict=True):
+        margins = scorer.margins(table)
+        leading += [(margins[at], case.right[at]) for at in np.argsort(-margins)[:5]]
+    margins, right = np.array(leading).T
+    line = LogisticRegression().fit(margins[:, None], right)
+    leaves = scorer.leaves * line.coef_[0, 0] + line.intercept_[0] / len(scorer.leaves)
+    return dataclasses.replace(scorer, leaves=leaves.astype(np.float32))
+
+
 def fit(cases: list[Case]) -> Scorer:
-    cases = [case for case in cases if case.right.any()]
-    names = list(cases[0].candidates.features)
+    names = [name for name in cases[0].candidates.features if name != "step"]
     # The trees must see word scores as they are on projects that the word weights never met.
     by_words = {}
     for fitted, held in folds(cases, 3, seed=1):
         weights = fit_words([cases[at] for at in fitted])
         by_words |= {at: word_scores(weights, cases[at].candidates.words) for at in held}
-    table = np.vstack(
-        [np.column_stack([*case.candidates.features.values(), by_words[at]]) for at, case in enumerate(cases)]
-    )
-    data = lightgbm.Dataset(table, np.concatenate([case.right for case in cases]), weight=row_weights(cases))
-    directions = [*(DIRECTIONS.get(name, 0) for name in names), 1]
-    trees = lightgbm.train(BOOSTING | {"monotone_constraints": directions}, data, TREES).dump_model()["tree_info"]
+    tables = [table_of(case.candidates.features, names, by_words[at]) for at, case in enumerate(cases)]
+    solvable = [at for at, case in enumerate(cases) if case.right.any()]
+    trees = boost([cases[at] for at in solvable], [tables[at] for at in solvable], names)
     splits = np.zeros((len(trees), 2**DEPTH - 1), np.int64)
     thresholds, leaves = np.zeros(splits.shape, np.float32), np.zeros((len(trees), 2**DEPTH), np.float32)
     for at, tree in enumerate(trees):
-        flatten(tree["tree_structure"], 0, splits[at], thresholds[at], leaves[at])
-    return Scorer(np.array(names), fit_words(cases), splits, thresholds, leaves)
+        flatten(tree, 0, splits[at], thresholds[at], leaves[at])
+    return calibrated(Scorer(np.array(names), fit_words(cases), splits, thresholds, leaves), cases, tables)
 
 
 def picks(case: Case, scorer: Scorer) -> list[tuple[float, bool]]:
     """The score of each of the first five picks, and whether it is right."""
     messages = case.candidates.messages
     right = {message.at for message, good in zip(messages, case.right, strict=True) if good}
-    scored = zip(scorer.probabilities(case.candidates).tolist(), messages, strict=True)
+    scored = earliest_first(list(zip(scorer.probabilities(case.candidates).tolist(), messages, strict=True)))
     return [(score, message.at in right) for score, message in islice(distinct(scored), 5)]
 
 

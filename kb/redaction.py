@@ -289,8 +289,12 @@ def _named_values(text: str, folded: str) -> Iterator[_Span]:
 
 
 def _headers(text: str, folded: str) -> Iterator[_Span]:
-    for at in (*_places(folded, "authorization"), *_places(folded, "bearer")):
-        if (found := _HEADER.match(text, at)) and not _PLACEHOLDER.search(secret := found["secret"][:200]):
+    done = 0
+    for at in sorted([*_places(folded, "authorization"), *_places(folded, "bearer")]):
+        if at < done or not (found := _HEADER.match(text, at)):
+            continue
+        done = found.end() - 40  # a header at the end of this value may have a value of its own
+        if not _PLACEHOLDER.search(secret := found["secret"][:200]):
             basic = "basic " in found[0][:40].lower() and not secret[1:].islower()
             if (basic or _is_random(secret, 8)) and not secret.startswith("AWS4-"):
                 yield found.span("secret")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.messages import Message, messages_in
-from fixbase.kb.failures.output import Output, indent
+from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import prior, shape
 from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps
@@ -19,11 +19,17 @@ from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 WORD_SLOTS = 1 << 13
 _MOST_SUSPECTS = 2000
 _LAST_WORDS = 12  # lines before a failing exit that are suspects whatever they say
+_NEAR_EXIT = 40
+_OPENING = 10  # characters that the entries of one list of failures tend to share
 _FAR = 100_000
 _RED = re.compile(r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)[;m]")
 _LOCATED = re.compile(r"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
-_LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FAIL|panic")
-_WORD = re.compile(r"[a-z]{2,}|[^\w\s]")
+_LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FAIL|panic|Traceback")
+_PLAIN_SPOKEN = re.compile(
+    _LOUD.pattern
+    + r"|annot |ould not |nable to |denied|not found|o such |refused|failed|^(?:E: |\*\*\* |npm (?:ERR|err))"
+)
+_WORD = re.compile(rb"[a-z]{2,}|[!-/:-@\[-^`{-~]")
 
 _Marks = list[int] | NDArray[np.int64]
 
@@ -44,6 +50,20 @@ def _lines_matching(pattern: re.Pattern[str], text: str) -> list[int]:
         counted = found.start()
         lines.append(at)
     return lines
+
+
+def _in_play(output: Output, suspects: list[int], steps: Steps) -> list[int]:
+    """Outside the commands that failed, only a line that plainly reports a failure is worth classifying."""
+    if not steps.failed:
+        return suspects
+    places = np.array(suspects, np.int64)
+    to_exit = _until(places, steps.failed)
+    failing = (to_exit <= _NEAR_EXIT) | ((to_exit < _FAR) & (to_exit <= _until(places, steps.commands)))
+    return [
+        at
+        for at, kept in zip(suspects, failing.tolist(), strict=True)
+        if kept or _PLAIN_SPOKEN.search(output.lines[at], 0, READ)
+    ]
 
 
 def _thinned(output: Output, suspects: list[int], ends: list[int]) -> list[int]:
@@ -76,9 +96,19 @@ def _between(marks: _Marks, starts: NDArray[np.int64], ends: NDArray[np.int64]) 
 
 
 def _hashed_words(line: str) -> list[int]:
-    words = _WORD.findall(line[:160].lower())[:30]
-    pairs = map(" ".join, zip(["^", *words], words, strict=False))
-    return list({zlib.crc32(word.encode()) % WORD_SLOTS for word in (*words, *pairs)})
+    words = list(map(zlib.crc32, _WORD.findall(line[:160].lower().encode("ascii", "ignore"))[:30]))
+    pairs = [31 * first + second for first, second in zip([1, *words], words, strict=False)]
+    return list({word % WORD_SLOTS for word in words + pairs})
+
+
+def _ordinals(keys: list[str]) -> tuple[list[int], list[int]]:
+    """For each key, how many of its equals come before it, and how many after."""
+    seen: Counter[str] = Counter()
+    before = []
+    for key in keys:
+        before.append(seen[key])
+        seen[key] += 1
+    return before, [seen[key] - count - 1 for key, count in zip(keys, before, strict=True)]
 
 
 def _own_features(output: Output, messages: list[Message], red: set[int]) -> dict[str, NDArray[np.float64]]:
@@ -91,8 +121,6 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
             prior(message),
             len(message.lines),
             len(message.around),
-            len(message.lines[0]),
-            indent(output.lines[message.at][:READ]),
             message.at in red,
             is_located(untagged(message.lines[0])),
             repeats[form],
@@ -107,8 +135,6 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
         "prior",
         "lines",
         "frames",
-        "length",
-        "indent",
         "red",
         "located",
         "repeats",
@@ -116,7 +142,15 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
         "kind_before",
         "after_blank",
     )
-    return dict(zip(names, np.array(rows, np.float64).T, strict=True))
+    alike = _ordinals([form[:_OPENING] for form in shapes])
+    columns = np.vstack([np.array(rows, np.float64).T, alike])
+    return dict(zip((*names, "alike_before", "alike_after"), columns, strict=True))
+
+
+def _kin(step: NDArray[np.int64], kind: NDArray[np.float64]) -> NDArray[np.int64]:
+    """How many messages of its own kind share each one's step."""
+    keys = step * len(Kind) + kind.astype(np.int64)
+    return np.asarray(np.bincount(keys)[keys])
 
 
 def _placed_features(
@@ -147,10 +181,8 @@ def _placed_features(
         "strong_after": _between(strong, at, step_end),
         "labelled_before": _between(labelled, step_start, at),
         "labelled_after": _between(labelled, at, step_end),
-        "labelled_in_log": np.full(len(at), len(labelled)),
         "below_best_of_step": best[step] - priors,
         "below_best": priors.max() - priors,
-        "into_step": at - step_start,
         "step_left": step_end - end,
         "to_echo": _until(end, echoes),
         "since_echo": _since(at, echoes),
@@ -165,6 +197,18 @@ def _placed_features(
         "tests_in_step": _between(tests, step_start, step_end),
         "exceptions_before": _between(at[kind == Kind.EXCEPTION], step_start, at),
         "strong_near": _between(strong, at - 15, at + 15),
+        "since_any": _since(at, end),
+        "to_any": _until(end, at),
+        "any_near": _between(at, at - 6, at + 6),
+        "strong_above": _between(strong, np.maximum(at - 60, step_start), at),
+        "strong_below": _between(strong, at, np.minimum(at + 60, step_end)),
+        "step_share": (at - step_start) / np.maximum(step_end - step_start, 1),
+        "since_labelled": _since(at, labelled),
+        "to_labelled": _until(end, labelled),
+        "to_test": _until(end, tests),
+        "step": step,
+        "labelled_near": _between(labelled, at - 40, at + 40),
+        "kin_in_step": _kin(step, kind),
         "red_near": _between(at[own["red"] > 0], at - 10, at + 10),
     }
     return {name: column.astype(np.float64) for name, column in columns.items()}
@@ -175,8 +219,8 @@ def candidates_in(paste: str, output: Output, steps: Steps) -> Candidates | None
     red = set(_lines_matching(_RED, paste))
     ends = steps.failed or [len(output.lines)]
     last_words = {at for end in steps.failed[:20] for at in range(max(0, end - _LAST_WORDS), end)}
-    worded = {*FAILURE_WORDS.lines(output.text), *_lines_matching(_LOCATED, "\n" + output.text)}
-    suspects = _thinned(output, sorted(worded | red | last_words), ends)
+    worded = {*FAILURE_WORDS.lines(output.text, in_names=False), *_lines_matching(_LOCATED, "\n" + output.text)}
+    suspects = _thinned(output, sorted({*_in_play(output, list(worded), steps), *red, *last_words}), ends)
     messages = [
         message
         for message in messages_in(output, suspects, least=Kind.NOTE)

@@ -10,7 +10,7 @@ from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, kind_of
 from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import Scored, by_rule, causes_first, distinct, prior
+from fixbase.kb.failures.ranking import Scored, by_rule, causes_first, distinct, earliest_first, prior
 from fixbase.kb.failures.scorer import shipped_scorer
 from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps, read_steps
@@ -110,7 +110,8 @@ def _ranked_by_model(paste: str, output: Output, steps: Steps) -> list[Scored]:
     candidates = candidates_in(paste, output, steps)
     if candidates is None:
         return []
-    return list(zip(shipped_scorer().probabilities(candidates).tolist(), candidates.messages, strict=True))
+    scores = shipped_scorer().probabilities(candidates).tolist()
+    return earliest_first(list(zip(scores, candidates.messages, strict=True)))
 
 
 def _context(output: Output, message: Message) -> str:

@@ -34,7 +34,10 @@ _FOLLOWS = re.compile(
     r"|encountered problems|errors were encountered|\"unhandled error\"|treated as errors|^error \w+ing [a-z ]+$"
 )
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
-_REPEAT_ODDS = 7  # a later report of a failure is named only if it is this much likelier than the first
+_BURST = 40  # lines
+_BURST_ODDS = 5
+_TELLING = 60  # a headline this long names its failure without the lines below it
+_REPEAT_ODDS = 5  # a later report of a failure is named only if it is this much likelier than the first
 _DIGITS = str.maketrans("", "", "0123456789")
 # What differs between two reports of one failure. Codes such as E0308 and ORA-00942 stay.
 _PLACE = re.compile(r"^[^\s:]++:\d[\d:, ]*|(?<!\S)[^\s/]*+/\S*|(?<![A-Za-z\d])(?<![A-Z]-)(?:[0-9a-f]{7,}\b|\d+)")
@@ -61,7 +64,8 @@ def shape(line: str) -> str:
 
 def _identity(message: Message) -> str:
     """What one failure's reports have in common, wherever each was raised."""
-    return " ".join(_PLACE.sub("", line[:READ]).strip() for line in message.lines[:3])
+    lines = message.lines[: 1 if len(message.lines[0]) >= _TELLING and not message.lines[0].endswith(":") else 3]
+    return " ".join(_PLACE.sub("", line[:READ]).strip() for line in lines)
 
 
 def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
@@ -71,6 +75,23 @@ def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
         scored.append((weight * max(0.96**earlier, 0.7), message))
         earlier += message.kind >= Kind.PHRASE and not message.wrapper
     return scored
+
+
+def earliest_first(scored: list[Scored]) -> list[Scored]:
+    """Errors come in bursts, and the first explains the rest: it shares the best score if it comes close to it.
+
+    The messages are in the log's order.
+    """
+    best, top = max(scored, key=lambda pair: pair[0])
+    least = min(max(top.kind, Kind.PHRASE), Kind.LABELLED)
+    for place, (score, message) in enumerate(scored):
+        if 0 <= top.at - message.at <= _BURST and message.kind >= least and _within(_BURST_ODDS, score, best):
+            return [*scored[:place], (best, message), *scored[place + 1 :]]
+    return scored
+
+
+def _within(odds: float, score: float, best: float) -> bool:
+    return odds * score * (1 - best) >= best * (1 - score)
 
 
 def causes_first(ranked: list[Scored]) -> list[Scored]:
@@ -96,5 +117,5 @@ def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:
             reports[_identity(message)].append((score, message))
     for repeats in reports.values():
         best = repeats[0][0]
-        likely = [message for score, message in repeats if _REPEAT_ODDS * score * (1 - best) >= best * (1 - score)]
+        likely = [message for score, message in repeats if _within(_REPEAT_ODDS, score, best)]
         yield best, min(likely, key=lambda message: message.at)

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from fixbase.kb.failures.features import Candidates
 
 SCORER_FILE = Path(__file__).with_name("scorer.npz")
+_STEP_APART = 100
+_NO_RIVAL = -9.0
+_NEIGHBOUR = 12  # lines
 
 
 def word_scores(weights: NDArray[np.float32], words: list[list[int]]) -> NDArray[np.float64]:
@@ -20,11 +23,25 @@ def word_scores(weights: NDArray[np.float32], words: list[list[int]]) -> NDArray
     return np.asarray(sums / np.sqrt(np.maximum(sizes, 1)))
 
 
+def table_of(
+    features: dict[str, NDArray[np.float64]], names: list[str], words: NDArray[np.float64]
+) -> NDArray[np.float32]:
+    """A row for each candidate: the named features, its word score, and how it compares with its rivals."""
+    merit = words + features["prior"]
+    floor = features["step"] * _STEP_APART  # lifts each step clear of the last, so that a running maximum starts afresh
+    before = np.maximum(np.append(_NO_RIVAL, np.maximum.accumulate(merit + floor)[:-1]) - floor, _NO_RIVAL)
+    after = np.maximum(np.append(np.maximum.accumulate((merit - floor)[::-1])[::-1][1:], -np.inf) + floor, _NO_RIVAL)
+    previous = np.where(features["since_any"] <= _NEIGHBOUR, np.roll(merit, 1), _NO_RIVAL)
+    following = np.where(features["to_any"] <= _NEIGHBOUR, np.roll(merit, -1), _NO_RIVAL)
+    compared = [words, merit - np.maximum(before, after), merit - before, merit - after, previous, following]
+    return np.column_stack([*(features[name] for name in names), *compared]).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Scorer:
     """Full binary trees, a row each: node n has the children 2n + 1 and 2n + 2."""
 
-    names: NDArray[np.str_]  # the features, in the order that `splits` counts them; the word score comes last
+    names: NDArray[np.str_]  # the features, in the order that `splits` counts them
     weights: NDArray[np.float32]
     splits: NDArray[np.int64]
     thresholds: NDArray[np.float32]
@@ -32,16 +49,17 @@ class Scorer:
 
     def probabilities(self, candidates: Candidates) -> NDArray[np.float64]:
         """For each candidate, the chance that it explains the failure."""
-        columns = [candidates.features[name] for name in self.names.tolist()]
-        table = np.column_stack([*columns, word_scores(self.weights, candidates.words)]).astype(np.float32)
+        table = table_of(candidates.features, self.names.tolist(), word_scores(self.weights, candidates.words))
+        return np.asarray(1 / (1 + np.exp(-self.margins(table))))
+
+    def margins(self, table: NDArray[np.float32]) -> NDArray[np.float64]:
         trees, inner = self.splits.shape
         rows, roots = np.arange(len(table))[:, None] * table.shape[1], np.arange(trees)
         nodes = np.zeros((len(table), trees), np.int64)
         for _ in range(inner.bit_length()):
             flat = roots * inner + nodes
             nodes = 2 * nodes + 1 + (table.take(rows + self.splits.take(flat)) > self.thresholds.take(flat))
-        margins = self.leaves.take(roots * (inner + 1) + nodes - inner).sum(axis=1, dtype=np.float64)
-        return np.asarray(1 / (1 + np.exp(-margins)))
+        return np.asarray(self.leaves.take(roots * (inner + 1) + nodes - inner).sum(axis=1, dtype=np.float64))
 
 
 @cache

@@ -62,7 +62,8 @@ SOURCE = _verbose(r"""
         |static|const|let|var|func|fn|pub|impl|use|using|echo|puts|printf?|assert|if|for|while|case|match|package|async
         |await|function|extern|struct|enum|type|self|this)(?:[\ (.!{]|:$) | with\ \S+\(.*:$
   | from\ [\w.]+\ import | [\w$.\[\]'"]++(?:,\ \w+)*\ (?::|\+)?=\ | \#(?:include|define|if|!?\[)
-  | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!:\ |.*\):\ ) | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
+  | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!:\ |.*\):\ )
+  | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
   | ["'][\w-]+["']\ ?: | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
   | \w++:\ ['"][^'"]*['"],$ | (?:CREATE|ALTER|DROP|INSERT|SELECT|UPDATE)\ [A-Z*]""")
 CASED_LABEL = Sign(

@@ -32,6 +32,7 @@ _EVENT = re.compile(
     )""",
     re.VERBOSE,
 )
+_LONGEST_SCRIPT = 60
 
 
 @dataclass
@@ -45,6 +46,16 @@ class Steps:
     excuse_lists: list[int] = field(default_factory=list)  # headings such as "Skipped:"
 
 
+def _verdict_start(output: Output, at: int) -> int:
+    """Travis quotes the command in its verdict, which then has as many lines as the script."""
+    if output.lines[at].startswith("The command") or "exited with" not in output.lines[at]:
+        return at
+    for above in range(at - 1, max(-1, at - _LONGEST_SCRIPT), -1):
+        if output.lines[above].startswith('The command "'):
+            return at if "exited with" in output.lines[above] else above
+    return at
+
+
 def read_steps(output: Output) -> Steps:
     """Find the steps of a Travis, GitHub, GitLab, Jenkins, Azure, CircleCI, Buildkite or Docker log."""
     text = "\n" + output.framed_text
@@ -54,7 +65,7 @@ def read_steps(output: Output) -> Steps:
         at += text.count("\n", counted, event.start())
         counted = event.start()
         events[event.lastgroup].append(at)
-    failed = [at + 1 for at in events["failed"]]
+    failed = sorted({_verdict_start(output, at) + 1 for at in events["failed"]})
     if events["job_failed"]:
         # GitLab and Jenkins name the failure only at the very end, after the clean-up steps have run.
         end = min(events["job_failed"][:1] + events["cleanup"][:1])

@@ -147,6 +147,7 @@ def has_phrase(lower: str) -> bool:
 _CHUNK = 1 << 18
 _TABLE_BITS = 16
 _WIDTHS = (3, 4, 5, 6, 8)
+_JOINS = np.isin(np.arange(256), list(b"_/-"))
 
 
 def _slot(windows: NDArray[np.uint32]) -> NDArray[np.uint32]:
@@ -174,10 +175,14 @@ class Scanner:
         self._hashes[_long_slot(self._keys)] = True
         self._masks = np.array([(1 << 8 * width) - 1 for width in _WIDTHS], np.uint64)[:, None]
 
-    def lines(self, text: str) -> list[int]:
-        """The 0-based numbers of the lines with a phrase, whatever its case."""
-        data = b"\n" + text.lower().encode("utf-8", "replace") + bytes(8)
-        size = len(data) - 8
+    def lines(self, text: str, in_names: bool = True) -> list[int]:
+        """The 0-based numbers of the lines with a phrase, whatever its case.
+
+        Without `in_names`, one that is part of a path or an identifier, as in `src/error_codes.c`, does not count.
+        """
+        data = b"\n" + text.lower().encode("utf-8", "replace") + bytes(16)
+        size = len(data) - 16
+        octets = np.frombuffer(data, np.uint8)
         short = np.ndarray((size,), "<u4", data, strides=(1,))
         long = np.ndarray((size,), "<u8", data, strides=(1,))
         places = []
@@ -186,8 +191,13 @@ class Scanner:
             windows = (long[likely] & self._masks).ravel()
             close = np.flatnonzero(self._hashes.take(_long_slot(windows)))
             exact = self._keys[self._keys.searchsorted(windows[close])] == windows[close]
-            places.append(np.sort(likely[close[exact] % max(len(likely), 1)]))
-        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
+            width, which = np.divmod(close[exact], max(len(likely), 1))
+            found = likely[which]
+            if not in_names:
+                joined = _JOINS[octets[found - 1]] | _JOINS[octets[found + np.take(_WIDTHS, width)]]
+                found = found[~joined | (octets[found] == ord("_"))]  # pytest's headings
+            places.append(np.sort(found))
+        breaks = np.flatnonzero(octets == 10)
         return list(dict.fromkeys((breaks.searchsorted(np.concatenate(places), "right") - 1).tolist()))
 
 

@@ -200,3 +200,17 @@ def test_the_first_failure_holds_the_key_line_of_real_tool_output(shared):
     firsts = ["".join(failure.text for failure in find_failures(query["text"], 1)) for query in queries]
     held = ["".join(q["key_line"].split()) in "".join(text.split()) for q, text in zip(queries, firsts, strict=True)]
     assert sum(held) / len(held) >= 0.97
+
+
+def test_distinct_failures_of_a_long_log_score_alike_and_the_first_leads():
+    errors = ["cart.c:4:3: error: 'y' undeclared", "shelf.c:9:1: error: expected ';' before 'return'"]
+    lines = ["$ make -k", *(f"cc -c unit{n}.c" for n in range(150)), *errors, 'The command "make -k" exited with 2.']
+    first, second = find_failures("\n".join(lines))[:2]
+    assert [first.text, second.text] == errors
+    assert second.score >= 0.3 * first.score
+
+
+def test_a_script_quoted_in_the_verdict_is_not_its_output():
+    script = ['The command "if true; then', *["  run_the_next_stage now"] * 20, 'fi" exited with 1.']
+    lines = ["$ if true; then", *(f"stage {n}" for n in range(150)), "Task never defined: lint", *script]
+    assert find_failures("\n".join(lines))[0].text == "Task never defined: lint"
