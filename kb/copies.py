@@ -68,6 +68,7 @@ def merge_copies(records: Sequence[Record]) -> Record:
         setattr(merged, field, _union(getattr(record, field) for record in ordered))
     merged.quoted_errors = [error for error in merged.quoted_errors if error not in merged.errors]
     merged.duplicate_of = [other for other in merged.duplicate_of if other not in (merged.id, *merged.aliases)]
+    merged.replies = max(record.replies for record in ordered)
     merged.pinned = any(record.pinned for record in ordered)
     merged.outdated = any(record.outdated for record in ordered)
     for copy in copies:

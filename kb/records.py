@@ -45,6 +45,7 @@ class Record(BaseModel):
     licence: str | None = None
     created: str | None = None
     score: int | None = None
+    replies: int = Field(0, description="How many replies the thread drew, fixes or not.")
     collection: str = DEFAULT_COLLECTION
     problem: str = Field("", description="Markdown, with the asker's follow-ups.")
     errors: list[str] = Field(default_factory=list, description="Messages as printed, the main one first.")

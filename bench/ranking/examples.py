@@ -76,8 +76,8 @@ def starter_examples(kb: KnowledgeBase, second_runs: list[Query]) -> Iterator[Ex
     kb.embed()
     described = []
     for line in _DESCRIBED.read_text(encoding="utf-8").splitlines():
-        entry, text = line.split("\t")
-        relevant = frozenset() if entry == "-" else frozenset([f"starter:{entry}"])
+        entries, text = line.split("\t")
+        relevant = frozenset(f"starter:{entry}" for entry in entries.split() if entry != "-")
         described.append(Query(text, "starter/described", min(relevant, default=text), text, relevant))
     yield from _examples(kb, [*second_runs, *_longest_lines(second_runs), *described], "starter")
     yield from _tiny_examples(kb, described)
@@ -115,8 +115,9 @@ def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iter
     words = kb.upkeep.words.view(Filters())
     for query in queries:
         questions = worth_searching(questions_in(query.text))
-        words_only = [kb.engine.evidence(question, words, None) for question in questions]
-        with_vectors = [kb.engine.evidence(questions[0], words, vectors), *words_only[1:]]
+        inquiries = [kb.engine.inquire(question, words) for question in questions]
+        words_only = [inquiry.evidence() for inquiry in inquiries]
+        with_vectors = [inquiries[0].evidence(vectors), *words_only[1:]]
         for comparison in (each for evidence in [*words_only, with_vectors[0]] for each in evidence.comparisons):
             comparison.candidate.profile = comparison.candidate.profile._replace(problem="", fix="", messages=[])
         yield Example(query, setting, set(kb.records.keys_of(sorted(query.relevant))), with_vectors, words_only)

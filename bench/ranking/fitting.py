@@ -23,9 +23,14 @@ AGAINST = {
     "quoted_error",
     "unlikely",
     "behind",
+    "ambiguous",
+    "word_replaced",
+    "title_word_replaced",
+    "title_word_missing",
 }
 EITHER_WAY = {"bias", "length", "translated", "no_vectors", "later"}
 AT_LEAST = {"solved": 0.5, "votes": 0.4}  # among equals, the solved and well-voted come first
+AT_MOST = {"replies": 1.5}  # or busy forums would drown a team's own notes
 NOT_FOR_ORDER = {"cosine", "translated"}
 # These lean on the corpus or on the other candidates, or say nothing about being the same problem.
 NOT_FOR_CONFIDENCE = {
@@ -39,11 +44,12 @@ NOT_FOR_CONFIDENCE = {
     "unlikely",
     "later",
     "no_vectors",
-    "lead",
+    "replies",
+    "particulars",
     "length",
 }
 _BUCKET_WEIGHT = {"tools": 1.0, "starter": 0.25, "rust": 1.0, "stackoverflow": 1.0, "titanium": 1.0}
-_ORDER_PENALTY = 0.3
+_ORDER_PENALTY = 0.8
 _CONFIDENCE_PENALTY = 0.1
 
 
@@ -73,8 +79,7 @@ def _fit_confidence(examples: Sequence[Example], ranker: Ranker, unused: set[str
                 leading = [row for row in ordered(found, ranker) if row.question == 0][:2]
                 for row, share in zip(leading, (1, 0.3), strict=False):
                     right = row.comparison.candidate.key in example.right_keys
-                    # Most searches have their answer in neither or both settings, so a removed answer counts half.
-                    weight = share * _weight(example) * (0.5 if example.setting.endswith("-answer") else 1)
+                    weight = share * _weight(example)
                     rows[confidence_head(found[0])].append((row.features | {"bias": 1}, right, weight))
     return {head: _logistic_fit(theirs, unused) for head, theirs in rows.items()}
 
@@ -124,7 +129,11 @@ def _minimised(loss: Callable[[Array], tuple[float, Array]], names: list[str], p
         return value + penalties @ coefficients**2, gradient + 2 * penalties * coefficients
 
     bounds = [
-        (None, None) if name in EITHER_WAY else (None, 0) if name in AGAINST else (AT_LEAST.get(name, 0), None)
+        (None, None)
+        if name in EITHER_WAY
+        else (None, 0)
+        if name in AGAINST
+        else (AT_LEAST.get(name, 0), AT_MOST.get(name))
         for name in names
     ]
     best = minimize(penalised, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x

@@ -9,7 +9,7 @@ from itertools import pairwise
 from bench.ranking.examples import Example
 from bench.ranking.fitting import fit
 from fixbase.kb.search.reply import MATCH_CONFIDENCE
-from fixbase.kb.search.scoring import Scored, rank
+from fixbase.kb.search.scoring import Scored, is_decisive, rank
 
 FOLDS = 4
 _PASTES = ("tools/terminal", "tools/ci-log", "tools/line")
@@ -37,8 +37,10 @@ def cross_validate(examples: Sequence[Example], without: Collection[str] = ()) -
         ranker = fit([example for example in examples if _fold(example) != fold], without)
         for example in examples:
             if _fold(example) == fold:
-                with_vectors.append(Outcome(example, rank(example.with_vectors, ranker, {})[:5]))
-                words_only.append(Outcome(example, rank(example.words_only, ranker, {})[:5]))
+                by_words = rank(example.words_only, ranker, {})
+                final = by_words if is_decisive(by_words) else rank(example.with_vectors, ranker, {})
+                with_vectors.append(Outcome(example, final[:5]))
+                words_only.append(Outcome(example, by_words[:5]))
     return with_vectors, words_only
 
 

@@ -20,6 +20,7 @@ from fixbase.kb.records import Record, Solution, SolutionTranslation, Translatio
 
 _MAX_ERRORS = 5
 _MAX_MADE_TITLE = 120
+_LONG_LISTING = 2000  # in an answer, a block this long is a program and no quoted message
 _FAILURE_SIGNS = (
     "err",
     "exception",
@@ -109,9 +110,11 @@ class _Normaliser:
         follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
         later = [block for blocks in follow_ups for block in (_RULE, *blocks)]
         fixes = _best_first(replies)
-        errors = self._errors(question or (fixes[0].blocks if fixes else []), later)
+        errors = self._errors(question, later)
+        if not question and fixes:  # the error that its answer quotes is all that there is of the problem
+            errors = _unique([*errors, *self._errors(fixes[0].blocks, [])])[:_MAX_ERRORS]
         shown = [block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"]
-        quoted = _errors_in([block for block in shown if _mentions_failure(block)])
+        quoted = _errors_in([block for block in shown if len(block.text) < _LONG_LISTING and _mentions_failure(block)])
         return Record(
             id=thread.id or "",
             title=self.title or _made_title(errors, question),
@@ -124,6 +127,7 @@ class _Normaliser:
             licence=_text(self.licence),
             created=_text(thread.created),
             score=thread.score,
+            replies=len(thread.answers),
             problem=_markdown(question + later if question else later[1:]),
             errors=errors,
             quoted_errors=[error for error in quoted if error not in errors],

@@ -10,7 +10,7 @@ from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.word_view import WeightedTerm, WordView
 from fixbase.kb.search.profile import Profile
 from fixbase.kb.search.questions import Question
-from fixbase.kb.search.terms import pairs
+from fixbase.kb.search.terms import PAIR_JOINER, pairs
 from fixbase.kb.search.weights import TermWeights
 
 _PER_SEARCH = 16
@@ -26,7 +26,6 @@ class Candidate:
     key: int
     profile: Profile
     scores: dict[str, float] = field(default_factory=dict)  # by search, as a share of that search's best
-    cosine: float | None = None
 
 
 class Gatherer:
@@ -42,15 +41,15 @@ class Gatherer:
         keys = [key for scores in found.values() for key in scores]
         self._add([*keys, *(self._words.allowed(more_keys) if more_keys else [])])
 
-    def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32]) -> None:
+    def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32]) -> dict[int, float]:
+        """Returns the cosine of each candidate that has a vector."""
         nearest = vectors.nearest(query, _PER_SEARCH * (_OVERFETCH if self._words.is_filtered else 2))
         allowed = set(self._words.allowed(nearest))
         if self._words.is_filtered and len(allowed) < min(len(nearest), _PER_SEARCH // 2):
             among = self._words.allowed()
             nearest, allowed = vectors.nearest(query, 2 * _PER_SEARCH, among), set(among)
         self._add([key for key in nearest if key in allowed][:_PER_SEARCH])
-        for key, cosine in vectors.similarities(query, list(self.candidates)).items():
-            self.candidates[key].cosine = cosine
+        return vectors.similarities(query, list(self.candidates))
 
     def _add(self, keys: list[int]) -> None:
         new = [key for key in dict.fromkeys(keys) if key not in self.candidates]
@@ -67,7 +66,9 @@ class Gatherer:
         message = self._rarest([term for words in readings for term in words], _MESSAGE_TERMS * len(readings))
         context = self._rarest(question.context_terms, _CONTEXT_TERMS)
         all_pairs = dict.fromkeys(pair for words in readings for pair in pairs(words))
-        rare_pairs = sorted(all_pairs, key=lambda pair: -sum(map(weights.__getitem__, pair.split("|"))))[:_PAIRS]
+        rare_pairs = sorted(all_pairs, key=lambda pair: -sum(map(weights.__getitem__, pair.rsplit(PAIR_JOINER, 1))))[
+            :_PAIRS
+        ]
         body: list[WeightedTerm] = [("body", term, 1) for term in message]
         return {
             "error": [("error", term, 1) for term in (*message, *rare_pairs)],

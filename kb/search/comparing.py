@@ -13,6 +13,10 @@ from fixbase.kb.search.weights import TermWeights, background_share
 
 _NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
 _CONTEXT_TERMS = 30
+_PARTICULARS = 24
+_ALIGNED_FROM = 0.35
+_MOST_REPLIES = 20
+_LONGEST_REPLACEMENT = 4
 _RARE = 0.45
 _PUBLIC_SHARE = 5e-4
 # After these words a name is a package, so that another name is another problem.
@@ -43,6 +47,19 @@ class _Side:
     def headline(self) -> set[str]:
         return set(self.sequence[: self.message.headline]) - self.names
 
+    def gaps(self, other: set[str]) -> dict[str, set[str]]:
+        """The wording that `other` lacks, by the shared term that follows or precedes it."""
+        gaps: dict[str, set[str]] = {}
+        before, run = "", set[str]()
+        for term in [*self.sequence, ""]:
+            if term and term not in other:
+                run |= set() if term in self.names else {term}
+                continue
+            if 0 < len(run) <= _LONGEST_REPLACEMENT:
+                gaps[f"after {before}"] = gaps[f"before {term}"] = run
+            before, run = term, set()
+        return gaps
+
     def pairs(self) -> set[tuple[str, str]]:
         return set(pairwise(term for term in self.sequence if term not in self.names))
 
@@ -56,6 +73,7 @@ class Comparer:
             f" {first} {second} " for first, second in dict.fromkeys(pairwise(self._readings[0].sequence))
         ][:30]
         self._context = sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS]
+        self._particulars = sorted(question.particulars, key=weights.__getitem__, reverse=True)[:_PARTICULARS]
         self._everything = {term for side in self._readings for term in side.terms} | set(question.context_terms)
 
     def compare(self, candidate: Candidate) -> Comparison:
@@ -67,6 +85,8 @@ class Comparer:
         if known and position is not None:
             deciding = self._deciding_difference(asked, known, profile)
             features |= self._error_features(asked, known)
+            if closeness >= _ALIGNED_FROM:
+                features |= self._differences(asked, known, profile)
             features |= {
                 "closeness": closeness,
                 "main_error": closeness * (position == 0),
@@ -78,7 +98,12 @@ class Comparer:
     def _closest(self, profile: Profile) -> tuple[float, int | None, _Side, _Side | None]:
         weights = self._weights
         best: tuple[float, int | None, _Side, _Side | None] = (0.0, None, self._readings[-1], None)
+        # An English error is held against the record's English wording, where it has one.
+        foreign = {position for position, message in profile.messages if message.translated}
+        has_english = len(self._readings) == 1 and profile.own_errors > 0 and 0 not in foreign
         for position, message in profile.messages:
+            if has_english and position in foreign and position < profile.own_errors:
+                continue
             known = _Side(message, weights)
             for asked in self._readings:
                 if asked.message.translated and message.translated:
@@ -121,6 +146,17 @@ class Comparer:
             "translated_closeness": (not exact) * math.sqrt(asked_found * known_found),
         }
 
+    def _differences(self, asked: _Side, known: _Side, profile: Profile) -> Features:
+        """What parts siblings is often a common word: role or database, merge or checkout."""
+        titled = [term for term in known.wording - asked.terms if f" {term} " in profile.title]
+        features = {"title_word_missing": min(1.0, _mass(titled, self._weights))}
+        if not (asked.message.translated or known.message.translated):
+            ours, theirs = asked.gaps(known.terms), known.gaps(asked.terms)
+            replaced = [theirs[place] for place in ours.keys() & theirs.keys()]
+            features["word_replaced"] = bool(replaced)
+            features["title_word_replaced"] = any(not words.isdisjoint(titled) for words in replaced)
+        return features
+
     def _text_features(self, asked: _Side, profile: Profile) -> Features:
         """These hold even where no error was recognised in the record."""
         weights, problem = self._weights, profile.problem
@@ -131,6 +167,8 @@ class Comparer:
         absent = asked.wording - in_problem - in_fix
         return {
             "in_problem": self._share(asked.wording, in_problem),
+            "problem_mass": math.log1p(_mass(in_problem | in_fix, weights)),
+            "particulars": math.log1p(_mass((t for t in self._particulars if f" {t} " in problem), weights)),
             "in_fix": self._share(asked.terms, in_fix),
             "in_title": self._share(asked.terms, title),
             "names_in_problem": self._share(asked.names, in_problem),
@@ -165,7 +203,11 @@ class Comparer:
 
 
 def _standing(profile: Profile) -> Features:
-    return {"solved": profile.solutions > 0, "votes": math.log1p(profile.votes) / 5}
+    return {
+        "solved": profile.solved,
+        "votes": math.log1p(profile.votes) / 5,
+        "replies": math.log1p(min(profile.replies, _MOST_REPLIES)),
+    }
 
 
 def _mass(terms: Iterable[str], weights: TermWeights) -> float:

@@ -8,7 +8,7 @@ from fixbase.kb.feedback import Feedback
 from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.search.candidates import Gatherer
-from fixbase.kb.search.comparing import Comparer
+from fixbase.kb.search.comparing import Comparer, Comparison
 from fixbase.kb.search.explaining import explain
 from fixbase.kb.search.questions import Question
 from fixbase.kb.search.reply import (
@@ -20,13 +20,32 @@ from fixbase.kb.search.reply import (
     Verdict,
     verdict_for,
 )
-from fixbase.kb.search.scoring import Evidence, Scored, learned_ranker, rank
+from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
 from fixbase.kb.search.weights import TermWeights
 from fixbase.kb.settings import DEFAULT_MODEL
 from fixbase.kb.store.reading import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
 _REWEIGH_AFTER_GROWTH = 0.05
+
+
+class Inquiry:
+    """The search for one question: by words at first, and by vector too if that is asked for."""
+
+    def __init__(self, question: Question, words: WordView, weights: TermWeights, more_keys: Sequence[int]) -> None:
+        self._question = question
+        self._gatherer, self._comparer = Gatherer(question, words, weights), Comparer(question, weights)
+        self._gatherer.by_words(more_keys)
+        self._comparisons: list[Comparison] = []
+
+    def evidence(self, vectors: VectorIndex | None = None) -> Evidence:
+        question, cosines = self._question, None
+        if vectors:
+            cosines = self._gatherer.by_vector(vectors, vectors.model.embed_query(query_text(question.text)))
+        new = list(self._gatherer.candidates.values())[len(self._comparisons) :]
+        self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
+        calibrated = vectors is not None and vectors.model.export.name == DEFAULT_MODEL
+        return Evidence(question.is_error, question.likelihood, self._comparisons, cosines or {}, calibrated)
 
 
 class Engine:
@@ -39,13 +58,15 @@ class Engine:
     ) -> SearchReply:
         searched = worth_searching(questions) if words.size else []
         support = self._feedback.support([question.text for question in searched])
-        found = [
-            self.evidence(
-                question, words, None if number else vectors, [key for asked, key in support if asked == number]
-            )
+        inquiries = [
+            self.inquire(question, words, [key for asked, key in support if asked == number])
             for number, question in enumerate(searched)
         ]
-        scored = _each_failure_answered(rank(found, learned_ranker(), support), limit) if found else []
+        found = [inquiry.evidence() for inquiry in inquiries]
+        scored = rank(found, learned_ranker(), support) if found else []
+        if found and vectors and not is_decisive(scored):
+            scored = rank([inquiries[0].evidence(vectors), *found[1:]], learned_ranker(), support)
+        scored = _each_failure_answered(scored, limit)
         records = self._records.by_keys([row.comparison.candidate.key for row in scored])
         results = []
         for row in scored:
@@ -63,17 +84,8 @@ class Engine:
                 )
         return SearchReply(verdict=_verdict(results), errors=_errors(questions, scored), results=results)
 
-    def evidence(
-        self, question: Question, words: WordView, vectors: VectorIndex | None, more_keys: Sequence[int] = ()
-    ) -> Evidence:
-        weights = self._weights_for(words)
-        gatherer = Gatherer(question, words, weights)
-        gatherer.by_words(more_keys)
-        if vectors:
-            gatherer.by_vector(vectors, vectors.model.embed_query(query_text(question.text)))
-        comparisons = list(map(Comparer(question, weights).compare, gatherer.candidates.values()))
-        calibrated = vectors is not None and vectors.model.export.name == DEFAULT_MODEL
-        return Evidence(question.is_error, question.likelihood, comparisons, calibrated)
+    def inquire(self, question: Question, words: WordView, more_keys: Sequence[int] = ()) -> Inquiry:
+        return Inquiry(question, words, self._weights_for(words), more_keys)
 
     def _weights_for(self, words: WordView) -> TermWeights:
         weights, frequency = self._weights, partial(words.frequency, "body")

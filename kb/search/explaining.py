@@ -31,7 +31,7 @@ def _spellings(text: str) -> dict[str, str]:
     """Each term as it was first written."""
     plain = PLACEHOLDER.sub(" ", mask(text[:1200]))
     spellings: dict[str, str] = {}
-    for term, word in zip(terms(plain), words(plain), strict=False):
+    for term, word in zip(terms(plain, symbols=True), words(plain, symbols=True), strict=False):
         spellings.setdefault(term, word)
     return spellings
 

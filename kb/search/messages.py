@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fixbase.kb.search.glossary import glossed
 from fixbase.kb.search.masking import PLACEHOLDER, mask
-from fixbase.kb.search.terms import terms
+from fixbase.kb.search.terms import is_symbol, terms
 
 _MAX_CHARACTERS = 1200
 _MAX_TERMS = 70
@@ -42,11 +42,11 @@ class Message(NamedTuple):
         """As it was printed and, if that is not English, read into English."""
         masked = mask(error[:_MAX_CHARACTERS]).strip()
         plain = PLACEHOLDER.sub(" ", masked)
-        words = terms(plain)[:_MAX_TERMS]
+        words = terms(plain, symbols=True)[:_MAX_TERMS]
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
         wording = set(terms(PLACEHOLDER.sub(" ", _NAME.sub(_unless_sentence, masked)))) | set(terms(codes))
-        names = " ".join(dict.fromkeys(word for word in words if word not in wording))
-        headline = min(len(words), len(terms(plain.partition("\n")[0])))
+        names = " ".join(dict.fromkeys(word for word in words if word not in wording and not is_symbol(word)))
+        headline = min(len(words), len(terms(plain.partition("\n")[0], symbols=True)))
         printed = cls(" ".join(words), headline, names, codes, False)
         glosses = glossed(words, keep=names.split())
         if not glosses:

@@ -22,7 +22,8 @@ class Profile(NamedTuple):
     fix: str
     messages: list[tuple[int, Message]]  # with the position of its error in `indexed_errors`
     own_errors: int
-    solutions: int
+    solved: bool
+    replies: int
     votes: int
     pinned: bool
     outdated: bool
@@ -31,7 +32,7 @@ class Profile(NamedTuple):
     def of(cls, record: Record) -> "Profile":
         title = _joined([record.title, *(translation.title for translation in record.translations)])
         problems = [record.problem, *(translation.problem for translation in record.translations)]
-        fixes = [each.text for best in record.solutions[:1] for each in (best, *best.translations)]
+        fixes = [text for best in record.solutions[:1] for text in (best.text, *(t.text for t in best.translations))]
         errors = enumerate(indexed_errors(record))
         return cls(
             title=title,
@@ -39,7 +40,8 @@ class Profile(NamedTuple):
             fix=_joined([text[:_MAX_SOLUTION_CHARACTERS] for text in fixes]),
             messages=[(position, message) for position, error in errors for message in Message.readings(error)],
             own_errors=len(record.errors[:_MAX_ERRORS]),
-            solutions=len(record.solutions),
+            solved=bool(record.solutions),
+            replies=record.replies,
             votes=min(2**31, max([0, record.score or 0, *(solution.score or 0 for solution in record.solutions)])),
             pinned=record.pinned,
             outdated=record.outdated,

@@ -16,6 +16,8 @@ MAX_FAILURES = 5
 
 _SHORT_PASTE = 2500  # up to here, all of a paste is taken as the context of its failures
 _LINES_AFTER_A_PICK = 30
+_ASKING = re.compile(r"\b(?:how (?:to|do|can)|why|what|my|our|i|we)\b", re.IGNORECASE)
+_PRINTED = re.compile(r"[:\n\"`]")
 _PROMPT = re.compile(r"^(?:\[?[\w.-]{1,40}@[\w.-]{1,60}[: ][^\n$#%]{0,120}[$#%]|➜ +\S{1,80}|PS [^\n>]{1,120}>) ", re.M)
 
 
@@ -41,13 +43,18 @@ class Question:
         around = terms(PLACEHOLDER.sub(" ", mask(_PROMPT.sub("", self.context))))
         return [term for term in dict.fromkeys(around) if term not in own and not term.isdigit()]
 
+    @cached_property
+    def particulars(self) -> list[str]:
+        """Versions, places in a program's own source and the like: masked elsewhere, but telling when they agree."""
+        return [term for term in dict.fromkeys(terms(self.context or self.text)) if not term.isalpha()]
+
 
 def questions_in(paste: str, line: int | None = None) -> list[Question]:
     failures = find_failures(paste, MAX_FAILURES)
     if line is not None:
         return _picked(paste, failures, line)
     start = _presentable(paste.strip()[: 2 * _SHORT_PASTE])[:_SHORT_PASTE]
-    if not failures:
+    if not failures or (failures[0].text == start and _is_described(start)):
         return [Question(start, start, None, 1.0)] if start.strip() else []
     whole = start if len(paste) <= _SHORT_PASTE else ""
     return [Question(storable(each.text), storable(whole or each.context), each.line, each.score) for each in failures]
@@ -64,6 +71,11 @@ def _picked(paste: str, failures: list[Failure], line: int) -> list[Question]:
     following = "\n".join(each[:_SHORT_PASTE] for each in lines)
     text = next((failure.text for failure in find_failures(following) if failure.line == 1), chosen[:1000])
     return [Question(storable(text), "", line, 1.0)]
+
+
+def _is_described(text: str) -> bool:
+    """A person's own sentence, even if it uses a tool's words for the failure."""
+    return bool(_ASKING.search(text)) and not _PRINTED.search(text)
 
 
 def _presentable(text: str) -> str:

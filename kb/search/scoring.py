@@ -18,6 +18,8 @@ Ranker = Mapping[str, Mapping[str, float]]
 
 _AT_MOST_RELATED = 0.8 * MATCH_CONFIDENCE
 _AFTER_ONE_CONFIRMATION = 0.75
+_DECISIVE = 0.8
+_RIVALS = 4
 _PLAUSIBLE_SHARE = 0.3  # a failure at least this likely, beside the likeliest, counts in full
 _PINNED, _OUTDATED, _PER_VOTE = 1.0, -1.5, 2.0
 
@@ -29,7 +31,8 @@ class Evidence:
     is_error: bool
     likelihood: float
     comparisons: Sequence[Comparison]
-    cosines_are_calibrated: bool = False
+    cosines: Mapping[int, float]  # by record key
+    cosines_are_calibrated: bool
 
 
 @dataclass
@@ -78,8 +81,20 @@ def ordered(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
         theirs = [row for row in rows if row.question == number]
         for row in theirs:
             row.features["behind"] = min(theirs[0].score - row.score, 5.0)
-            row.features["lead"] = min(row.score - theirs[1].score, 3.0) if row is theirs[0] and theirs[1:] else 0.0
+            row.features["ambiguous"] = _ambiguity(row, theirs[:_RIVALS])
     return rows
+
+
+def is_decisive(best_first: Sequence[Scored]) -> bool:
+    """Whether the words have settled it, so that the model need not run."""
+    return bool(best_first) and best_first[0].confidence >= _DECISIVE and "closeness" in best_first[0].features
+
+
+def _ambiguity(row: Scored, leaders: Sequence[Scored]) -> float:
+    """High when the paste is only part of this record's error, and fits another record's just as well."""
+    found = row.features.get("asked_found", 0.0)
+    has_rival = any(other is not row and other.features.get("asked_found", 0.0) >= found - 0.02 for other in leaders)
+    return has_rival * found * (1 - row.features.get("known_in_paste", 0.0))
 
 
 def order_features(found: Sequence[Evidence]) -> list[tuple[int, Comparison, Features]]:
@@ -95,24 +110,20 @@ def order_features(found: Sequence[Evidence]) -> list[tuple[int, Comparison, Fea
 
 
 def order_head(found: Sequence[Evidence]) -> str:
-    return _head("order", found[0], _has_cosines(found[0]))
+    return _head("order", found[0], bool(found[0].cosines))
 
 
 def confidence_head(evidence: Evidence) -> str:
-    return _head("confidence", evidence, evidence.cosines_are_calibrated and _has_cosines(evidence))
+    return _head("confidence", evidence, evidence.cosines_are_calibrated and bool(evidence.cosines))
 
 
 def _head(purpose: str, evidence: Evidence, with_vectors: bool) -> str:
     return f"{purpose}/{'error' if evidence.is_error else 'prose'}/{'vectors' if with_vectors else 'words'}"
 
 
-def _has_cosines(evidence: Evidence) -> bool:
-    return any(comparison.candidate.cosine is not None for comparison in evidence.comparisons)
-
-
 def _cosine_features(evidence: Evidence) -> list[Features]:
     """A record that still waits for its vector counts as middling."""
-    cosines = [comparison.candidate.cosine for comparison in evidence.comparisons]
+    cosines = [evidence.cosines.get(comparison.candidate.key) for comparison in evidence.comparisons]
     known = [cosine for cosine in cosines if cosine is not None]
     if not known:
         return [{"no_vectors": 1.0} for _ in cosines]

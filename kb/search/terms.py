@@ -7,7 +7,10 @@ from itertools import pairwise
 
 import Stemmer
 
+PAIR_JOINER = "\u00b7"
+
 _TERM = re.compile(r"\w{1,64}(?:\+\+|#)?")  # underscores stay inside, and so do the marks of c++ and c#
+_TERM_OR_SYMBOL = re.compile(_TERM.pattern + r"""|(?<=(?<!\w)[`'"‘])[^\w\s`'"]{1,3}(?=[`'"’](?!\w))""")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")
 _MAX_CACHED_STEMS = 100_000
@@ -28,19 +31,24 @@ class _Stems(dict[str, str]):
 _STEMS = _Stems()
 
 
-def terms(text: str) -> list[str]:
-    return list(map(_STEMS.__getitem__, words(text.lower())))
+def terms(text: str, *, symbols: bool = False) -> list[str]:
+    """With `symbols`, quoted punctuation counts too: an unexpected `}` is not an unexpected `;`."""
+    return list(map(_STEMS.__getitem__, words(text.lower(), symbols=symbols)))
 
 
-def words(text: str) -> list[str]:
+def words(text: str, *, symbols: bool = False) -> list[str]:
     """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
     if not text.isascii():
         text = _UNSPACED.sub(_pairs_of_characters, unicodedata.normalize("NFKC", text))
-    return _TERM.findall(text)
+    return (_TERM_OR_SYMBOL if symbols else _TERM).findall(text)
+
+
+def is_symbol(term: str) -> bool:
+    return not (term[0].isalnum() or term[0] == "_")
 
 
 def pairs(sequence: list[str]) -> list[str]:
-    return [f"{first}|{second}" for first, second in pairwise(sequence)]
+    return [f"{first}{PAIR_JOINER}{second}" for first, second in pairwise(sequence)]
 
 
 def without_links(markdown: str) -> str:

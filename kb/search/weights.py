@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from fixbase.kb.search.terms import is_symbol
+
 BACKGROUND_FILE = Path(__file__).with_name("learned") / "background.npz"
 
 _PRIOR_RECORDS = 3000
 _RAREST_SHARE = 1e-4  # so that a weight means the same at every size
+_SYMBOL_WEIGHT = 0.6
 _MAX_CACHED = 200_000
 
 
@@ -22,6 +25,8 @@ class TermWeights(dict[str, float]):
         self.records, self.frequency = records, frequency
 
     def __missing__(self, term: str) -> float:
+        if not term or is_symbol(term):
+            return _SYMBOL_WEIGHT
         share = (self.frequency(term) + _PRIOR_RECORDS * background_share(term)) / (self.records + _PRIOR_RECORDS)
         if len(self) > _MAX_CACHED:
             self.clear()
