@@ -22,7 +22,7 @@ _WITH_OBJECT = re.compile(
 _GERUND_SUBJECT = re.compile(
     r"(?!(?:Some|No|Any|Every)thing|During|Morning|Interesting|Warning)[A-Z][a-z]{2,14}ing (?:\S+ ){1,8}?"
     r"(?:(?:also|usually|often|should|will|may|might|can) )?"
-    r"(?:helps?|works?|fix(?:es)?|avoids?|stops?|is (?:\w+ )?enough)\b"
+    r"(?:helps?|works?|fix(?:es)?|avoids?|stops?|is (?:\w+ )?enough)\b(?!,? but)"
 )
 _INFLECTED = ("ed", "ly", "ing", "s")
 _BARE_ALL_THE_SAME = ("ss", "eed", "bed", "pply", "bring")

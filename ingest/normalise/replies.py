@@ -185,7 +185,7 @@ def _role_on_forum(reply: Reply, earlier: list[Reply]) -> Role:
     reading = reply.reading
     if "bot" in reading.cues:
         return Role.NOISE
-    if _tells_own_fix(reading) or _tells_new_change(reply, earlier):
+    if _tells_own_fix(reading) or (len(earlier) < _CANDIDATES and _tells_new_change(reply, earlier)):
         return Role.FIX
     advice = _advises(reading)
     if _is_troubled(reading):
@@ -229,9 +229,8 @@ def _shows_what_worked(reply: Reply, earlier: list[Reply]) -> bool:
     said = "\n".join(join_blocks(other.blocks)[:3000] for other in earlier)
     if any(name not in said for name in _TECHNICAL.findall(reading.prose)):
         return True
-    is_third_party = reply.answer.by_asker is False or bool(reply.answer.author)
     first_offer = not any(other.role in _OFFERS for other in earlier)
-    return is_third_party and first_offer and _size_without_thanks(reading) >= 3
+    return first_offer and _size_without_thanks(reading) >= 3
 
 
 def _role_without_cues(reply: Reply, position: int) -> Role:

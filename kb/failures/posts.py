@@ -56,7 +56,7 @@ _COMPLAINS = re.compile(
       |(?:wo|ca)n['’]t|will\ not|no\ longer|not\ (?:work|start|load|boot|connect|open|run)
       |(?:does|did)n['’]t\ (?:work|start)|nothing|missing|complain|keeps|closes|dumps|blank|blocked|denied
       |fehl|nicht|erreur|impossible|échou|plante|falla|falha|erro|no\ (?:puedo|se)|não|non\ (?:si|riesco)|ferma|chyb
-      |nie\b|не\b|ошиб|падает)
+      |nie\b|не\b|ошиб|падает|невозмож|отсутств)
     |错|錯|从不|一直|失败|失敗|无法|無法|不能|不了|不足|崩
     |エラー|ません|ない|止ま|落ち|오류|에러|실패|없|않|안\ ?[되됩돼]""",
     re.VERBOSE,
@@ -66,13 +66,13 @@ _NOT_OUTPUT = re.compile(
     r"|versions?|docs?|documentation|manual)\b(?: is| looks)?(?: like| as)?(?: this| follows| below| is)?\W*$"
 )
 _SOURCE_LIKE = re.compile(
-    r"[;{}(,\\]$|^(?:[<{}@#$%>|*+!]|//|/\*|-+ |\d{1,2}[.)] |https?:|\[.*\]\()| :?= |=>|\w\(.*\):?$"
+    r"[;{(,\\]$|^(?:[<{}@#$>|*+!]|% |//|/\*|-+ |\d{1,2}[.)] |https?:|\[.*\]\()| :?= |=>|\w\(.*\):?$"
     r"|^\w+=|\S {3,}\S.* {3}|^\(.*\)$"
     r"|^(?i:select|insert|update|delete|create|alter|from|where|(?:inner |left )?join|import|using|package|public"
     r"|private|def|class|return|var|let|const|sudo|for|if|else|end|dim|set) |^[\w./-]+ (?:[\w./-]+ ){0,3}--?[a-z]"
 )
 _NARRATES = re.compile(r"(?i)(?:ok|so|but|and|also|now|then|if|here|after|when|note|edit|update|actual|expected|it)\b")
-_TAGGED = re.compile(r"(?:[\w./@\[\]()-]{2,60}: ){1,3}\S+ \S+ \S|\[[^\]]{2,40}\] \S+ \S+ \S")
+_TAGGED = re.compile(r"(?:[\w./@%\[\]()-]{2,60} ?: ){1,3}\S+ \S+ \S|\[[^\]]{2,40}\] \S+ \S+ \S")
 _ERROR_CODE = re.compile(
     r"\b(?:0x[89cC][0-9A-Fa-f]{7}|(?:[A-Z]+_){0,6}(?:ERR|ERROR|FAILED|FAILURE|DENIED|FAULT|EXCEPTION|VIOLATION)"
     r"(?:_[A-Z\d]+)+|(?:[A-Z]+_){1,6}(?:ERROR|FAILED|FAILURE|DENIED|FAULT|EXCEPTION|VIOLATION)"
@@ -84,6 +84,8 @@ _IN_QUOTES = re.compile(
     r'(?<!\w)"([^"]{8,300})"|“([^”]{4,300})”|[„«]([^“»]{8,300})[“»]|「([^」]{4,300})」|`([^`]{12,300})`'
 )
 _TOLD = re.compile(r"\b(?:I (?:\w+ )?(?:get|got)|error|message|warning):? $")
+_EVENT_NAME = re.compile(r"%?[A-Z][A-Z\d]+[-_][A-Z\d_-]{3,40}: ")
+_CELL_ERROR = re.compile(r"#(?:(?:VALUE|REF|NUM|NULL|SPILL|CALC|DIV/0)!|NAME\?|N/A\b)")
 _LATIN_RUN = re.compile(r"[A-Za-z][!-~]*+(?: [!-~]++){2,}+")
 _OTHER_SCRIPT = re.compile("[\u0400-\u06ff\u3040-\ud7af]")
 _SENTENCE_BREAK = re.compile(r"(?<=[a-z\d)]{2})[.?!] (?=[A-Z¿])|[。？！]|(?<=[A-Z]{2})\. (?=[A-Z][a-z])")
@@ -237,8 +239,8 @@ def presented_as_error(markdown: str, title: str = "") -> str | None:
         elif line:
             as_code = fenced or raw.startswith(("    ", "\t"))
             led = _leads_on(lead_in)
-            pasted = not as_code and (_TAGGED.match(line) or (lead_in and _is_fragment(line)))
-            if (as_code and place < 6) or (led and not place) or pasted:
+            pasted = _TAGGED.match(line) or _is_fragment(line)
+            if place < 6 if as_code else (led and not place) or pasted or _changes_script(lead_in, line):
                 candidates.append((_evidence_for_line(line, lead_in if place < 2 else "", as_code), line))
             if as_code:
                 place += 1
@@ -264,23 +266,19 @@ def _leads_on(line: str) -> bool:
     return line.endswith((":", "：")) or line.count(" ") > 2 or not line.isascii()
 
 
+def _changes_script(lead_in: str, line: str) -> bool:
+    return line.isascii() and bool(_OTHER_SCRIPT.search(lead_in))
+
+
 def _is_fragment(line: str) -> bool:
     """Whether a line of prose has neither the start nor the end of a sentence."""
-    return (
-        line.isascii()
-        and line[0].isalnum()
-        and not line[0].isupper()
-        and line[-1] not in ".?!:,"
-        and line.count(" ") > 3
-    )
+    opens_low = line[0].islower() or line[0].isdigit()
+    return opens_low and line.isascii() and line[-1] not in ".?!:," and line.count(" ") > 3
 
 
 def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
-    if (
-        _SOURCE_LIKE.search(line)
-        or not (_sentence(line) or (": " in line and _is_worded(line)))
-        or line.endswith((":", "：", "?", "？"))
-    ):
+    wordy = _sentence(line) or (": " in line and _is_worded(line))
+    if not wordy or line.endswith((":", "：", "?", "？")) or _SOURCE_LIKE.search(line):
         return 0
     kind = kind_of(line)
     if kind < Kind.ADVICE or (not as_code and (len(line) > 200 or is_personal(line) or _NARRATES.match(line))):
@@ -288,24 +286,21 @@ def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
     leads, lead_in = _leads_on(lead_in), lead_in[-120:].lower()
     tagged = bool(_TAGGED.match(line)) and (as_code or not line.partition(":")[0].istitle())
     worded = kind == Kind.HINT or kind >= Kind.PHRASE or bool(_COMPLAINS.search(line.lower()))
-    pasted = _is_fragment(line) and (lead_in.endswith((".", "?")) or bool(_OTHER_SCRIPT.search(lead_in)))
+    foreign = _changes_script(lead_in, line)
+    pasted = foreign or (_is_fragment(line) and lead_in.endswith((".", "?")))
+    completes = leads_into_message(lead_in) and (as_code or not lead_in.endswith(":"))
     signs = [
         (1, as_code or leads),
         (-2, not (as_code or pasted or (leads and (_SHOWS.search(lead_in[-50:]) or _COMPLAINS.search(lead_in[-50:]))))),
         (1, pasted),
+        (6, bool(_EVENT_NAME.match(line))),
         (1, tagged),
         (1, tagged and line.count(": ") > 1),
         (2, worded),
         (2, bool(_SHOWS.search(lead_in))),
-        (
-            2,
-            leads_into_message(lead_in)
-            and line.count(" ") > 2
-            and not line[0].islower()
-            and (as_code or not lead_in.endswith(":")),
-        ),
+        (2, completes and line.count(" ") > 2 and not line[0].islower()),
         (2 if leads else 1, bool(_COMPLAINS.search(lead_in))),
-        (1, line.isascii() and bool(_OTHER_SCRIPT.search(lead_in))),
+        (1, foreign),
         (1, as_code and line[0].isupper() and line.endswith((".", "!"))),
         (-3, bool(_NOT_OUTPUT.search(lead_in))),
         (-3, not as_code and not tagged and line[0].islower() and (not worded or line.startswith(("the ", "a ")))),
@@ -337,11 +332,13 @@ def _within_sentence(line: str) -> Iterator[tuple[int, str]]:
         start = found.start() - (len(named[0]) if named else 0)
         explained = re.match(r":| [-(A-Z]", line[found.end() : found.end() + 2])
         yield 5 if verbs else 4, _to_sentence_end(line, start) if explained else line[start : found.end()]
-    for verb in verbs:
-        rest = _to_sentence_end(line, verb.end()).lstrip(" :：,，了错錯误誤")
+    if verbs and (cell := _CELL_ERROR.search(line)):
+        yield 5, cell[0]
+    for start in [verb.end() for verb in verbs] + ([colon] if (colon := line.find(": ", 12)) > 0 else []):
+        rest = _to_sentence_end(line, start).lstrip(" :：,，了错錯误誤")
         if _OTHER_SCRIPT.search(line) and (run := _LATIN_RUN.match(rest)):
             yield 3 + _is_worded(run[0]), run[0]
-        elif re.match(r"[A-Z][^ ']|[^\s:]+[^s:]: |\w+\.\w", rest) and _sentence(rest) and _is_worded(rest):
+        elif re.match(r"[A-ZА-Я][^ ']|[^\s:]+[^s:]: |\w+\.\w", rest) and _sentence(rest) and _is_worded(rest):
             yield 4 + has_phrase(rest.lower()), rest
 
 

@@ -79,6 +79,7 @@ def _comments(replies: list[Post], qa: bool) -> list[bool]:
     """A comment stands above the heading of the answers, or lacks the mark that the answers have."""
     heading = next((at for at, post in enumerate(replies) if _starts_answers(post)), 0) if qa else 0
     all_marked = qa and bool(replies) and _is_marked(replies[heading])
+    all_marked = all_marked and not _all_alike(replies[heading:])
     comments = []
     for at, post in enumerate(replies):
         answer = _is_marked(post) or post.previewed or post.opens_with(Role.ANSWERS, Role.ACCEPTED)
@@ -86,3 +87,9 @@ def _comments(replies: list[Post], qa: bool) -> list[bool]:
         full = any(line.is_code for line in post.content) and any(map(advice, post.content))
         comments.append(post.opens_with(Role.ASIDE) or (not answer and not full and (at < heading or all_marked)))
     return comments
+
+
+def _all_alike(replies: list[Post]) -> bool:
+    """Whether every post has the same dated byline and a score, so that none is a mere comment."""
+    bylines = [{line.shape for line in post.head if line.says(Role.DATE)} for post in replies]
+    return all(post.has(Role.SCORE) for post in replies) and bool(set.intersection(*bylines))

@@ -5,7 +5,7 @@ from itertools import groupby, takewhile
 
 from fixbase.ingest.readers.text_page.context import read_in_context
 from fixbase.ingest.readers.text_page.lines import Line
-from fixbase.ingest.readers.text_page.vocabulary import BYLINES, MARKERS, Role
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, MARKERS, UNSPACED, Role
 from fixbase.ingest.readers.text_page.voice import advice, asking
 
 _ANCHORS = BYLINES | MARKERS | {Role.DATE, Role.POSITION, Role.RE, Role.SCORE, Role.NUMBER}
@@ -45,6 +45,8 @@ def mark_chrome(lines: list[Line], start: int) -> list[Line]:
 
 def _is_chrome(group: list[Line], shapes: Counter[str]) -> bool:
     """Everyday words count as chrome only in company, or where the page repeats them."""
+    if any(not line.text for line in group):  # implied by a line that was split
+        return True
     known = [line for line in group if line.roles - {Role.FIELD, Role.RULE, Role.ORNAMENT}]
     if not known:
         return len(group) == 1 and group[0].says(Role.RULE)
@@ -91,7 +93,8 @@ def _is_of_post(line: Line, neighbour: Line | None, shapes: Counter[str]) -> boo
     if line.roles == {Role.FIELD}:
         return shapes[line.shape] == 1 and ":" in line.text and (neighbour.is_code or line.is_code)
     keyword = neighbour.is_code and line.text.islower() and line.text.isalpha() and len(line.text) < 5
-    return not line.roles and (keyword or not line.is_name)
+    leads_in = neighbour.is_code and line.size > 3 and bool(UNSPACED.search(line.text)) and " " not in line.text
+    return not line.roles and (keyword or leads_in or not line.is_name)
 
 
 def _without_tail(lines: list[Line]) -> list[Line]:

@@ -1,19 +1,23 @@
 """Second thoughts on single lines, from their neighbours and from the page as a whole."""
 
+import re
+from collections import Counter
 from itertools import pairwise
 
-from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line
+from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line, is_name
 from fixbase.ingest.readers.text_page.seen import Seen
 from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.posts import leads_into_message
 
 _DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
+_REPLYING = frozenset({Role.ANSWER, Role.RE})
 
 
 def read_in_context(lines: list[Line]) -> None:
     _read_ways(lines)
     _read_headings(lines)
+    _read_speakers(lines)
     _read_run_ons(lines)
     _read_tables(lines)
     _read_field_values(lines)
@@ -43,6 +47,28 @@ def _read_headings(lines: list[Line]) -> None:
             length = sum(line.tokens[phrase.stop - 1].end - line.tokens[phrase.first].start for phrase in known)
             if length * 3 >= len(line.text) and not (line.announces or asking(line) > 2 or line.text.endswith(".")):
                 line.roles, line.certain, line.shape = {Role.ANSWER}, True, "heading"
+
+
+def _read_speakers(lines: list[Line]) -> None:
+    """On a page with no other marks, "ann_7:" or a repeated "A reader replies:" on a line of its own opens a post."""
+    if any(line.says(Role.ANSWER, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE) for line in lines):
+        return
+    heads = [
+        line
+        for line, after in pairwise(lines)
+        if line.announces
+        and line.size <= 6
+        and not (line.roles or line.raw.startswith(" "))
+        and after.kind is Kind.PROSE
+    ]
+    counts = Counter(line.text for line in heads)
+    names = [line for line in heads if is_name(line.text[:-1])]
+    handles = sum(bool(re.search(r"[\d_]", line.text)) and " " not in line.text for line in names)
+    for line in heads:
+        if counts[line.text] > 1 and any(phrase.roles & _REPLYING for phrase in find_phrases(line.tokens)):
+            line.roles, line.certain = {Role.ANSWER}, True
+        elif handles >= 2 and is_name(line.text[:-1]):
+            line.roles, line.name, line.shape, line.certain = {Role.BY}, line.text[:-1], "speaker", True
 
 
 def _read_run_ons(lines: list[Line]) -> None:

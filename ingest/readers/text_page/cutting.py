@@ -128,6 +128,12 @@ def _sides(gaps: list[list[Line]]) -> dict[str, int]:
     if first_answer and not any(line.name or line.says(Role.DATE, Role.FIELD, Role.RANK) for line in first_answer):
         # The first answer has no byline above it, so bylines stand below, wherever the question has its own.
         sides |= {line.shape: 1 for gap in gaps[2:] for line in gap if line.says(*BYLINES, Role.FIELD)}
+    if len(gaps) > 2 and not any(line.says(Role.ANSWERED) for line in gaps[-1]):
+        asked = any(line.says(Role.ASKED) for line in gaps[0] + gaps[1])
+        if asked and any(
+            line.name and line.says(Role.ANSWERED, Role.ANSWER) for line in gaps[1]
+        ):  # no answer stands above that byline
+            sides |= {line.shape: -1 for gap in gaps for line in gap if line.says(Role.ANSWERED)}
     return sides
 
 

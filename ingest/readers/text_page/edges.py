@@ -3,7 +3,7 @@
 import re
 from itertools import groupby, pairwise
 
-from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line
+from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.posts import leads_into_message
@@ -71,6 +71,7 @@ def _opens_foot(lines: list[Line], at: int) -> bool:
     """Whether a heading or button, partly in the site's words, follows the last post's last sentence."""
     line, before = lines[at], lines[at - 1]
     closed = not before.chrome and before.is_text and (before.text.endswith(_SENTENCE_END) or not before.text.isascii())
+    closed = closed or (before.says(Role.ACTION, Role.SOURCE, Role.LIKES) and line.site_talk > 0)
     if not closed or before.announces or not line.is_text or line.size > 8 or line.text.endswith(_SENTENCE_END):
         return False
     known = sum(phrase.stop - phrase.first for phrase in find_phrases(line.tokens) if phrase.roles & _FOOT_WORDS)
@@ -105,7 +106,7 @@ def _mark_post(post: list[Line], above: Line | None, below: Line | None) -> None
         return
     if above and not above.says(Role.SNIPPET, Role.QUOTE):
         for line, after in pairwise(post[: min(sentences[0], _EDGE_LINES) + 1]):
-            starts_anew = after.is_text and (not after.text[0].islower() or after.is_label or after.spaced)
+            starts_anew = after.is_text and (not after.text[:1].islower() or after.is_label or after.spaced)
             if leads_into_message(line.text) or not (starts_anew and _is_bare(line)):
                 break
             line.chrome = True
@@ -128,7 +129,7 @@ def _asks_for_votes(line: Line) -> bool:
 
 def _is_bare(line: Line) -> bool:
     """A phrase with no stop, no voice and no code in it."""
-    if not line.is_text and not line.is_label:
+    if not line.text or not (line.is_text or line.is_label):
         return False
     if line.ends_sentence or line.text.endswith((",", "，", "、", ")", "`")) or line.troubled or line.raw[:1] in " \t":
         return False
@@ -136,7 +137,7 @@ def _is_bare(line: Line) -> bool:
         line.size > 9
         or advice(line)
         or asking(line)
-        or CODE_SIGNS.search(line.text)
+        or CODE_SIGNS.search(line.text[:READ_CHARS])
         or re.match(r"[-*•(（]|\d+[.)] ", line.text)
     ):
         return False

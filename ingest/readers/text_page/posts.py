@@ -82,7 +82,7 @@ def _likeliest_name(side: list[Line]) -> str | None:
         valued = at > 0 and side[at - 1].says(Role.FIELD, Role.TAGS) and not side[at - 1].numbered
         near = not anchors.isdisjoint(range(at - 1, at + 3))
         return (
-            twice,
+            twice or (at > 0 and side[at - 1].says(Role.ASKED, Role.ANSWERED) and not side[at - 1].name),
             near and not valued,
             side[at].says(Role.DATE),
             not side[at].roles - {Role.REPEATED},

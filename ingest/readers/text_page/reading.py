@@ -109,7 +109,7 @@ def _judge(raw: str) -> Line:
 
 def _is_banner(line: Line) -> bool:
     """A sentence in which a site talks of its questions, members and votes, and nobody of their own trouble."""
-    dense = line.site_talk >= 3 and line.site_talk * 6 >= line.size
+    dense = line.site_talk >= 3 and line.site_talk * 7 >= line.size
     return dense and not (line.announces or asking(line) or advice(line) > 1 or "://" in line.text)
 
 

@@ -17,7 +17,7 @@ _DECORATION = re.compile(
 )
 _ISSUE_NUMBER = re.compile(r"^(?:\S+ ){3,30}#\d+$")
 _SUFFIX = re.compile(r" [-|–] ([a-z][\w.+#-]{0,34})$")
-_TWO_SENTENCES = re.compile(r"(?:\w+ ){4}\w+\. [A-Z]\w* \w|。.")
+_TWO_SENTENCES = re.compile(r"\b(?:\w++ ){4}\w++\. [A-Z]\w*+ \w|。.")
 _MENU_BAR = re.compile(r"(?:[^ -~]{2,4} +){3,}[^ -~]{2,4}$")
 _PREFIX = re.compile(r"([^:：]{1,14}?)(?:\[\d+\])? ?[:：] ?")
 
@@ -120,7 +120,7 @@ def _leads_into_output(lines: list[Line], at: int) -> bool:
 
 def _is_body(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    if line.roles or line.is_label or (line.site_talk > 1 and not line.troubled):
+    if line.roles or line.is_label or line.site_talk > 1 + line.troubled:
         return line.says(Role.ANSWER) and line.announces and at > 0
     if line.is_code:
         return line.kind is Kind.FENCED or (
@@ -128,7 +128,7 @@ def _is_body(lines: list[Line], at: int) -> bool:
         )
     if line.announces:
         return line.size > 3
-    sentence = line.text.endswith((".", "。")) or line.size > 25 or bool(_TWO_SENTENCES.search(line.text))
+    sentence = line.text.endswith((".", "。")) or line.size > 25 or bool(_TWO_SENTENCES.search(line.text, 0, _LONGEST))
     return (bool(asking(line) or line.troubled) and sentence) or (bool(line.speech) and _leads_into_output(lines, at))
 
 
@@ -158,7 +158,8 @@ def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Ro
     shared = _stems(line) & {stem for other in posts if other.size > 4 for stem in _stems(other)}
     phrases = find_phrases(line.tokens)
     site_words = sum(phrase.stop - phrase.first for phrase in phrases if phrase.roles & {Role.MENU, Role.RANK})
-    apart = after is not None and (after.spaced or bool(after.roles) or after.is_label)
+    ends_part = after is not None and (bool(after.roles) or after.is_label)
+    apart = ends_part or (after is not None and after.spaced)
     in_running_text = before is not None and not before.roles and not before.is_label and not line.spaced
     opens_post = before is not None and before.says(Role.DATE, Role.QUESTION) and not repeats
     evidence = [
@@ -200,12 +201,12 @@ def _merit(lines: list[Line], at: int, prefixes: set[Role], repeats: list[set[Ro
         (-2.5, line.text.endswith((".", "。", "!", "！")) and not line.is_error),
         (-4, line.announces),
         (-1.5, line.is_code and not line.is_error),
-        (-2, bool(re.search(r" [»›>|/] ", line.text))),
-        (-3, len(re.findall(r" [»›>]", line.text)) > 1 or bool(_MENU_BAR.match(line.text))),
+        (-2, bool(re.search(r" [|/] | [»›>](?: |[^ -~])", line.text))),
+        (-3, bool(re.search(r" [»›>].* [»›>]", line.text)) or bool(_MENU_BAR.match(line.text))),
         (-2, line.size <= 8 and any(Role.ASKED in phrase.roles for phrase in phrases)),
         (
             -3,
-            line.text.startswith(("I ", "I'")) and after is not None and not (after.roles or after.is_label) and at > 0,
+            at > 0 and bool(re.match(r"(?:[A-Z].*)?\bI[ ']", line.text)) and not (ends_part or line.text.endswith("?")),
         ),
         (1, at > 0 and bool(shared) and not line.speech[2:] and after is not None and _opens_question(after)),
         (-3, in_running_text and (not apart or (before is not None and (before.ends_sentence or before.is_code)))),
@@ -223,9 +224,8 @@ def _mentions(line: Line, title: Line) -> bool:
     labelled = not line.roles and any(
         phrase.first == 0 and Role.FILLER not in phrase.roles for phrase in find_phrases(line.tokens)
     )
-    return (
-        bool(quoted or labelled) and not line.is_code and line.size < title.size + 9 and asking(line) <= asking(title)
-    )
+    framed = (labelled and not line.is_error) or (bool(quoted) and not line.is_code)
+    return framed and line.size < title.size + 9 and asking(line) <= asking(title)
 
 
 def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
@@ -237,7 +237,8 @@ def _mark_repeats(lines: list[Line], title_at: int, key: str) -> None:
         other = _key(text)
         replying = Role.RE in prefixes and len(other) > 8 and (key.startswith(other[:-3]) or key in other)
         # An error that serves as the title is still wanted where the question shows it.
-        shown = not before.roles and (line.is_code or before.announces)
+        leads_in = before.announces or bool(before.speech and not (before.ends_sentence or before.is_name))
+        shown = not before.roles and (line.is_code or leads_in)
         if len(key) > 12 and key in other[1:] and not shown and _mentions(line, lines[title_at]):
             line.roles, line.certain = {Role.NOTICE}, True  # "The topic ‘…’ is closed"
         elif replying or (not shown and (other == key or (len(key) > 12 and _key(text.partition(": ")[2]) == key))):

@@ -4,7 +4,9 @@ import re
 
 from fixbase.ingest.normalise.mood import is_instruction
 from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
-from fixbase.ingest.readers.text_page.vocabulary import Role
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Role
+from fixbase.kb.failures.chat import is_personal
+from fixbase.kb.failures.posts import leads_into_message
 
 _SENTENCE_START = re.compile(r"(?:^|[.:;!,] )$")
 _SENTENCE_END = re.compile(r"[.;!](?: |$)|[。！]")
@@ -38,73 +40,74 @@ def starts_another(line: Line) -> bool:
 
 def answer_start(lines: list[Line], least: int) -> int | None:
     """Where asking turns into at least that much advice, if it does. A last "same here" may follow the advice."""
-    leanings = [advice(line) - asking(line) for line in lines]
+    leanings = [_leaning(line) for line in lines]
     stop = len(lines)
-    while stop > 3 and len(lines) - stop < 2 and leanings[stop - 1] < 0 and _advised_before(lines, leanings, stop - 1):
+    if stop > 3 and leanings[-1] < 0 and _advised_before(lines, leanings, stop - 1):
         stop -= 1
-    last_question = max((at for at in range(stop) if closes(lines[at]) and leanings[at] < 0), default=-1)
-    best, best_lean, lean = None, least - 1, 0
-    for at in range(stop - 1, last_question, -1):
+    earliest = 1 + max((at for at in range(stop) if closes(lines[at]) and leanings[at] < 0), default=-1)
+    earliest = earliest or int(any(map(asking, lines[:1])) or min(leanings[:2], default=0) < 0)
+    best, best_lean, lean = None, least - 0.5, 0.0
+    for at in range(stop - 1, earliest - 1, -1):
         lean += leanings[at]
-        if lean >= max(best_lean, least) and _starts_paragraph(lines, at) and (at or not _opens_as_report(lines)):
+        if lean >= best_lean and _starts_paragraph(lines, at):
             best, best_lean = at, lean
-    if best is None:
-        return _explanation(lines[:stop], last_question + 1) if least == 1 else None
-    return _past_remarks(lines, leanings, best)
+    if best is None and least == 1:
+        best = _explanation(lines[:stop], earliest)
+    return best if best is None else _past_remark(lines, best)
 
 
-def _opens_as_report(lines: list[Line]) -> bool:
-    """Whether the text starts with its writer's own trouble, so that it is no answer from the first line on."""
-    return any(asking(line) > advice(line) for line in lines[:2])
+def _leaning(line: Line) -> float:
+    """Positive for advice. Those who answer say "I" too, but less often than those who ask."""
+    leaning = advice(line) - asking(line)
+    return leaning or (-0.5 if line.kind is Kind.PROSE and is_personal(line.text) else 0)
 
 
-def _advised_before(lines: list[Line], leanings: list[int], at: int) -> bool:
+def _advised_before(lines: list[Line], leanings: list[float], at: int) -> bool:
     """Whether the question was put, and then answered, above that line."""
     asked = next((place for place in range(at - 1, -1, -1) if closes(lines[place]) or lines[place].is_error), None)
-    if asked is None and at > 4:
-        asked = next((place for place in range(at - 1, -1, -1) if leanings[place] < 0), None)
-    return asked is not None and sum(leanings[asked + 1 : at]) >= 2 and min(leanings[asked + 1 : at]) >= -2
+    return asked is not None and sum(leanings[asked + 1 : at]) >= 2
 
 
-def _past_remarks(lines: list[Line], leanings: list[int], at: int) -> int:
+def _past_remark(lines: list[Line], at: int) -> int:
     """A short remark between the error and the first explanation, such as "The firewall is off", is the asker's."""
-    after_output = at > 0 and not closes(lines[at - 1]) and not any(map(closes, lines[max(0, at - 3) : at]))
-    remark = after_output and not leanings[at] and lines[at].size < 9 and not lines[at].announces
+    line = lines[at]
+    after_output = at > 0 and not any(map(closes, lines[max(0, at - 3) : at]))
+    remark = after_output and not (advice(line) or line.announces) and line.size < (14 if line.troubled else 9)
     return at + 1 if remark and at + 1 < len(lines) and _starts_paragraph(lines, at + 1) else at
 
 
 def _explanation(lines: list[Line], earliest: int) -> int | None:
     """Without a word of advice, an impersonal explanation that leads to code, after the error, is still an answer."""
-    asked = max((at for at, line in enumerate(lines) if asking(line) or _is_output(lines, at)), default=len(lines))
-    at = next((at for at in range(max(earliest, asked + 1), len(lines)) if _starts_paragraph(lines, at)), len(lines))
+    shown = max((at for at in range(len(lines)) if _is_output(lines, at)), default=None)
+    if shown is None:
+        return None
+    opening = (at for at in range(max(earliest, shown + 1), len(lines)) if _leaning(lines[at]) >= 0)
+    at = next((at for at in opening if _starts_paragraph(lines, at)), len(lines))
     rest = lines[at:]
-    if not rest or not any(lines[place].troubled or _is_output(lines, place) for place in range(at)):
-        return None
-    lead_in = next(
-        (place for place, line in enumerate(rest) if line.is_code or (place and rest[place - 1].announces)), 0
-    )
-    explains = sum(line.size for line in rest[:lead_in]) >= (10 if at == earliest else 12)
-    if not explains or any(line.is_code and line.troubled for line in rest):
-        return None
-    return _past_remarks(lines, [0] * len(lines), at)
+    code = (place for place, line in enumerate(rest) if line.is_code or (place and rest[place - 1].announces))
+    lead_in = rest[: next(code, 0)]
+    explains = sum(line.size for line in lead_in) >= 10 and min(map(_leaning, lead_in)) >= 0
+    troubled = any(line.is_code and line.troubled for line in rest)
+    return at if explains and not troubled and sum(map(_leaning, rest)) >= -1 else None
 
 
 def _is_output(lines: list[Line], at: int) -> bool:
     line, before = lines[at], lines[at - 1]
-    foreign = line.text.isascii() and not before.text.isascii() and before.is_text and not line.is_code
-    fragment = line.kind is Kind.UNSURE and not (line.text[0].isupper() or line.ends_sentence) and line.size > 3
-    return line.is_error or (
-        at > 0
-        and ((line.troubled and (before.announces or fragment)) or (foreign and line.size > 3 and not before.announces))
-    )
+    if line.is_error or not at:
+        return line.is_error
+    if line.troubled and (before.announces or leads_into_message(before.text)):
+        return True
+    if line.size <= 3 or (line.is_code and not line.speech):
+        return False
+    fragment = line.kind is Kind.UNSURE and not (line.text[0].isupper() or line.ends_sentence)
+    foreign = line.text.isascii() and before.is_text and not (before.text.isascii() or before.announces)
+    foreign = foreign and bool(UNSPACED.search(before.text) or not before.ends_sentence)
+    return foreign or (fragment and line.troubled)
 
 
 def _starts_paragraph(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    if not (
-        line.kind is Kind.PROSE or (line.is_text and line.size > 5 and (line.ends_sentence or advice(line)))
-    ) or _is_output(lines, at):
+    spoken = line.kind is Kind.PROSE or (line.is_text and line.size > 5 and (line.ends_sentence or advice(line)))
+    if not spoken or _is_output(lines, at) or re.match(r"\d{1,2}[.)] |[-*•,，(（]", line.text):
         return False
-    if re.match(r"\d{1,2}[.)] |[-*•,，(（]", line.text):
-        return False
-    return at == 0 or (not lines[at - 1].text.endswith((":", "：")) and (line.spaced or not line.text[0].islower()))
+    return at == 0 or (not lines[at - 1].announces and (line.spaced or not line.text[0].islower()))

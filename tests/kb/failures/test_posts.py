@@ -1,6 +1,7 @@
 import pytest
 
 from fixbase.kb.failures import errors_in_post, find_failures
+from fixbase.kb.failures.posts import presented_as_error
 
 ERROR = "TypeError: cart_total() takes 1 argument"
 
@@ -51,3 +52,31 @@ def test_a_post_and_a_paste_are_cut_alike():
     )
     post = f"It will not build:\n\n```\n{output}\n\nerror: aborting due to previous error\n```"
     assert errors_in_post(post) == [find_failures(output)[0].text]
+
+
+@pytest.mark.parametrize(
+    ("post", "message"),
+    [
+        ("It is stuck, with this in the syslog:\n\n```\n{}\n```", "umount: /srv/media: target is busy."),
+        ("Since Monday the replica reports\n{}", "The log begins at a point that is too recent to apply."),
+        ("Every page shows {}. Other browsers work.", "SEC_ERROR_UNKNOWN_ISSUER"),
+        ("Each time I update I see {}. I have rebooted.", "Error 0x80070002"),
+        ('After the swap I only get "{}".', "Reboot and Select proper Boot device"),
+        ("构建到一半就失败,控制台显示:\n\n{}\n\n怎么办?", "Expiring Daemon because heap space is exhausted"),
+    ],
+)
+def test_a_message_is_known_by_how_it_is_presented(post, message):
+    assert presented_as_error(post.format(message)) == message
+
+
+@pytest.mark.parametrize(
+    "post",
+    [
+        "How do I sort these? The script prints:\n\n```\napples and pears and plums\n```",
+        "It fails. Here is my code:\n\n```\nfor row in rows do something\nend\n```",
+        "The build is broken.\n\n## Actual result\n\nThe button moves up and down.",
+        'I want a label that shows "Welcome back to the shop".',
+    ],
+)
+def test_code_and_wanted_output_are_not_presented_as_errors(post):
+    assert presented_as_error(post) is None

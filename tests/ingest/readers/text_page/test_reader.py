@@ -102,3 +102,13 @@ PIECES = [
 def test_any_text_gives_a_thread_or_none(rows):
     thread = segment("\n".join(rows))
     assert thread is None or (isinstance(thread, Thread) and all(answer.body.strip() for answer in thread.answers))
+
+
+def test_a_changelog_is_skipped():
+    entries = [f"tin 1.{n} (4 May 2021)\n\n  * Fix a crash on start.\n  * Error: no longer shown\n" for n in range(5)]
+    assert results("\n".join(entries)) == [Skipped("page.txt", "it holds no question, answer or error")]
+
+
+def test_an_empty_place_for_answers_needs_no_notice():
+    [thread] = results(QUESTION + "\n\nAnswer 1\n\n等待大神答复\n")
+    assert thread.title == "Import fails on the server"
