@@ -55,6 +55,7 @@ _COMPLAINS = re.compile(
     r"""\b(?:fail|crash|abort|refus|reject|stuck|hang|freez|broke|die[sd]?\b|stop(?:s|ped)|error|exception|cannot|unable
       |(?:wo|ca)n['’]t|will\ not|no\ longer|not\ (?:work|start|load|boot|connect|open|run)
       |(?:does|did)n['’]t\ (?:work|start)|nothing|missing|complain|keeps|closes|dumps|blank|blocked|denied
+      |un(?:support|expect|recogni|availab|reachab)
       |fehl|nicht|erreur|impossible|échou|plante|falla|falha|erro|no\ (?:puedo|se)|não|non\ (?:si|riesco)|ferma|chyb
       |nie\b|не\b|ошиб|падает|невозмож|отсутств)
     |错|錯|从不|一直|失败|失敗|无法|無法|不能|不了|不足|崩

@@ -46,9 +46,15 @@ def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[
         )
         answers.append(answer)
         last_answer = last_answer if comment else answer.id
+    if len(answers) > 1 and answers[-1].accepted and answers[-1].by_asker and _is_thanks(replies[-1]):
+        answers[-2].accepted, answers[-1].accepted = True, None  # the mark stood below the post before
     if sum(bool(answer.accepted) for answer in answers) > 1:
         _keep_one_accepted(answers)
     return answers, follow_ups
+
+
+def _is_thanks(post: Post) -> bool:
+    return sum(line.size for line in post.content) <= 5 and post.content[-1].text.endswith(("!", "！"))
 
 
 def _is_marked(post: Post) -> bool:

@@ -30,6 +30,8 @@ def advice(line: Line) -> int:
         return 0
     starts = [line.tokens[phrase.first].start for phrase in line.speech if Role.IMPERATIVE in phrase.roles]
     orders = sum(bool(_SENTENCE_START.search(line.text[max(0, start - 2) : start])) for start in starts if start != 1)
+    if not orders and line.announces and " and " in line.text and not is_personal(line.text):
+        orders = is_instruction(line.text[:READ_CHARS].rpartition(" and ")[2])
     orders = orders or (line.size > 2 and any(map(is_instruction, _SENTENCE_END.split(line.text[:READ_CHARS]))))
     return min(_count(line, Role.ADVISING) + _count(line, Role.ALSO) + orders, 3)
 
