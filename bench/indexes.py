@@ -87,7 +87,9 @@ def measure_words(engine: Engine, size: int) -> None:
         on_disk = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6
         print(f"words: {size:,} built in {time.perf_counter() - start:.0f} s, {on_disk:.0f} MB on disk")
         index.reload()
-        _, timing = _timings(lambda each: engine.inquire(each, WordView(index.searcher(), Filters())).evidence(), asked)
+        _, timing = _timings(
+            lambda each: engine.inquire([each], WordView(index.searcher(), Filters()))[0].evidence(), asked
+        )
         print(f"words, gathering and comparing candidates: {timing}")
 
 

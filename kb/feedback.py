@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import update
-from sqlmodel import col, select
+from sqlalchemy import bindparam, text, update
 
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.filters import Collections
@@ -15,6 +14,8 @@ from fixbase.kb.store.composing import recompose
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import find_row, record_of
 from fixbase.kb.store.tables import VoteRow
+
+_VOTES = text("SELECT * FROM votes WHERE signature IN :signatures").bindparams(bindparam("signatures", expanding=True))
 
 
 class Feedback:
@@ -49,8 +50,7 @@ class Feedback:
     def support(self, errors: Sequence[str]) -> dict[tuple[int, int], int]:
         """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did."""
         positions = {digest(signature(error)): index for index, error in reversed(list(enumerate(errors)))}
-        with self._database.read() as session:
-            votes = session.connection().execute(select(VoteRow).where(col(VoteRow.signature).in_(positions))).all()
+        votes = self._database.rows(_VOTES, signatures=list(positions)) if positions else []
         people: dict[tuple[int, int], dict[str, bool]] = {}
         for vote in votes:
             voters = people.setdefault((positions[vote.signature], vote.record_key), {})

@@ -59,7 +59,7 @@ def report(examples: list[Example], *, ablations: bool = False) -> None:
     with_vectors, words_only = cross_validate(examples)
     columns = {"all": figures(with_vectors), "no vectors": figures(words_only)}
     names = {name for each in examples for found in each.with_vectors for c in found.comparisons for name in c.features}
-    names |= {"bm25_error", "bm25_body", "bm25_title"}
+    names |= {"bm25_error", "bm25_body"}
     for title, prefixes in ABLATIONS.items() if ablations else []:
         columns[f"no {title}"] = figures(
             cross_validate(examples, [name for name in names if name.startswith(prefixes)])[0]

@@ -115,7 +115,7 @@ def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iter
     words = kb.upkeep.words.view(Filters())
     for query in queries:
         questions = worth_searching(questions_in(query.text))
-        inquiries = [kb.engine.inquire(question, words) for question in questions]
+        inquiries = kb.engine.inquire(questions, words)
         words_only = [inquiry.evidence() for inquiry in inquiries]
         with_vectors = [inquiries[0].evidence(vectors), *words_only[1:]]
         for comparison in (each for evidence in [*words_only, with_vectors[0]] for each in evidence.comparisons):

@@ -36,7 +36,6 @@ NOT_FOR_ORDER = {"cosine", "translated"}
 NOT_FOR_CONFIDENCE = {
     "bm25_error",
     "bm25_body",
-    "bm25_title",
     "cosine_gap",
     "translated_cosine_gap",
     "solved",

@@ -35,23 +35,19 @@ class Encoder(Protocol):
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
+
+        from fixbase.kb.embedding.tokenising import Tokens
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # cores are used better by running several texts at once
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(folder / catalogue.GRAPH, options, ["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(folder / catalogue.TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._special_tokens = self._tokenizer.num_special_tokens_to_add(False)
+        self._tokens = Tokens(folder / catalogue.TOKENIZER)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
         def one(text: str) -> Any:
-            tokens = self._tokenizer.encode(text, add_special_tokens=False)
-            tokens.truncate(token_limit - self._special_tokens)
-            ids = np.array([self._tokenizer.post_process(tokens).ids], dtype=np.int64)
+            ids = np.array([self._tokens.ids(text, token_limit)], dtype=np.int64)
             return self._session.run(None, {"input_ids": ids})[0][0]
 
         if threads == 1:

@@ -125,6 +125,9 @@ class Upkeep:
     def _follow_vectors(self) -> None:
         self.index_words()
         vectors = self.vectors()
+        if vectors and not self.ready.is_set():
+            for text in ("warm", "up"):  # the second loads the whole vocabulary
+                vectors.model.embed_query(text)
         self.ready.set()
         while vectors and not self._stop.is_set() and self.embedder.is_behind(vectors.model):
             if self.embedder.step(vectors.model, max(1, usable_cores() // 2)) is None:

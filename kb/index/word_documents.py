@@ -10,7 +10,7 @@ from fixbase.kb.store.codec import storable, unpack_record
 from fixbase.kb.store.composing import MAX_LABEL, labels
 from fixbase.kb.store.reading import RecordChange, wanted_labels
 
-VERSION = 3  # a new number makes every knowledge base rebuild its word index
+VERSION = 4  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()
@@ -18,7 +18,6 @@ SCHEMA = (
     .add_unsigned_field("changed", fast=True)
     .add_text_field("label", tokenizer_name="raw", index_option="basic")
     .add_text_field("error", tokenizer_name="whitespace", index_option="freq")
-    .add_text_field("title", tokenizer_name="whitespace", index_option="freq")
     .add_text_field("body", tokenizer_name="whitespace", index_option="freq")
     .add_bytes_field("profile", stored=True)
     .build()
@@ -40,7 +39,6 @@ def document_for(key: int, changed: int, record: Record) -> Document:
         document.add_text("label", "solved")
     messages = [message.terms.split() for _, message in profile.messages]
     document.add_text("error", " ".join({term for words in messages for term in (*words, *pairs(words))}))
-    document.add_text("title", profile.title)
     document.add_text("body", profile.problem + profile.fix)
     document.add_bytes("profile", profile.to_bytes())
     return document

@@ -13,7 +13,7 @@ from fixbase.kb.search.questions import Question
 from fixbase.kb.search.terms import PAIR_JOINER, pairs
 from fixbase.kb.search.weights import TermWeights
 
-_PER_SEARCH = 16
+_NEAREST = 12
 _MESSAGE_TERMS = 24
 _CONTEXT_TERMS = 16
 _PAIRS = 20
@@ -35,29 +35,31 @@ class Gatherer:
         self._best: dict[str, float] = {}
         self.candidates: dict[int, Candidate] = {}
 
-    def by_words(self, more_keys: Sequence[int]) -> None:
-        found = {name: self._words.best(terms, _PER_SEARCH) for name, terms in self._searches.items()}
+    def by_words(self, depth: int, more_keys: Sequence[int]) -> None:
+        found = {name: self._words.best(terms, depth) for name, terms in self._searches.items()}
         self._best = {name: max(scores.values(), default=0.0) for name, scores in found.items()}
         keys = [key for scores in found.values() for key in scores]
-        self._add([*keys, *(self._words.allowed(more_keys) if more_keys else [])])
+        self._add([*keys, *(self._words.allowed(more_keys) if more_keys else [])], found)
 
     def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32]) -> dict[int, float]:
         """Returns the cosine of each candidate that has a vector."""
-        nearest = vectors.nearest(query, _PER_SEARCH * (_OVERFETCH if self._words.is_filtered else 2))
+        nearest = vectors.nearest(query, _NEAREST * (_OVERFETCH if self._words.is_filtered else 2))
         allowed = set(self._words.allowed(nearest))
-        if self._words.is_filtered and len(allowed) < min(len(nearest), _PER_SEARCH // 2):
+        if self._words.is_filtered and len(allowed) < min(len(nearest), _NEAREST // 2):
             among = self._words.allowed()
-            nearest, allowed = vectors.nearest(query, 2 * _PER_SEARCH, among), set(among)
-        self._add([key for key in nearest if key in allowed][:_PER_SEARCH])
+            nearest, allowed = vectors.nearest(query, 2 * _NEAREST, among), set(among)
+        self._add([key for key in nearest if key in allowed][:_NEAREST], {})
         return vectors.similarities(query, list(self.candidates))
 
-    def _add(self, keys: list[int]) -> None:
+    def _add(self, keys: list[int], scored: dict[str, dict[int, float]]) -> None:
         new = [key for key in dict.fromkeys(keys) if key not in self.candidates]
         self.candidates.update((key, Candidate(key, self._words.profile(key))) for key in new)
         for name, terms in self._searches.items():
-            if new and self._best[name]:
-                for key, score in self._words.best(terms, len(new), among=new).items():
-                    self.candidates[key].scores[name] = score / self._best[name]
+            scores = scored.get(name, {})
+            if self._best[name] and (unscored := [key for key in new if key not in scores]):
+                scores = scores | self._words.best(terms, len(unscored), among=unscored)
+            for key, score in scores.items():
+                self.candidates[key].scores[name] = score / self._best[name]
 
     def _word_searches(self, question: Question) -> dict[str, list[WeightedTerm]]:
         """Common terms cost the most and tell the least, so only the rarest are looked up."""
@@ -73,7 +75,6 @@ class Gatherer:
         return {
             "error": [("error", term, 1) for term in (*message, *rare_pairs)],
             "body": body + [("body", term, _CONTEXT_WEIGHT) for term in context],
-            "title": [("title", term, 1) for term in message],
         }
 
     def _rarest(self, terms: list[str], count: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Measures how a question and a candidate record agree. Apart from the `bm25` ones, no figure leans on the corpus's size."""
+"""Measures how a question and a candidate record agree. Only the `bm25` figures lean on the corpus's size."""
 
 import math
 from collections.abc import Iterable
@@ -14,9 +14,10 @@ from fixbase.kb.search.weights import TermWeights, background_share
 _NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
 _CONTEXT_TERMS = 30
 _PARTICULARS = 24
-_ALIGNED_FROM = 0.35
+_ALIGNED_FROM = 0.25
 _MOST_REPLIES = 20
 _LONGEST_REPLACEMENT = 4
+_PHRASES = 30
 _RARE = 0.45
 _PUBLIC_SHARE = 5e-4
 # After these words a name is a package, so that another name is another problem.
@@ -60,21 +61,17 @@ class _Side:
             before, run = term, set()
         return gaps
 
-    def pairs(self) -> set[tuple[str, str]]:
-        return set(pairwise(term for term in self.sequence if term not in self.names))
-
 
 class Comparer:
     def __init__(self, question: Question, weights: TermWeights) -> None:
         self._weights = weights
         self._readings = [_Side(reading, weights) for reading in question.readings]
-        self._pairs = {id(side): side.pairs() for side in self._readings}
-        self._phrases = [
-            f" {first} {second} " for first, second in dict.fromkeys(pairwise(self._readings[0].sequence))
-        ][:30]
-        self._context = sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS]
-        self._particulars = sorted(question.particulars, key=weights.__getitem__, reverse=True)[:_PARTICULARS]
+        self._phrases = list(dict.fromkeys(pairwise(self._readings[0].sequence)))[:_PHRASES]
+        self._context = set(sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS])
+        self._context_mass = _mass(self._context, weights)
+        self._particulars = set(sorted(question.particulars, key=weights.__getitem__, reverse=True)[:_PARTICULARS])
         self._everything = {term for side in self._readings for term in side.terms} | set(question.context_terms)
+        self._sought = self._everything | self._particulars
 
     def compare(self, candidate: Candidate) -> Comparison:
         profile = candidate.profile
@@ -83,9 +80,9 @@ class Comparer:
         features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
         deciding = False
         if known and position is not None:
-            deciding = self._deciding_difference(asked, known, profile)
             features |= self._error_features(asked, known)
             if closeness >= _ALIGNED_FROM:
+                deciding = self._deciding_difference(asked, known, profile)
                 features |= self._differences(asked, known, profile)
             features |= {
                 "closeness": closeness,
@@ -109,9 +106,8 @@ class Comparer:
                 if asked.message.translated and message.translated:
                     continue  # the originals say it better, if they are in one language
                 shared = asked.terms & known.terms
-                mass = _mass(shared, weights) - (1 - _NAME_WEIGHT) * _mass(
-                    shared & (asked.names | known.names), weights
-                )
+                names = shared & asked.names | shared & known.names
+                mass = _mass(shared, weights) - (1 - _NAME_WEIGHT) * _mass(names, weights)
                 closeness = mass / math.sqrt((asked.mass + 0.1) * (known.mass + 0.1))
                 if closeness > best[0]:
                     best = (closeness, position, asked, known)
@@ -119,11 +115,10 @@ class Comparer:
 
     def _error_features(self, asked: _Side, known: _Side) -> Features:
         weights = self._weights
-        asked_pairs, known_pairs = self._pairs[id(asked)], known.pairs()
-        shared_pairs = len(asked_pairs & known_pairs)
         asked_found, known_found = self._share(asked.wording, known.terms), self._share(known.wording, asked.terms)
         asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
         exact = not (asked.message.translated or known.message.translated)
+        one_holds_the_other = asked.wording <= known.terms or known.wording <= asked.terms
         asked_missing = _mass(asked.wording - known.terms, weights)
         known_missing = _mass(known.headline() - self._everything, weights)
         return {
@@ -131,17 +126,11 @@ class Comparer:
             "known_found": known_found,
             "both_found": asked_found * known_found,
             "known_in_paste": self._share(known.wording, self._everything),
-            "asked_headline_found": self._share(asked.headline(), known.terms),
-            "known_headline_found": self._share(known.headline(), asked.terms),
-            "asked_pairs_found": shared_pairs / (len(asked_pairs) + 0.5),
-            "known_pairs_found": shared_pairs / (len(known_pairs) + 0.5),
-            "shared_mass": math.log1p(_mass(asked.wording & known.terms, weights)),
             "shared_names": math.log1p(_mass((asked.names | known.names) & asked.terms & known.terms, weights)),
             "asked_missing": exact * math.log1p(asked_missing),
             "known_missing": exact * math.log1p(known_missing),
             "swapped": exact * min(asked_missing, known_missing, 1.0),
-            "same_wording": exact
-            and (asked.wording <= known.terms or known.wording <= asked.terms) * min(asked_found, 0.5),
+            "same_wording": exact * one_holds_the_other * min(asked_found, 0.5),
             "same_code": bool(asked_codes & known_codes),
             "translated_closeness": (not exact) * math.sqrt(asked_found * known_found),
         }
@@ -160,23 +149,24 @@ class Comparer:
     def _text_features(self, asked: _Side, profile: Profile) -> Features:
         """These hold even where no error was recognised in the record."""
         weights, problem = self._weights, profile.problem
-        in_problem = {term for term in asked.terms if f" {term} " in problem}
-        in_fix = {term for term in asked.terms if f" {term} " in profile.fix}
-        in_context = [term for term in self._context if f" {term} " in problem]
+        found = self._sought.intersection(problem.split())
+        in_problem, in_fix = asked.terms & found, asked.terms.intersection(profile.fix.split())
+        in_context = _mass(self._context & found, weights)
+        phrases = sum(a in found and b in found and f" {a} {b} " in problem for a, b in self._phrases)
         title = set(profile.title.split())
         absent = asked.wording - in_problem - in_fix
         return {
             "in_problem": self._share(asked.wording, in_problem),
             "problem_mass": math.log1p(_mass(in_problem | in_fix, weights)),
-            "particulars": math.log1p(_mass((t for t in self._particulars if f" {t} " in problem), weights)),
+            "particulars": math.log1p(_mass(self._particulars & found, weights)),
             "in_fix": self._share(asked.terms, in_fix),
             "in_title": self._share(asked.terms, title),
             "names_in_problem": self._share(asked.names, in_problem),
-            "phrases_in_problem": sum(phrase in problem for phrase in self._phrases) / (len(self._phrases) + 0.5),
+            "phrases_in_problem": phrases / (len(self._phrases) + 0.5),
             "absent": math.log1p(_mass(absent, weights)) * (not asked.message.translated),
             "title_in_paste": self._share(title, self._everything),
-            "context_share": _mass(in_context, weights) / (_mass(self._context, weights) + 1),
-            "context_mass": math.log1p(_mass(in_context, weights)),
+            "context_share": in_context / (self._context_mass + 1),
+            "context_mass": math.log1p(in_context),
             "length": math.log1p(len(problem) / 300),
             "translated": len(self._readings) > 1,
         }

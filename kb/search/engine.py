@@ -1,6 +1,6 @@
 """Runs a search: questions, candidates, comparisons, scores, reply."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from fixbase.kb.embedding.texts import query_text
@@ -11,31 +11,22 @@ from fixbase.kb.search.candidates import Gatherer
 from fixbase.kb.search.comparing import Comparer, Comparison
 from fixbase.kb.search.explaining import explain
 from fixbase.kb.search.questions import Question
-from fixbase.kb.search.reply import (
-    MATCH_CONFIDENCE,
-    RELATED_CONFIDENCE,
-    FoundError,
-    Result,
-    SearchReply,
-    Verdict,
-    verdict_for,
-)
+from fixbase.kb.search.reply import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
 from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
 from fixbase.kb.search.weights import TermWeights
 from fixbase.kb.settings import DEFAULT_MODEL
 from fixbase.kb.store.reading import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
+_DEPTH, _LATER_DEPTH = 16, 4  # candidates from each word search, for the likeliest failure and for the others
 _REWEIGH_AFTER_GROWTH = 0.05
 
 
 class Inquiry:
     """The search for one question: by words at first, and by vector too if that is asked for."""
 
-    def __init__(self, question: Question, words: WordView, weights: TermWeights, more_keys: Sequence[int]) -> None:
-        self._question = question
-        self._gatherer, self._comparer = Gatherer(question, words, weights), Comparer(question, weights)
-        self._gatherer.by_words(more_keys)
+    def __init__(self, question: Question, gatherer: Gatherer, comparer: Comparer) -> None:
+        self._question, self._gatherer, self._comparer = question, gatherer, comparer
         self._comparisons: list[Comparison] = []
 
     def evidence(self, vectors: VectorIndex | None = None) -> Evidence:
@@ -58,10 +49,7 @@ class Engine:
     ) -> SearchReply:
         searched = worth_searching(questions) if words.size else []
         support = self._feedback.support([question.text for question in searched])
-        inquiries = [
-            self.inquire(question, words, [key for asked, key in support if asked == number])
-            for number, question in enumerate(searched)
-        ]
+        inquiries = self.inquire(searched, words, support, max(_DEPTH, limit))
         found = [inquiry.evidence() for inquiry in inquiries]
         scored = rank(found, learned_ranker(), support) if found else []
         if found and vectors and not is_decisive(scored):
@@ -77,15 +65,26 @@ class Engine:
                     Result.model_construct(
                         **dict(record),
                         confidence=round(row.confidence, 3),
-                        verdict=verdict_for(row.confidence),
+                        verdict=row.verdict,
                         matched_error=question.text if question.is_error else None,
                         why=explain(question, record, row.comparison.error_position, self._weights_for(words)),
                     )
                 )
         return SearchReply(verdict=_verdict(results), errors=_errors(questions, scored), results=results)
 
-    def inquire(self, question: Question, words: WordView, more_keys: Sequence[int] = ()) -> Inquiry:
-        return Inquiry(question, words, self._weights_for(words), more_keys)
+    def inquire(
+        self,
+        questions: Sequence[Question],
+        words: WordView,
+        voted_on: Collection[tuple[int, int]] = (),
+        depth: int = _DEPTH,
+    ) -> list[Inquiry]:
+        weights, inquiries = self._weights_for(words), []
+        for number, question in enumerate(questions):
+            gatherer = Gatherer(question, words, weights)
+            gatherer.by_words(_LATER_DEPTH if number else depth, [key for asked, key in voted_on if asked == number])
+            inquiries.append(Inquiry(question, gatherer, Comparer(question, weights)))
+        return inquiries
 
     def _weights_for(self, words: WordView) -> TermWeights:
         weights, frequency = self._weights, partial(words.frequency, "body")
@@ -109,7 +108,7 @@ def _each_failure_answered(scored: list[Scored], limit: int) -> list[Scored]:
 def _verdict(results: list[Result]) -> Verdict:
     if results and results[0].verdict == "match":
         return "match"
-    return "related" if any(result.confidence >= RELATED_CONFIDENCE for result in results) else "none"
+    return "related" if any(result.verdict != "none" for result in results) else "none"
 
 
 def _errors(questions: Sequence[Question], scored: list[Scored]) -> list[FoundError]:

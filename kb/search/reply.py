@@ -9,7 +9,6 @@ from fixbase.kb.records import Record
 Verdict = Literal["match", "related", "none"]
 
 MATCH_CONFIDENCE = 0.5
-RELATED_CONFIDENCE = 0.1
 
 
 class FoundError(BaseModel):
@@ -38,9 +37,3 @@ class SearchReply(BaseModel):
     errors: list[FoundError] = Field(description="Found in the paste, likeliest cause first.")
     results: list[Result] = Field(description="The nearest records, whatever the verdict.")
     notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")
-
-
-def verdict_for(confidence: float) -> Verdict:
-    if confidence >= MATCH_CONFIDENCE:
-        return "match"
-    return "related" if confidence >= RELATED_CONFIDENCE else "none"

@@ -6,10 +6,12 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
+from operator import mul
 from pathlib import Path
 
 from fixbase.kb.search.comparing import Comparison, Features
-from fixbase.kb.search.reply import MATCH_CONFIDENCE
+from fixbase.kb.search.reply import MATCH_CONFIDENCE, Verdict
 
 RANKER_FILE = Path(__file__).with_name("learned") / "ranker.json"
 
@@ -18,6 +20,9 @@ Ranker = Mapping[str, Mapping[str, float]]
 
 _AT_MOST_RELATED = 0.8 * MATCH_CONFIDENCE
 _AFTER_ONE_CONFIRMATION = 0.75
+_RELATED_CONFIDENCE = 0.1
+_SIBLING_CLOSENESS = 0.5
+_NEGLIGIBLE = 0.0005
 _DECISIVE = 0.8
 _RIVALS = 4
 _PLAUSIBLE_SHARE = 0.3  # a failure at least this likely, beside the likeliest, counts in full
@@ -43,6 +48,14 @@ class Scored:
     score: float
     confidence: float = 0.0
 
+    @property
+    def verdict(self) -> Verdict:
+        """A sibling is surely not this very problem, and is still worth a look."""
+        if self.confidence >= MATCH_CONFIDENCE:
+            return "match"
+        is_sibling = self.features.get("closeness", 0.0) >= _SIBLING_CLOSENESS
+        return "related" if is_sibling or self.confidence >= _RELATED_CONFIDENCE else "none"
+
 
 @cache
 def learned_ranker() -> Ranker:
@@ -60,7 +73,7 @@ def rank(found: Sequence[Evidence], ranker: Ranker, support: Mapping[tuple[int, 
         weights = ranker[confidence_head(evidence)]
         ceiling = 1.0
         for row in theirs:
-            own = _sigmoid(_weighted(row.features, weights)) * plausibility
+            own = _sigmoid(_weighted(row.features, weights)) * plausibility if ceiling > _NEGLIGIBLE else 0.0
             row.confidence = min(own, ceiling, _AT_MOST_RELATED if row.comparison.deciding_difference else 1.0)
             if not row.comparison.deciding_difference:
                 ceiling = row.confidence
@@ -81,6 +94,7 @@ def ordered(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
         theirs = [row for row in rows if row.question == number]
         for row in theirs:
             row.features["behind"] = min(theirs[0].score - row.score, 5.0)
+        for row in theirs[: 2 * _RIVALS]:
             row.features["ambiguous"] = _ambiguity(row, theirs[:_RIVALS])
     return rows
 
@@ -152,7 +166,7 @@ def _apply_peoples_word(row: Scored, votes: int) -> None:
 
 
 def _weighted(features: Features, weights: Mapping[str, float]) -> float:
-    return weights.get("bias", 0.0) + sum(value * weights.get(name, 0.0) for name, value in features.items())
+    return weights.get("bias", 0.0) + sum(map(mul, features.values(), map(weights.get, features, repeat(0.0))), 0.0)
 
 
 def _sigmoid(logit: float) -> float:

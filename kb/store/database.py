@@ -3,12 +3,12 @@
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import URL, Engine, event, exc, make_url
+from sqlalchemy import URL, Engine, Row, TextClause, event, exc, make_url
 from sqlmodel import Session, col, create_engine, select
 
 from fixbase.kb.exceptions import InputError, StoreError
@@ -80,12 +80,14 @@ class Database:
     def at_url(cls, text: str) -> Self:
         try:
             url = make_url(text)
-        except (exc.ArgumentError, ValueError) as error:
-            raise InputError("FIXBASE_DATABASE_URL is not a URL. Write postgresql://USER@HOST/DATABASE.") from error
+        except (exc.ArgumentError, ValueError):  # whose text may quote the password
+            raise InputError("FIXBASE_DATABASE_URL is not a URL. Write postgresql://USER@HOST/DATABASE.") from None
         if url.get_backend_name() == "sqlite" and url.database:
             return cls.at_path(Path(url.database))
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise InputError("FIXBASE_DATABASE_URL must name a PostgreSQL database: postgresql://USER@HOST/DATABASE.")
+        if "@" in f"{url.host}{url.database}":  # the rest of the password, which messages would show as the host
+            raise InputError("FIXBASE_DATABASE_URL holds more than one @. Write one in a password as %40.")
         try:
             engine = create_engine(
                 url.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **url.query}),
@@ -100,6 +102,11 @@ class Database:
     def position(self) -> Position:
         with self.translated_errors(), self.engine.connect() as connection:
             return Position(*connection.exec_driver_sql(_POSITION).one())
+
+    def rows(self, statement: TextClause, **values: Any) -> Sequence[Row[Any]]:
+        """For the statements that every search runs, where a session would cost more than the query."""
+        with self.translated_errors(), self.engine.connect() as connection:
+            return connection.execute(statement, values).all()
 
     def problems(self) -> list[str]:
         if not self.is_sqlite:

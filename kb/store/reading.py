@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, func, true
+from sqlalchemy import ColumnElement, bindparam, func, text, true
 from sqlmodel import Session, col, select
 
 from fixbase.kb.edits import Edits
@@ -18,6 +18,9 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import LabelRow, RecordRow, ThreadRow
 
 _EXPORT_PAGE = 200
+_DOCUMENTS = text("SELECT key, document FROM records WHERE live AND key IN :keys").bindparams(
+    bindparam("keys", expanding=True)
+)
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,9 @@ class Records:
             return list(session.exec(select(ThreadRow.record_key).where(col(ThreadRow.id).in_(ids))))
 
     def by_keys(self, keys: Sequence[int]) -> dict[int, Record]:
-        live = select(RecordRow.key, RecordRow.document).where(col(RecordRow.live))
-        with self._database.read() as session:
-            rows = [row for some in chunks(keys) for row in session.exec(live.where(col(RecordRow.key).in_(some)))]
-            return {key: unpack_record(document) for key, document in rows if document}
+        with self._database.translated_errors():
+            rows = [row for some in chunks(keys) for row in self._database.rows(_DOCUMENTS, keys=some)]
+            return {key: unpack_record(document) for key, document in rows}
 
     def page(self, filters: Filters, cursor: str | None = None, limit: int = 50) -> Page:
         """Newest first."""

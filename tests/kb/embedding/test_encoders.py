@@ -5,8 +5,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from fixbase.kb.embedding.catalogue import weights_folder
+from fixbase.kb.embedding.catalogue import TOKENIZER, find_model, weights_folder
 from fixbase.kb.embedding.encoders import OnnxEncoder, TorchEncoder, load_encoder
+from fixbase.kb.embedding.tokenising import Tokens
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
@@ -22,6 +23,13 @@ TEXTS = [
 @pytest.fixture(scope="module")
 def onnx():
     return load_encoder(DEFAULT_MODEL, None, Settings(device="cpu"), Progress())[1]
+
+
+@pytest.fixture(scope="module")
+def whole_tokens():
+    tokens = Tokens(find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder / TOKENIZER)
+    tokens.ids("the first text", 8)
+    return tokens
 
 
 def test_onnx_and_sentence_transformers_agree(onnx):
@@ -50,3 +58,8 @@ def test_an_exported_model_runs_without_torch(onnx, tmp_path):
 def test_a_missing_model_folder_is_named(tmp_path):
     with pytest.raises(ModelError, match="no model folder"):
         load_encoder(str(tmp_path / "absent"), None, Settings(), Progress())
+
+
+@pytest.mark.parametrize("text", [*TEXTS, "", "ﬁle ① \U0001f9ea\u0bf5  x", "a <mask> b</s>c"])
+def test_the_quick_first_split_gives_the_same_ids(whole_tokens, text):
+    assert Tokens(whole_tokens.path).ids(text, 72) == whole_tokens.ids(text, 72)
