@@ -24,6 +24,7 @@ AGAINST = {
     "unlikely",
     "behind",
     "ambiguous",
+    "other_headline",
     "word_replaced",
     "title_word_replaced",
     "title_word_missing",

@@ -205,15 +205,16 @@ def _bold_items(markdown: str) -> list[Entry]:
 
 
 def shown_errors(markdown: str, *, sure: bool) -> list[str]:
-    """The message in each fenced block. Unless `sure`, a block may be something else, such as a command."""
-    blocks = [code for _, code in split_at_code(markdown) if code and code.strip()]
-    return [message for block in blocks if (message := _message(block, sure))]
+    """The main message of each fenced block, then their others. Unless `sure`, a block may be, say, a command."""
+    found = [_messages(code, sure) for _, code in split_at_code(markdown) if code and code.strip()]
+    return [messages[0] for messages in found if messages] + [other for messages in found for other in messages[1:]]
 
 
-def _message(block: str, sure: bool) -> str:
-    if failures := find_failures(block):
-        return failures[0].text
-    return "\n".join(line for line in block.split("\n") if not line.startswith("$ ")).strip() if sure else ""
+def _messages(block: str, sure: bool) -> list[str]:
+    if failures := find_failures(block, 3):
+        return [failure.text for failure in failures if failure.score >= 0.6 * failures[0].score]
+    output = "\n".join(line for line in block.split("\n") if not line.startswith("$ ")).strip()
+    return [output] if sure and output else []
 
 
 def _first_line(*texts: str) -> str:

@@ -13,7 +13,6 @@ from fixbase.kb.search.questions import Question
 from fixbase.kb.search.terms import PAIR_JOINER, pairs
 from fixbase.kb.search.weights import TermWeights
 
-_NEAREST = 12
 _MESSAGE_TERMS = 24
 _CONTEXT_TERMS = 16
 _PAIRS = 20
@@ -41,14 +40,14 @@ class Gatherer:
         keys = [key for scores in found.values() for key in scores]
         self._add([*keys, *(self._words.allowed(more_keys) if more_keys else [])], found)
 
-    def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32]) -> dict[int, float]:
+    def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32], depth: int) -> dict[int, float]:
         """Returns the cosine of each candidate that has a vector."""
-        nearest = vectors.nearest(query, _NEAREST * (_OVERFETCH if self._words.is_filtered else 2))
+        nearest = vectors.nearest(query, depth * (_OVERFETCH if self._words.is_filtered else 2))
         allowed = set(self._words.allowed(nearest))
-        if self._words.is_filtered and len(allowed) < min(len(nearest), _NEAREST // 2):
+        if self._words.is_filtered and len(allowed) < min(len(nearest), depth // 2):
             among = self._words.allowed()
-            nearest, allowed = vectors.nearest(query, 2 * _NEAREST, among), set(among)
-        self._add([key for key in nearest if key in allowed][:_NEAREST], {})
+            nearest, allowed = vectors.nearest(query, 2 * depth, among), set(among)
+        self._add([key for key in nearest if key in allowed][:depth], {})
         return vectors.similarities(query, list(self.candidates))
 
     def _add(self, keys: list[int], scored: dict[str, dict[int, float]]) -> None:

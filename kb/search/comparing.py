@@ -43,6 +43,7 @@ class _Side:
         self.terms = set(self.sequence)
         self.names = set(message.names.split())
         self.wording = self.terms - self.names
+        self.has_detail = message.headline < len(self.sequence)
         self.mass = _mass(self.wording, weights) + _NAME_WEIGHT * _mass(self.names, weights)
 
     def headline(self) -> set[str]:
@@ -142,6 +143,8 @@ class Comparer:
         if not (asked.message.translated or known.message.translated):
             ours, theirs = asked.gaps(known.terms), known.gaps(asked.terms)
             replaced = [theirs[place] for place in ours.keys() & theirs.keys()]
+            if asked.has_detail and known.has_detail:
+                features["other_headline"] = min(1.0, _mass(asked.headline() ^ known.headline(), self._weights))
             features["word_replaced"] = bool(replaced)
             features["title_word_replaced"] = any(not words.isdisjoint(titled) for words in replaced)
         return features

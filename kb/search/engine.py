@@ -19,6 +19,7 @@ from fixbase.kb.store.reading import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
 _DEPTH, _LATER_DEPTH = 16, 4  # candidates from each word search, for the likeliest failure and for the others
+_NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 12, 32
 _REWEIGH_AFTER_GROWTH = 0.05
 
 
@@ -32,7 +33,10 @@ class Inquiry:
     def evidence(self, vectors: VectorIndex | None = None) -> Evidence:
         question, cosines = self._question, None
         if vectors:
-            cosines = self._gatherer.by_vector(vectors, vectors.model.embed_query(query_text(question.text)))
+            query = vectors.model.embed_query(query_text(question.text))
+            cosines = self._gatherer.by_vector(
+                vectors, query, _NEAREST_TO_ERROR if question.is_error else _NEAREST_TO_PROSE
+            )
         new = list(self._gatherer.candidates.values())[len(self._comparisons) :]
         self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
         calibrated = vectors is not None and vectors.model.export.name == DEFAULT_MODEL

@@ -17,6 +17,8 @@ _NAME = re.compile(
     r"|(?<!\w)\d[\w.]{0,40}",
     re.ASCII,
 )
+_ESCAPED_BREAK = re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n")  # in JSON, but not C:\new
+_FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
 _CODE = re.compile(
     r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
     r"|0x[8cC][0-9a-fA-F]{7}|(?:E|TS|CS|MSB|NU|LNK|C|SC|NETSDK|AADSTS)\d{4,6}|SIG[A-Z]{3,4})\b"
@@ -40,11 +42,12 @@ class Message(NamedTuple):
     @classmethod
     def readings(cls, error: str) -> list["Message"]:
         """As it was printed and, if that is not English, read into English."""
-        masked = mask(error[:_MAX_CHARACTERS]).strip()
+        masked = mask(_ESCAPED_BREAK.sub(" ", error[:_MAX_CHARACTERS])).strip()
         plain = PLACEHOLDER.sub(" ", masked)
         words = terms(plain, symbols=True)[:_MAX_TERMS]
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
-        wording = set(terms(PLACEHOLDER.sub(" ", _NAME.sub(_unless_sentence, masked)))) | set(terms(codes))
+        kinds = " ".join(_FILE_KIND.findall(masked))
+        wording = set(terms(PLACEHOLDER.sub(" ", _NAME.sub(_unless_sentence, masked)))) | set(terms(f"{codes} {kinds}"))
         names = " ".join(dict.fromkeys(word for word in words if word not in wording and not is_symbol(word)))
         headline = min(len(words), len(terms(plain.partition("\n")[0], symbols=True)))
         printed = cls(" ".join(words), headline, names, codes, False)
