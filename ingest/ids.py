@@ -1,21 +1,25 @@
-"""Final ids: unique across sources, the same on every run, and safe in a URL."""
+"""Final ids: unique across sources, the same on every run, safe in a URL, and free of secrets."""
 
 import hashlib
 import re
 import unicodedata
 from collections import Counter
-from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
 
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
-from fixbase.ingest.threads import Thread
+from fixbase.ingest.normalise.secrets import redact_thread
+from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.exceptions import LimitError
+from fixbase.kb.redaction import redact
 
 WHOLE_FILE = "."  # the id that a reader gives to a thread that is all of its file
 
 _SEGMENT = r"[A-Za-z0-9_][A-Za-z0-9_.~+@-]*"
 _FRIENDLY = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*")
+_SHORT_WORDS = re.compile(r"(?:[\w.-]{0,19}+/)*+[\w.-]{0,19}")  # as most ids are: no token is so short
 _TRACKING = ("utm_", "fbclid", "gclid", "sid", "token", "access_token")
+_CONTEXT_CHARS = 4000  # a secret is known by what surrounds it, so text is redacted before it is cut to length
 
 
 def with_final_id(thread: Thread, source: str) -> Thread:
@@ -63,14 +67,16 @@ def digest(*texts: str) -> str:
 
 
 def slug(text: str, keep: str = "") -> str:
-    return re.sub(rf"[^a-z0-9{keep}]+", "-", text[:200].lower())[:60].strip("-.")
+    """Redacts first: no secret is recognised in lower case and without its punctuation."""
+    shown = redact_thread(Thread.model_construct(title=text[:_CONTEXT_CHARS], format="text")).title
+    return re.sub(rf"[^a-z0-9{keep}]+", "-", shown[:200].lower())[:60].strip("-.")
 
 
 def friendly(text: str) -> str:
     """The text itself if it is safe in a URL. Otherwise its gist, and a digest so that no two texts meet."""
-    if len(text) <= 200 and _FRIENDLY.fullmatch(text):
+    if len(text) <= 200 and _FRIENDLY.fullmatch(text) and not _holds_secret(text):
         return text
-    last_part = re.split(r"[/\\]", text)[-1]
+    last_part = re.split(r"[/\\]", redact(text))[-1]
     return f"{slug(last_part)}-{digest(text)}".lstrip("-")
 
 
@@ -90,18 +96,39 @@ def _qualified(given: str, thread: Thread, prefix: str) -> str:
         if len(given) > MAX_ID_CHARS:
             raise LimitError(f"the id is over the limit of {MAX_ID_CHARS} characters; shorten it")
         return given
-    site = (thread.site or "").strip().removeprefix("https://").removeprefix("http://").rstrip("/")
+    site = redact(thread.site or "").strip().removeprefix("https://").removeprefix("http://").rstrip("/")
     return _join(friendly(site) if site else prefix, friendly(given))
 
 
 def _finished(thread: Thread, final: str, prefix: str, source: str) -> Thread:
     return thread.model_copy(
         update={
-            "id": final,
+            "id": _without_secret(final),
             "site": thread.site or _host(thread.url) or source,
-            "duplicate_of": [_qualified(other, thread, prefix) for other in thread.duplicate_of],
+            "duplicate_of": [_without_secret(_qualified(other, thread, prefix)) for other in thread.duplicate_of],
+            "answers": [_with_safe_ids(answer) for answer in thread.answers],
         }
     )
+
+
+def _holds_secret(text: str) -> bool:
+    return not _SHORT_WORDS.fullmatch(text) and redact(text) != text
+
+
+def _without_secret(final: str) -> str:
+    """The two halves are judged apart, since `auth:` before an id names a source and not a password."""
+    prefix, _, local = final.partition(":")
+    if _holds_secret(prefix):
+        return f"redacted:{digest(final)}"
+    if _holds_secret(final if local.startswith("//") else local):
+        return f"{prefix}:redacted-{digest(final)}"
+    return final
+
+
+def _with_safe_ids(answer: Answer) -> Answer:
+    given = {"id": answer.id, "reply_to": answer.reply_to}
+    hidden = {name: digest(value) for name, value in given.items() if value and _holds_secret(value)}
+    return answer.model_copy(update=hidden) if hidden else answer
 
 
 def _join(prefix: str, local: str) -> str:
@@ -109,7 +136,10 @@ def _join(prefix: str, local: str) -> str:
 
 
 def _heading(thread: Thread) -> str:
-    return thread.title.strip() or thread.body.strip().partition("\n")[0]
+    if thread.title.strip():
+        return thread.title.strip()
+    start = Thread.model_construct(body=thread.body.strip()[:_CONTEXT_CHARS], format=thread.format)
+    return redact_thread(start).body.partition("\n")[0]
 
 
 def _by_content(thread: Thread) -> str:
@@ -122,6 +152,8 @@ def _by_url(url: str | None) -> str | None:
         return None
     query = urlencode([pair for pair in parse_qsl(parts.query, True) if not pair[0].startswith(_TRACKING)])
     local = parts.path.strip("/") + (f"?{query}" if query else "") + (f"#{parts.fragment}" if parts.fragment else "")
+    if _holds_secret(f"https://{host}/{unquote(local)}"):  # a webhook's path is a secret by its host
+        return f"{friendly(host)}:redacted-{digest(local)}"
     return f"{friendly(host)}:{friendly(local)}" if local else None
 
 

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
+from fixbase.kb.redaction import redact
 from fixbase.kb.store.codec import checked_name, digest
 from fixbase.kb.store.threads import Entry
 
@@ -47,6 +48,7 @@ class IngestReport(BaseModel):
             setattr(self, outcome, getattr(self, outcome) + number)
 
     def skip(self, skipped: Skipped) -> None:
+        skipped = replace(skipped, place=redact(skipped.place), reason=redact(skipped.reason))
         self.skipped += 1
         self.failed += skipped.failed
         known = skipped.reason in self.reasons or len(self.reasons) < _MAX_LISTED
@@ -125,9 +127,8 @@ class _Run:
             if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
                 self._kb.upkeep.index_words()
                 indexed_at = time.monotonic()
-        for (record_id, *_), collection, edits in _in_order_of_merging(
-            self._edits
-        ):  # last: a merge may name any record
+        # Last, as a merge may name any record.
+        for (record_id, *_), collection, edits in _in_order_of_merging(self._edits):
             try:
                 self._kb.curation.import_edits(record_id, collection, edits)
             except (InputError, NotFoundError) as error:
@@ -164,7 +165,7 @@ class _Run:
                     self._report.skip(item)
                 elif isinstance(item, Notice):
                     if len(self._report.notices) < _MAX_LISTED:
-                        self._report.notices.append(item)
+                        self._report.notices.append(replace(item, place=redact(item.place)))
                 elif isinstance(item, Exported):
                     yield from self._exported(item)
                 else:

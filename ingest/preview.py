@@ -7,6 +7,7 @@ from fixbase.ingest.preparing import record_from
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
 from fixbase.kb.copies import are_copies, copy_keys, merge_copies
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
+from fixbase.kb.redaction import redact
 from fixbase.kb.store.threads import MAX_RECORDS_PER_COPY_KEY
 
 
@@ -26,7 +27,7 @@ def preview(items: Iterable[ReadItem]) -> tuple[list[Record], list[str]]:
                 remarks.append(f"Skipped {made.place}: {made.reason}")
             else:
                 records[collection, made[1].id] = made[1]
-    return _with_copies_merged(list(records.values())), remarks
+    return _with_copies_merged(list(records.values())), [redact(remark) for remark in remarks]
 
 
 def _with_copies_merged(records: list[Record]) -> list[Record]:

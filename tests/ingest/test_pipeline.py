@@ -95,10 +95,7 @@ def test_renormalising_undoes_no_write_that_came_meanwhile(kb):
     assert (kb.get("plant:0").title, kb.stats().records) == ("Newer", 1)
 
 
-@pytest.mark.parametrize(
-    "has_ids",
-    [True, pytest.param(False, marks=pytest.mark.xfail(strict=True, reason="ids are made from unredacted text"))],
-)
+@pytest.mark.parametrize("has_ids", [True, False])
 def test_secrets_reach_no_file(kb, has_ids):
     token, password = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6", "tr0ub4dor" + "zq9x"
     text = f"fatal: {token} was refused\n\n    DATABASE_URL=postgres://app:{password}@db.internal/app\n"
