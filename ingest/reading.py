@@ -18,7 +18,16 @@ from fixbase.ingest.readers.slack_export import Workspace
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, explain
 from fixbase.kb.exceptions import FixbaseError, InputError, LimitError
 
-__all__ = ["InputFile", "ReadItem", "ReadOptions", "read_file", "read_paths", "with_final_id"]
+__all__ = [
+    "InputFile",
+    "ReadItem",
+    "ReadOptions",
+    "files_to_read",
+    "read_file",
+    "read_folder",
+    "read_paths",
+    "with_final_id",
+]
 
 _EVERYTHING = ReadOptions()
 _log = logging.getLogger(__name__)
@@ -37,6 +46,10 @@ def read_paths(paths: Sequence[str], options: ReadOptions = _EVERYTHING) -> Iter
 def read_file(file: InputFile, options: ReadOptions = _EVERYTHING) -> Iterator[ReadItem]:
     """One file, which may be compressed or an archive. What cannot be read is reported, never raised."""
     return _guarded(file.place, _Walk(options).file(file))
+
+
+def read_folder(folder: Folder) -> Iterator[ReadItem]:
+    return _guarded(folder.place, _Walk(_EVERYTHING).folder(folder))
 
 
 @dataclass(frozen=True)
@@ -61,8 +74,7 @@ class _Walk:
             raise LimitError(f"it lies more than {MAX_FOLDER_DEPTH} folders deep; name it to have it read")
         listing = folder.list()
         yield from listing.left_out
-        companions = _companions(listing)
-        files = {name: file for name, file in listing.files.items() if name not in companions}
+        files = files_to_read(listing)
         if days := slack_export.days_in(files):
             workspace = workspace or Workspace(lambda name: days[0].sibling(f"../{name}"))
             channel = slack_export.read_channel(folder.name, folder.place, days, workspace, self.options)
@@ -119,6 +131,11 @@ class _Walk:
 
     def _wanted(self, thread: Thread) -> bool:
         return self.options.wants(thread.tags, thread.score)
+
+
+def files_to_read(listing: Listing) -> dict[str, InputFile]:
+    companions = _companions(listing)
+    return {name: file for name, file in listing.files.items() if name not in companions}
 
 
 def _companions(listing: Listing) -> set[str]:

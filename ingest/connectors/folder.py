@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,22 @@ from fixbase.ingest import folders
 from fixbase.ingest.connectors.contract import Event, Removed, Run, Target
 from fixbase.ingest.inputs import InputFile, printable
 from fixbase.ingest.pipeline import Checkpoint
-from fixbase.ingest.reading import read_file
+from fixbase.ingest.readers import slack_export
+from fixbase.ingest.reading import files_to_read, read_file, read_folder
 from fixbase.ingest.threads import Exported, Skipped, Thread
 from fixbase.kb.exceptions import InputError, SyncError
 
 OPTIONS = ()
 FILES_A_CHECKPOINT = 200
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """What is read in one go: a file, or all the days of a Slack channel, since a thread spans several."""
+
+    name: str
+    files: dict[str, InputFile]  # by their paths below the source's folder
+    channel: folders.Folder | None = None
 
 
 def check(target: str, options: dict[str, Any]) -> Target:
@@ -28,19 +38,19 @@ def check(target: str, options: dict[str, Any]) -> Target:
 
 def changes(run: Run) -> Iterator[Event]:
     root = Path(run.source.target)
-    # For each file: the ids of its threads, and the state of every file that they were read from.
+    # For each unit: the ids of its threads, and the state of every file that they were read from.
     before: dict[str, Any] = run.source.cursor.get("files", {})
     now: dict[str, Any] = {}
     changed = 0
-    for name, file in _files(folders.on_disk(root)):
+    for unit in _units(folders.on_disk(root)):
+        name = unit.name
         entry = before.get(name, {"ids": [], "states": {}})
-        if entry["states"] and all(_state(root / path) == state for path, state in entry["states"].items()):
+        states = entry["states"]
+        if unit.files.keys() <= states.keys() and all(_state(root / path) == states[path] for path in states):
             now[name] = entry
             continue
-        now[name] = {"ids": [], "states": {name: _state(root / name)}}
-        yield from _read(
-            replace(file, id_prefix=f"{run.source.name}:{name.removesuffix('.md')}"), name, root, now[name]
-        )
+        now[name] = {"ids": [], "states": {path: _state(root / path) for path in unit.files}}
+        yield from _read(unit, run.source.name, root, now[name])
         if not now[name]["states"]:  # what a broken file once gave stays until it is mended
             now[name]["ids"] = sorted({*entry["ids"], *now[name]["ids"]})
         changed += 1
@@ -50,7 +60,7 @@ def changes(run: Run) -> Iterator[Event]:
     yield Checkpoint({"files": now})
 
 
-def _files(top: folders.Folder) -> Iterator[tuple[str, InputFile]]:
+def _units(top: folders.Folder) -> Iterator[_Unit]:
     pending = [("", top)]
     while pending:
         path, folder = pending.pop()
@@ -59,20 +69,30 @@ def _files(top: folders.Folder) -> Iterator[tuple[str, InputFile]]:
         except OSError as error:
             cause = error.strerror or error
             raise SyncError(f"{folder.place} cannot be read ({cause}), so no record was removed. Check it.") from error
-        yield from ((path + name, file) for name, file in listing.files.items())
+        files = files_to_read(listing)
+        if days := slack_export.days_in(files):
+            yield _Unit(path, {path + day.name: day for day in days}, folder)
+            continue  # anything else here is an attachment, and as private as the channel
+        yield from (_Unit(path + name, {path + name: file}) for name, file in files.items())
         pending += [(f"{path}{name}/", inner) for name, inner in reversed(listing.folders.items())]
 
 
-def _read(file: InputFile, name: str, root: Path, entry: dict[str, Any]) -> Iterator[Event]:
-    """Fills in the file's entry. It is left without states if the file should be tried again."""
+def _read(unit: _Unit, source: str, root: Path, entry: dict[str, Any]) -> Iterator[Event]:
+    """Fills in the unit's entry. It is left without states if the unit should be tried again."""
+    first = next(iter(unit.files.values()))
 
     def sibling(other: str) -> InputFile | None:
-        path = os.path.join(os.path.dirname(name), other)
+        path = os.path.join(os.path.dirname(unit.name), other)
         entry["states"][path] = _state(root / path)
-        return file.sibling(other)
+        return first.sibling(other)
 
+    if unit.channel:
+        days = folders.Listing({day.name: replace(day, sibling=sibling) for day in unit.files.values()})
+        items = read_folder(replace(unit.channel, list=lambda: days))
+    else:
+        items = read_file(replace(first, sibling=sibling, id_prefix=f"{source}:{unit.name.removesuffix('.md')}"))
     failed = False
-    for item in read_file(replace(file, sibling=sibling)):
+    for item in items:
         failed = failed or (isinstance(item, Skipped) and item.failed)
         if isinstance(item, Thread | Exported):
             # An export names collections and edits of its own, which are not a source's to set.

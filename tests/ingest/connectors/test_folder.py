@@ -51,3 +51,19 @@ def test_a_broken_file_keeps_its_records_and_a_companion_file_counts(synced, not
     (notes / "5.issue.json").write_text(json.dumps(issue)[:-3])
     result = synced.sync()
     assert (result.report.failed, result.removed) == (1, 0)
+
+
+def test_a_slack_thread_gains_the_replies_of_later_days(synced, notes):
+    started = "1700000000.000100"
+    question = {"type": "message", "user": "U1", "ts": started, "thread_ts": started, "text": "Why does the pump stop?"}
+    reply = question | {"user": "U2", "ts": "1700090000.000100", "text": "Run `pumpctl prime` first."}
+    (notes / "help").mkdir()
+    (notes / "channels.json").write_text(json.dumps([{"id": "C0000001", "name": "help"}]))
+    (notes / "help" / "2023-11-14.json").write_text(json.dumps([question]))
+    synced.sync()
+    (notes / "help" / "2023-11-15.json").write_text(json.dumps([reply]))
+    assert synced.sync().report.read == 1
+    assert "pumpctl prime" in synced.kb.get(f"slack:C0000001/{started}").solutions[0].text
+    assert synced.sync().report.read == 0
+    (notes / "channels.json").write_text(json.dumps([{"id": "C0000001", "name": "help", "is_private": True}]))
+    assert synced.sync().removed == 1
