@@ -7,17 +7,24 @@ import zlib
 from fixbase.ingest import decoding
 from fixbase.kb.exceptions import InputError, LimitError
 
-MAX_LOG_BYTES = 100 * 1024 * 1024  # room for the longest query in any encoding
+MAX_LOG_BYTES = 100 * 1024 * 1024  # room for the longest query in any encoding, or with JSON's escapes
+GZIP_START = b"\x1f\x8b"
+TOO_LONG = "A query may hold 32 MiB. Send the part of the log around the failure, such as its end."
 
 
 def log_text(log: bytes) -> str:
     """Read one byte more than MAX_LOG_BYTES, so that a longer log is refused and not silently cut."""
-    if log.startswith(b"\x1f\x8b") and len(log) <= MAX_LOG_BYTES:
+    log = unpacked(log)
+    return log.decode(decoding.detect(log).codec, "replace").lstrip("\ufeff")
+
+
+def unpacked(log: bytes) -> bytes:
+    if log.startswith(GZIP_START) and len(log) <= MAX_LOG_BYTES:
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(log)) as packed:
                 log = packed.read(MAX_LOG_BYTES + 1)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError("The log is a damaged gzip file. Unpack it, or fetch it again.") from error
     if len(log) > MAX_LOG_BYTES:
-        raise LimitError("A query may hold 32 MiB. Send the part of the log around the failure, such as its end.")
-    return log.decode(decoding.detect(log).codec, "replace").lstrip("\ufeff")
+        raise LimitError(TOO_LONG)
+    return log

@@ -7,16 +7,20 @@ from fixbase.api.chat.mattermost import mattermost_router
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.chat.slack import slack_router
 from fixbase.api.chat.teams import teams_router
-from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.api.http.site import Site
 
 __all__ = ["chat_router"]
 
 
-def chat_router(kb: KnowledgeBase, portal_url: str | None) -> APIRouter:
-    """Without `portal_url`, links lead to the address at which the platform reached this server."""
+def chat_router(site: Site) -> APIRouter:
+    """Without a public URL, links lead to the address at which the platform reached this server."""
     settings, router = ChatSettings.load(), APIRouter(include_in_schema=False)
     searchers = Workers(4, 64)  # apart from the API's, behind whose queue a deadline could pass
-    router.include_router(slack_router(Desk(kb, settings.slack_collections, portal_url, searchers), settings))
-    router.include_router(mattermost_router(Desk(kb, settings.mattermost_collections, portal_url, searchers), settings))
-    router.include_router(teams_router(Desk(kb, settings.teams_collections, portal_url, searchers), settings))
+
+    def desk(collections: list[str]) -> Desk:
+        return Desk(site.kb, collections, site.settings.public_url, searchers, site.metrics.count_search)
+
+    router.include_router(slack_router(desk(settings.slack_collections), settings))
+    router.include_router(mattermost_router(desk(settings.mattermost_collections), settings))
+    router.include_router(teams_router(desk(settings.teams_collections), settings))
     return router

@@ -19,6 +19,7 @@ from fixbase.api.http.site import site_of
 from fixbase.api.reply.model import Reply
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.search.reply import SearchReply
 
 T = TypeVar("T")
 
@@ -51,6 +52,7 @@ class Desk:
     collections: Sequence[str]
     portal_url: str | None
     searchers: Workers
+    count_search: Callable[[SearchReply], None]
 
     def reached_by(self, request: Request) -> Self:
         return replace(self, portal_url=self.portal_url or site_of(request).portal_url(request))
@@ -65,6 +67,7 @@ class Desk:
         except Exception as error:
             return refusal_for(error).detail
         self.kb.gaps.note(text, found, self.collections)
+        self.count_search(found)
         return Reply.of(found, self.portal_url)
 
     def volunteer(self, text: str) -> Reply | None:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from fixbase.api.cli import doctor, evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
-from fixbase.kb.exceptions import FixbaseError
+from fixbase.api.cli.common import explain
 
 FAILED = 2
 
@@ -68,21 +68,5 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("FIXBASE_DEBUG"):
             raise
-        print(f"fixbase: {_explain(error)}", file=sys.stderr)
+        print(f"fixbase: {explain(error)}", file=sys.stderr)
         sys.exit(FAILED)
-
-
-def _explain(error: Exception) -> str:
-    from fixbase.api.cli.common import printable
-    from fixbase.kb.redaction import redact
-
-    if isinstance(error, FixbaseError):
-        message = str(error)
-    elif isinstance(error, OSError) and error.strerror:
-        place = f": {error.filename}" if error.filename else ""
-        message = f"{error.strerror}{place}. Check the path, its permissions and the free space, then try again."
-    elif isinstance(error, MemoryError):
-        message = "There is not enough memory. Close other programs, or split the input."
-    else:
-        message = f"An unexpected {type(error).__name__}: {error}. FIXBASE_DEBUG=1 shows where it came from."
-    return printable(redact(message))

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fixbase.kb.exceptions import FixbaseError
+
 if TYPE_CHECKING:
     from fixbase.kb.knowledge_base import KnowledgeBase
 
@@ -38,6 +40,21 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def explain(error: Exception) -> str:
+    from fixbase.kb.redaction import redact
+
+    if isinstance(error, FixbaseError):
+        message = str(error)
+    elif isinstance(error, OSError) and error.strerror:
+        place = f": {error.filename}" if error.filename else ""
+        message = f"{error.strerror}{place}. Check the path, its permissions and the free space, then try again."
+    elif isinstance(error, MemoryError):
+        message = "There is not enough memory. Close other programs, or split the input."
+    else:
+        message = f"An unexpected {type(error).__name__}: {error}. FIXBASE_DEBUG=1 shows where it came from."
+    return printable(redact(message))
 
 
 def print_json(value: Any, *, indent: bool = True) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fixbase.api.cli.asking import Asked, Format, FormatOption, ServerOption
-from fixbase.api.cli.common import KbOption, say
+from fixbase.api.cli.common import KbOption, explain, say
 from fixbase.api.cli.records import CollectionsOption
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ def run(
 
 def show_fix(failed: "Failed", asked: Asked, collections: list[str] | None, form: Format) -> None:
     """Raises nothing: whatever happens to the search, the exit status is the command's."""
-    from fixbase.api.cli import _explain
     from fixbase.api.pastes import log_text
     from fixbase.kb.filters import Filters
 
@@ -53,4 +52,4 @@ def show_fix(failed: "Failed", asked: Asked, collections: list[str] | None, form
                 error.line += failed.tail.dropped_lines - 1
             asked.print(reply, form, sys.stderr, sure_only=True)
     except Exception as error:
-        say(f"fixbase: Could not look for a fix. {_explain(error)}")
+        say(f"fixbase: Could not look for a fix. {explain(error)}")

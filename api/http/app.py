@@ -32,7 +32,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
     app.state.site = site = Site(kb, settings)
     for router in (search.router, operations.router, records.router, curation.router):
         app.include_router(router)
-    app.include_router(chat_router(kb, settings.public_url))
+    app.include_router(chat_router(site))
     mount_mcp(app)
     for router in portal.ROUTERS:
         app.include_router(router, include_in_schema=False)

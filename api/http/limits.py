@@ -14,13 +14,14 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive
 
 from fixbase.api.http.problems import overloaded
+from fixbase.api.pastes import MAX_LOG_BYTES, TOO_LONG
 from fixbase.ingest.limits import MIB, in_mib
 
 T = TypeVar("T")
 
 MAX_BODY_BYTES = 8 * MIB
 MAX_THREAD_BODY_BYTES = 32 * MIB
-MAX_SEARCH_BODY_BYTES = 100 * MIB  # JSON's escapes can triple a query of 32 MiB
+MAX_SEARCH_BODY_BYTES = MAX_LOG_BYTES
 SMALL_BYTES = 256 * 1024
 _MAX_IN_FLIGHT = 1024
 _MAX_HELD_BYTES = 512 * MIB
@@ -115,5 +116,5 @@ class Intake:
 
 def _too_large(limit: int) -> HTTPException:
     if limit == MAX_SEARCH_BODY_BYTES:
-        return HTTPException(413, "A query may hold 32 MiB. Send the part of the log around the failure.")
+        return HTTPException(413, TOO_LONG)
     return HTTPException(413, f"This request may hold {in_mib(limit)}. Split it, or use `fixbase ingest`.")

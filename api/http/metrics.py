@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.search.reply import SearchReply
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
@@ -19,7 +20,7 @@ class Metrics:
         self.seconds = Histogram(
             "fixbase_request_seconds", "Time to answer a request.", ["route"], buckets=_SECONDS, registry=registry
         )
-        self.searches = Counter("fixbase_searches", "Searches by verdict.", ["verdict"], registry=registry)
+        self._searches = Counter("fixbase_searches", "Searches by verdict.", ["verdict"], registry=registry)
         gauges: dict[str, tuple[str, Callable[[], float]]] = {
             "fixbase_searches_pending": ("Searches running or waiting.", searches_pending),
             "fixbase_records": ("Records in all collections.", lambda: kb.records.count(Filters())),
@@ -28,6 +29,9 @@ class Metrics:
         for name, (meaning, read) in gauges.items():
             Gauge(name, meaning, registry=registry).set_function(read)
         ProcessCollector(registry=registry)
+
+    def count_search(self, reply: SearchReply) -> None:
+        self._searches.labels(reply.verdict).inc()
 
     def exposition(self) -> bytes:
         return generate_latest(self._registry)

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
+from fixbase.api.addresses import path_of
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
 from fixbase.api.http.search import MAX_FILTER_VALUES
-from fixbase.api.http.site import Anyone, path_of
+from fixbase.api.http.site import Anyone
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import Stats
 from fixbase.kb.records import Record

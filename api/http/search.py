@@ -1,10 +1,7 @@
 """POST /v1/search. It reads its own body, which may be JSON or a raw log, away from the event loop."""
 
-import gzip
-import io
 import json
 import re
-import zlib
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -13,21 +10,20 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 
-from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES, SMALL_BYTES
+from fixbase.api.http.limits import SMALL_BYTES
 from fixbase.api.http.problems import invalid
 from fixbase.api.http.site import Visit, visit_of
+from fixbase.api.pastes import GZIP_START, log_text, unpacked
 from fixbase.api.reply import render
-from fixbase.ingest import decoding
-from fixbase.kb.exceptions import InputError, LimitError
+from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
-from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS, MAX_RESULTS
+from fixbase.kb.knowledge_base import MAX_RESULTS
 from fixbase.kb.search.reply import SearchReply
 from fixbase.kb.store.codec import storable
 
 router = APIRouter(tags=["search"])
 
 MAX_FILTER_VALUES = 50
-_GZIP = b"\x1f\x8b"
 _REPEATABLE = {"tag": "tags", "collection": "collections"}
 # Millions of tiny values would take gigabytes to parse, and a search has only a few.
 _FEW_VALUES = re.compile(rb'(?:[^"]{0,1000}+"[^"\\]*+(?:\\.[^"\\]*+)*+"){0,300}+[^"]{0,1000}+', re.DOTALL)
@@ -62,7 +58,7 @@ def search(visit: Visit, query: str, options: SearchOptions) -> SearchReply:
     reply = visit.kb.search(query, options.limit, filters, line=options.line)
     if options.line is None:  # picking another failure is the same search over again
         visit.kb.gaps.note(query, reply, visit.caller.collections)
-        visit.site.metrics.searches.labels(reply.verdict).inc()
+        visit.site.metrics.count_search(reply)
     return reply
 
 
@@ -82,13 +78,7 @@ def checked_options(options: dict[str, Any]) -> SearchOptions:
 
 def weight_of(body: bytes) -> int:
     """About how long the text in it may be."""
-    return len(body) * (1000 if body.startswith(_GZIP) else 1)
-
-
-def text_of(log: bytes) -> str:
-    """A log file as people save it: in any encoding, and perhaps gzipped."""
-    log = _unpacked(log)
-    return log.decode(decoding.detect(log).codec, "replace").lstrip("\ufeff")
+    return len(body) * (1000 if body.startswith(GZIP_START) else 1)
 
 
 def _described() -> dict[str, Any]:
@@ -120,7 +110,7 @@ async def search_records(request: Request) -> Response:
 
 
 def _answer(visit: Visit, body: bytes) -> Response:
-    fields = _fields(_unpacked(body), visit.request.headers.get("content-type", "").lower())
+    fields = _fields(unpacked(body), visit.request.headers.get("content-type", "").lower())
     query = fields.pop("query", None)
     if not isinstance(query, str):
         raise InputError('The body needs a query that is a string: {"query": "the error"}.')
@@ -151,7 +141,7 @@ def _fields(body: bytes, content_type: str) -> dict[str, Any]:
         fields = _json_object(body)
         if fields and "query" in fields:
             return fields
-    return {"query": text_of(body)}
+    return {"query": log_text(body)}
 
 
 def _json_object(body: bytes) -> dict[str, Any] | None:
@@ -167,16 +157,3 @@ def _json_object(body: bytes) -> dict[str, Any] | None:
         if isinstance(value, dict):
             value = {name: storable(item) if isinstance(item, str) else item for name, item in value.items()}
     return value if isinstance(value, dict) else None
-
-
-def _unpacked(body: bytes) -> bytes:
-    if not body.startswith(_GZIP):
-        return body
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(body)) as packed:
-            body = packed.read(MAX_SEARCH_BODY_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError("The log is a damaged gzip file. Send it unpacked.") from error
-    if len(body) > MAX_SEARCH_BODY_BYTES:
-        raise LimitError(f"A query may hold {MAX_QUERY_CHARACTERS >> 20} MiB unpacked. Send the end of the log.")
-    return body

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from fastapi import Depends, Request
 
@@ -14,7 +14,6 @@ from fixbase.api.http.settings import ServerSettings
 from fixbase.kb.embedding.encoders import usable_cores
 from fixbase.kb.keys import Role
 from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.records import DEFAULT_COLLECTION, Record
 
 
 class Site:
@@ -59,17 +58,6 @@ def site_of(request: Request) -> Site:
 def visit_of(request: Request) -> Visit:
     """The gate has identified the caller of every route that is not open."""
     return Visit(request, site_of(request), request.state.caller)
-
-
-def record_path(record_id: str, collection: str = DEFAULT_COLLECTION, page: str = "records") -> str:
-    segments = set(record_id.split("/"))
-    safe = ":/@" if segments.isdisjoint(("", ".", "..")) else ":@"  # browsers and proxies would tidy those away
-    query = "" if collection == DEFAULT_COLLECTION else f"?{urlencode({'collection': collection})}"
-    return f"/{page}/{quote(record_id, safe=safe)}{query}"
-
-
-def path_of(record: Record, page: str = "records") -> str:
-    return record_path(record.id, record.collection, page)
 
 
 def _needing(role: Role | None) -> Callable[[Request], Awaitable[Visit]]:

@@ -20,7 +20,7 @@ from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
-from fixbase.kb.search.reply import FoundError, Result, Verdict, Why
+from fixbase.kb.search.reply import FoundError, Result, SearchReply, Verdict, Why
 
 _FIX_CHARACTERS = 3000
 _TITLE_CHARACTERS = 150
@@ -73,10 +73,12 @@ class Agent:
     caller: Caller
     portal_url: str | None
     in_lane: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
+    count_search: Callable[[SearchReply], None]
 
     def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:
         reply = self.kb.search(query, limit, Filters(tags, collections=self.caller.within(collection)))
         self.kb.gaps.note(query, reply, self.caller.collections)
+        self.count_search(reply)
         hits = [self._hit(result) for result in reply.results if result.verdict != "none"]
         return Findings(verdict=reply.verdict, errors=reply.errors, results=hits, notice=reply.notice)
 

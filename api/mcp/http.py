@@ -64,4 +64,4 @@ def _agent_of(request: Request) -> Agent:
     async def in_lane(size: int, work: Callable[[], T]) -> T:
         return await visit.site.lane_for(size).run(work)
 
-    return Agent(visit.kb, visit.caller, visit.site.portal_url(request), in_lane)
+    return Agent(visit.kb, visit.caller, visit.site.portal_url(request), in_lane, visit.site.metrics.count_search)

@@ -25,5 +25,6 @@ def serve_stdio(kb: KnowledgeBase, role: Role, collections: Collections) -> None
 
     kb.follow()  # the handshake does not wait for the model
     caller = Caller("agent", role, collections, "local", "local")
-    agent = Agent(kb, caller, os.environ.get("FIXBASE_PUBLIC_URL", "").rstrip("/") or None, once_ready)
+    portal_url = os.environ.get("FIXBASE_PUBLIC_URL", "").rstrip("/") or None
+    agent = Agent(kb, caller, portal_url, once_ready, count_search=lambda reply: None)  # there is no /metrics here
     build_server(lambda request: agent).run()

@@ -8,10 +8,11 @@ from fastapi import APIRouter, Response
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
+from fixbase.api.addresses import path_of
 from fixbase.api.http import adding
 from fixbase.api.http.curation import gaps_page, history_page
 from fixbase.api.http.problems import refusal_for
-from fixbase.api.http.site import Editor, Visit, path_of
+from fixbase.api.http.site import Editor, Visit
 from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
 from fixbase.api.portal.prose import fenced
@@ -158,11 +159,10 @@ def _thread(form: Form) -> Thread:
     body = "\n\n".join(filter(None, [error and fenced(error), form["problem"].strip()]))
     credit: dict[str, Any] = {"created": datetime.now(UTC).isoformat(timespec="seconds")}
     credit["author"] = None if form.visit.caller.via == "local" else form.visit.caller.name
+    own_id = f"{ids.slug(title)}-{ids.digest(title, body, fix)}".lstrip("-")  # a second fix must not replace the first
     try:
         return Thread(
-            id=f"{ids.slug(title)}-{ids.digest(title, body, fix)}".lstrip(
-                "-"
-            ),  # a second fix must not replace the first
+            id=own_id,
             title=title,
             body=body,
             format="markdown",

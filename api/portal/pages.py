@@ -13,9 +13,10 @@ from fastapi import Depends, Request
 from starlette.datastructures import FormData
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from fixbase.api.addresses import path_of, record_path
 from fixbase.api.destructive import destructive_commands
 from fixbase.api.http.limits import MAX_BODY_BYTES
-from fixbase.api.http.site import Editor, Reader, Visit, path_of, record_path, site_of
+from fixbase.api.http.site import Editor, Reader, Visit, site_of
 from fixbase.api.portal.prose import Prose, visible
 from fixbase.kb.store.codec import digest
 

@@ -6,9 +6,11 @@ from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from fixbase.api.addresses import path_of
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES
-from fixbase.api.http.search import SearchOptions, checked_options, options_in, search, text_of, weight_of
-from fixbase.api.http.site import Anyone, Visit, path_of
+from fixbase.api.http.search import SearchOptions, checked_options, options_in, search, weight_of
+from fixbase.api.http.site import Anyone, Visit
+from fixbase.api.pastes import log_text
 from fixbase.api.portal.excerpt import in_context, safe_text
 from fixbase.api.portal.pages import ReaderForm, page, see_other
 from fixbase.kb.failures import find_failures
@@ -40,7 +42,7 @@ async def search_form(visit: Anyone) -> Response:
     typed = typed if isinstance(typed, str) else ""
 
     def answer() -> Response:
-        paste = text_of(log) if log else typed.replace("\r\n", "\n")
+        paste = log_text(log) if log else typed.replace("\r\n", "\n")
         if len(paste) <= _MAX_SHARED:
             return see_other(visit.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
         return _results_page(visit, paste, options)
@@ -53,7 +55,7 @@ async def widget_results(visit: Anyone) -> Response:
     options, log = checked_options(options_in(visit.request.query_params)), await visit.request.body()
 
     def answer() -> Response:
-        results = _results(visit, text_of(log), options)
+        results = _results(visit, log_text(log), options)
         base = visit.site.portal_url(visit.request)
         return page(visit.request, "results.html", **results, base=base, embedded=True)
 

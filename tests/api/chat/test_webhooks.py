@@ -28,6 +28,14 @@ def app_with(kb, monkeypatch):
     return build
 
 
+def test_a_chat_search_is_counted(app_with, kb):
+    client = app_with(mattermost_token="command")
+    client.post("/chat/mattermost", data={"token": "command", "text": UNKNOWN})
+    key = kb.keys.create("prometheus", "reader", None)
+    metrics = client.get("/metrics", headers={"Authorization": f"Bearer {key}"}).text
+    assert 'fixbase_searches_total{verdict="none"} 1.0' in metrics
+
+
 def test_mattermosts_command(server):
     message = to_mattermost(server.client, LOCK).json()
     assert (message["response_type"], message["skip_slack_parsing"]) == ("ephemeral", True)

@@ -48,6 +48,12 @@ def test_search_then_read(team, mode):
     assert LOCK in call(team, "reader", "read_record", mode, id=hit["id"])["problem"]
 
 
+def test_its_searches_are_counted(team):
+    call(team, "reader", "search", query=LOCK)
+    metrics = team[0].client.get("/metrics", headers={"Authorization": f"Bearer {team[1]['editor']}"})
+    assert 'fixbase_searches_total{verdict="match"}' in metrics.text
+
+
 def test_a_key_keeps_its_role_and_collections(team):
     assert call(team, "clerk", "search", query=PAYROLL)["verdict"] == "match"
     assert "payctl" not in str(call(team, "reader", "search", query=PAYROLL))
