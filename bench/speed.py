@@ -37,7 +37,7 @@ def main() -> None:
 
 
 def time_ingest(kb: Path, corpus: list[str]) -> None:
-    """Words first and then vectors, as one `ingest` does, but timed apart. The second run also reads the input again."""
+    """Words and then vectors, as in one `ingest`, but timed apart. The second run also reads the input again."""
     command = [*FIXBASE, "ingest", *corpus, "--kb", str(kb)]
     words, vectors = timed([*command, "--no-embed"]), timed(command)
     records = json.loads(subprocess.check_output([*FIXBASE, "stats", "--json", "--kb", str(kb)]))["records"]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import URL, Engine, Row, TextClause, event, exc, make_url
+from sqlalchemy import URL, Engine, TextClause, event, exc, make_url
 from sqlmodel import Session, col, create_engine, select
 
 from fixbase.kb.exceptions import InputError, StoreError
@@ -103,7 +103,7 @@ class Database:
         with self.translated_errors(), self.engine.connect() as connection:
             return Position(*connection.exec_driver_sql(_POSITION).one())
 
-    def rows(self, statement: TextClause, **values: Any) -> Sequence[Row[Any]]:
+    def rows(self, statement: TextClause, **values: Any) -> Sequence[Any]:
         """For the statements that every search runs, where a session would cost more than the query."""
         with self.translated_errors(), self.engine.connect() as connection:
             return connection.execute(statement, values).all()

@@ -77,7 +77,8 @@ MORE_THREADS = [
         "quoted",
         "Uploads do nothing",
         None,
-        "Look in the proxy's log for this:\n\n```\n[error] client intended to send too large body: 9000 bytes\n```\n\nThen raise the limit.",
+        "Look in the proxy's log for this:\n\n"
+        "```\n[error] client intended to send too large body: 9000 bytes\n```\n\nThen raise the limit.",
         story="Big files never arrive.",
     ),
 ]
