@@ -15,8 +15,25 @@ from fixbase.kb.search.scoring import RANKER_FILE
 
 ABLATIONS = {
     "BM25 scores": ("bm25_",),
-    "comparing messages": ("closeness", "main_", "quoted_", "asked_", "known_", "both_", "shared_", "swapped", "same_"),
-    "the paste's context": ("context_", "title_in_paste", "known_in_paste", "bm25_body"),
+    "comparing messages": (
+        "closeness",
+        "main_",
+        "quoted_",
+        "asked_",
+        "known_",
+        "both_",
+        "shared_",
+        "swapped",
+        "same_",
+        "word_",
+        "title_word",
+        "other_",
+        "deciding",
+        "ambiguous",
+        "translated_close",
+    ),
+    "the paste's context": ("context_", "title_in_paste", "known_in_paste", "particulars"),
+    "replies and votes": ("replies", "votes"),
 }
 
 
@@ -59,7 +76,7 @@ def report(examples: list[Example], *, ablations: bool = False) -> None:
     with_vectors, words_only = cross_validate(examples)
     columns = {"all": figures(with_vectors), "no vectors": figures(words_only)}
     names = {name for each in examples for found in each.with_vectors for c in found.comparisons for name in c.features}
-    names |= {"bm25_error", "bm25_body"}
+    names |= {"ambiguous"}
     for title, prefixes in ABLATIONS.items() if ablations else []:
         columns[f"no {title}"] = figures(
             cross_validate(examples, [name for name in names if name.startswith(prefixes)])[0]

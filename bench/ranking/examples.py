@@ -65,6 +65,16 @@ def read_queries(path: Path) -> list[Query]:
     ]
 
 
+def described_queries() -> list[Query]:
+    """Symptoms in a person's words, model-written and model-labelled with the starter entries that answer them."""
+    described = []
+    for line in _DESCRIBED.read_text(encoding="utf-8").splitlines():
+        entries, text = line.split("\t")
+        relevant = frozenset(f"starter:{entry}" for entry in entries.split() if entry != "-")
+        described.append(Query(text, "starter/described", min(relevant, default=text), text, relevant))
+    return described
+
+
 def bench_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]:
     """On the whole corpus, and on knowledge bases of four of its threads."""
     yield from _examples(kb, queries, "bench")
@@ -74,11 +84,7 @@ def bench_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
 def starter_examples(kb: KnowledgeBase, second_runs: list[Query]) -> Iterator[Example]:
     load_starter(kb)
     kb.embed()
-    described = []
-    for line in _DESCRIBED.read_text(encoding="utf-8").splitlines():
-        entries, text = line.split("\t")
-        relevant = frozenset(f"starter:{entry}" for entry in entries.split() if entry != "-")
-        described.append(Query(text, "starter/described", min(relevant, default=text), text, relevant))
+    described = described_queries()
     yield from _examples(kb, [*second_runs, *_longest_lines(second_runs), *described], "starter")
     yield from _tiny_examples(kb, described)
 
