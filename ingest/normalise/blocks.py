@@ -8,7 +8,6 @@ _OPENING_FENCE = re.compile(
     r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"
 )
 _CLOSING_FENCE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)[ \t]*+(?=\n|\Z)")
-_FENCED = re.compile(r"[ \t]*+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?(?:```|~~~)")
 _WORD = re.compile(r"[^\W_]+")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 
@@ -75,11 +74,6 @@ def join_blocks(blocks: Iterable[Block]) -> str:
 
 def prose_of(blocks: Iterable[Block]) -> str:
     return "\n\n".join([block.text for block in blocks if block.kind == "prose"])
-
-
-def code_of(block: Block) -> str:
-    """A code block's content, without its fences."""
-    return block.text.partition("\n")[2].rpartition("\n")[0] if _FENCED.match(block.text) else block.text
 
 
 def letters(markdown: str) -> str:

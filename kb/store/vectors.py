@@ -35,7 +35,12 @@ class StoredVectors:
 
     def register(self, name: str, revision: str, token_limit: int, dimension: int) -> ModelRow:
         """The first model becomes the one in use; a later one waits for `switch_to`."""
-        identity = {"name": name, "revision": revision, "token_limit": token_limit, "dimension": dimension}
+        identity: dict[str, Any] = {
+            "name": name,
+            "revision": revision,
+            "token_limit": token_limit,
+            "dimension": dimension,
+        }
         with self._database.write() as write:
             row = write.session.exec(select(ModelRow).filter_by(**identity)).first()
             if not row:
