@@ -52,8 +52,8 @@ _REPORTS = re.compile(
     | (?:报错|提示|出现|显示|遇到|收到)了?[:：，\s]*""",
 )
 _CHAT_AFTER = re.compile(
-    r"""(?x)\s+(?:<-+|<=+|←|¯\\_).*
-      | (?:[,;]?\s+[-–—]*\s*|[，。])
+    r"""(?x)\s++(?:<-+|<=+|←|¯\\_).*
+      | (?:[,;]?\s++[-–—]*+\s*+|[，。])
         (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b
           |(?:has|can|does|could)\ (?:some|any)(?:one|body)
               |how\ (?:do|can|should|would)\ (?:i|we)\b|how\ to\ (?:fix|solve)\ (?:it|this)
@@ -67,8 +67,8 @@ _CHAT_AFTER = re.compile(
               |hilfe\b|was\ tun|alguna\ idea|une\ idée|что\ делать|как\ исправить)
           | (?:and|but|when|whenever|while|after|since|if|so|although|because|though)\ (?:[Ii]|we|my|our
           |nothing)(?=[\ '’]) | mean\?*$ | (?:help|why)[?!]+$ ).*
-      | (?<=[.!?])\s+(?:I|My|We|What|Why|How|Here|Any)\b.*
-      | [，。\s]*(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*""",
+      | (?<=[.!?])\s++(?:I|My|We|What|Why|How|Here|Any)\b.*
+      | [，。\s]*+(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*""",
 )
 _QUOTED = re.compile(
     r"```(.{8,}?)```|`((?:[^`]|(?<=[ (])`[^` ]{1,80}[`'](?=[^`]*`)){8,}+)`"

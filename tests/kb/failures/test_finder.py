@@ -214,3 +214,9 @@ def test_a_script_quoted_in_the_verdict_is_not_its_output():
     script = ['The command "if true; then', *["  run_the_next_stage now"] * 20, 'fi" exited with 1.']
     lines = ["$ if true; then", *(f"stage {n}" for n in range(150)), "Task never defined: lint", *script]
     assert find_failures("\n".join(lines))[0].text == "Task never defined: lint"
+
+
+def test_a_long_gap_inside_a_message_is_not_backtracked_over():
+    [failure] = find_failures("I get TypeError: x is not a function" + " " * 1100 + "z any ideas?")
+    assert failure.text.startswith("TypeError: x is not a function")
+    assert "ideas" not in failure.text
