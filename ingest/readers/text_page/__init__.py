@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.text_page.page import segment, segments
 from fixbase.ingest.threads import Notice, Skipped, Thread
+from fixbase.kb.exceptions import LimitError
 
 __all__ = ["read", "recognises", "segment"]
-
-_MOST_CHARACTERS = 1_000_000
-_MOST_LINES = 20_000
 
 
 def recognises(file: InputFile) -> bool:
@@ -18,11 +16,11 @@ def recognises(file: InputFile) -> bool:
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[Thread | Skipped | Notice]:
     text = file.text()
-    if len(text) > _MOST_CHARACTERS or text.count("\n") > _MOST_LINES:
-        limit = f"{_MOST_LINES:,} lines or {_MOST_CHARACTERS:,} characters"
-        yield Skipped(file.place, f"a text page may have up to {limit}; save each thread as a file of its own")
+    try:
+        threads = list(segments(text))
+    except LimitError as error:
+        yield Skipped(file.place, str(error))
         return
-    threads = list(segments(text))
     for thread in threads:
         thread.url = thread.url or file.url
         yield thread

@@ -17,6 +17,7 @@ from fixbase.ingest.readers.text_page.title import Title, find_title
 from fixbase.ingest.readers.text_page.vocabulary import Role
 from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes
 from fixbase.ingest.threads import Thread
+from fixbase.kb.exceptions import LimitError
 from fixbase.kb.failures.posts import errors_in_post, presented_as_error
 
 _LICENCE = re.compile(r"\bcc[ -](by(?:[ -](?:sa|nc|nd)){0,2})[ -]?(\d\.\d)?", re.IGNORECASE)
@@ -30,6 +31,8 @@ _RELEASE = re.compile(
 )
 _CHANGE = re.compile(r"(?m)^[ \t]{0,8}(?:[-+o]|\*{1,2}) \S")
 _ASKS = re.compile(r"(?m)[?？]$|^(?:I|My) |[\u0400-\u04ff\u3040-\ud7af]{4}")
+_MOST_CHARACTERS = 1_000_000
+_MOST_LINES = 20_000  # that are not blank
 _OPENING_LINES = 15
 _MOST_TAGS = 8
 _LONGEST_TITLE = 200
@@ -43,6 +46,9 @@ def segment(text: str) -> Thread | None:
 
 def segments(text: str) -> Iterator[Thread]:
     """A page holds one thread, unless it is a list of questions with their answers."""
+    if len(text) > _MOST_CHARACTERS or sum(1 for row in text.split("\n") if row.strip()) > _MOST_LINES:
+        limit = f"{_MOST_LINES:,} lines or {_MOST_CHARACTERS:,} characters"
+        raise LimitError(f"a text page may have up to {limit}; save each thread as a file of its own")
     if _is_changelog(text):
         return
     lines = read_lines(text)

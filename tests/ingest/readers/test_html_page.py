@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers import discourse_json, html_page
+from fixbase.ingest.reading import read_file
 from fixbase.ingest.threads import Notice, Skipped, Thread
 
 TITLE = "Pump daemon exits at start"
@@ -229,3 +230,8 @@ PIECES += ['<div itemscope itemtype="Question">', '<b itemprop="text name author
 def test_any_jumble_gives_threads_or_a_reason(pieces):
     items = read("".join(pieces))
     assert isinstance(items[0], Thread | Skipped)
+
+
+def test_a_page_read_as_plain_text_has_the_limit_of_one():
+    [skipped] = read_file(InputFile.from_bytes(b"<html><body><p>" + b"a\n" * 30_000, "page.html"))
+    assert "20,000 lines" in skipped.reason

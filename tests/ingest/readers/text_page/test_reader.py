@@ -40,7 +40,7 @@ def test_text_without_a_problem_is_skipped(text):
 
 
 def test_an_overlong_file_is_skipped_with_the_limit():
-    [skipped] = results(QUESTION * 5000)
+    [skipped] = results(QUESTION * 6000)
     assert "20,000 lines" in skipped.reason
 
 
