@@ -97,13 +97,15 @@ def read_table(
         return
     with scratch_database() as database:
         groups = Groups(database)
+        previous = header
         for row in rows:
             if isinstance(row, Skipped):
                 yield row
             elif any(cell.strip() for cell in row[1][len(columns) :]) and not ragged:
                 reason = "it has more cells than the header; put quotes around text that holds the separator"
                 yield Skipped(f"{place}, row {row[0]}", reason, failed=True)
-            elif row[1] != header and (cells := _with_post_link(cells_of(columns, row[1]))):
+            elif row[1] not in (header, previous) and (cells := _with_post_link(cells_of(columns, row[1]))):
+                previous = row[1]
                 key = _first(cells, "parent") or _first(cells, "id") or digest(*question_of(cells)[:2])
                 groups.add(key, (row[0], cells))
         site = site_in(file.name)
@@ -135,8 +137,10 @@ def _number(cells: Cells, column: str) -> int | None:
 
 def _with_post_link(cells: Cells) -> Cells:
     """Data Explorer writes a [Post Link] column as JSON with the id and title."""
+    if "post link" not in cells:
+        return cells
     try:
-        link = json.loads(_first(cells, "post link") or "{}")
+        link = json.loads(_first(cells, "post link"))
     except ValueError:
         return cells
     link = link if isinstance(link, dict) else {"id": link}

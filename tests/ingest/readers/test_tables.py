@@ -93,3 +93,9 @@ def test_a_workbook_with_entities_is_refused():
     with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr("xl/extra.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')
     assert "entities" in read(buffer.getvalue(), "faq.xlsx")[0].reason
+
+
+def test_a_row_that_repeats_the_one_before_is_read_once():
+    skipped, thread = read("question,answer\n" + ",Prune\n" * 2000 + "Disk full,Prune\n")
+    assert "no question" in skipped.reason
+    assert gist([thread]) == [("Disk full", ["Prune"])]
