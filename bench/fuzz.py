@@ -1,7 +1,13 @@
-"""Fuzzes fixbase's own parsers with atheris: `python -m bench.fuzz TARGET [CORPUS_DIR] [libFuzzer flags]`."""
+"""Fuzzes fixbase's own parsers with atheris: `python -m bench.fuzz TARGET [CORPUS_DIR] [libFuzzer flags]`.
+
+TARGET is paste, thread or file. For the last two, an input's first byte picks the format. Each kind of fault is printed
+once, with its input, and the run goes on.
+"""
 
 import logging
 import sys
+import traceback
+from collections.abc import Callable
 
 import atheris
 
@@ -11,6 +17,7 @@ with atheris.instrument_imports(include=["fixbase"]):
     from fixbase.ingest.reading import InputFile, read_file
     from fixbase.ingest.threads import Answer, Thread
     from fixbase.kb.copies import copy_keys
+    from fixbase.kb.exceptions import FixbaseError
     from fixbase.kb.failures import errors_in_post, find_failures
     from fixbase.kb.redaction import redact
     from fixbase.kb.search.masking import signature
@@ -59,9 +66,26 @@ def _store(source: Thread) -> None:
     Profile.of(record).to_bytes()
 
 
+def _reporting(target: Callable[[bytes], None]) -> Callable[[bytes], None]:
+    seen = set()
+
+    def run(data: bytes) -> None:
+        try:
+            target(data)
+        except FixbaseError:
+            pass  # the user gets a sentence for these
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if (kind := (type(error), frame.filename, frame.lineno)) not in seen:
+                seen.add(kind)
+                print(f"FAULT {data!r}\n{traceback.format_exc(-4)}", flush=True)
+
+    return run
+
+
 if __name__ == "__main__":
     logging.getLogger("fixbase").setLevel(logging.DEBUG)
     logging.getLogger("fixbase").addHandler(_Reraise())
     target = {"paste": paste, "thread": thread, "file": file}[sys.argv.pop(1)]
-    atheris.Setup(sys.argv, target)
+    atheris.Setup(sys.argv, _reporting(target))
     atheris.Fuzz()
