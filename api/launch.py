@@ -1,5 +1,6 @@
 """The `fixbase` command. It starts `run -- COMMAND` before the command line's parser is even imported."""
 
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ def main() -> None:
         from fixbase.api.wrapping import run_through
 
         run_through(sys.argv[3:], _show_fix)
+    gc.set_threshold(20_000)  # the default collects thousands of times while libraries load
     from fixbase.api import cli
 
     cli.main()

@@ -5,11 +5,10 @@ import io
 import zlib
 
 from fixbase.ingest import decoding
-from fixbase.kb.exceptions import InputError, LimitError
+from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError
 
 MAX_LOG_BYTES = 100 * 1024 * 1024  # room for the longest query in any encoding, or with JSON's escapes
 GZIP_START = b"\x1f\x8b"
-TOO_LONG = "A query may hold 32 MiB. Send the part of the log around the failure, such as its end."
 
 
 def log_text(log: bytes) -> str:
@@ -26,5 +25,5 @@ def unpacked(log: bytes) -> bytes:
         except (OSError, EOFError, zlib.error) as error:
             raise InputError("The log is a damaged gzip file. Unpack it, or fetch it again.") from error
     if len(log) > MAX_LOG_BYTES:
-        raise LimitError(TOO_LONG)
+        raise LimitError(QUERY_TOO_LONG)
     return log

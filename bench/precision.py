@@ -39,9 +39,8 @@ def main() -> None:
     for records_in, queries_in in product(models, models):
         order = np.argsort(-centred(asked[queries_in], int8) @ centred(stored[records_in], int8).T)
         ranks = np.take_along_axis(right, order, axis=1).argmax(axis=1)
-        print(
-            f"records {records_in}, queries {queries_in}: hit@1 {np.mean(ranks < 1):.3f}, hit@5 {np.mean(ranks < 5):.3f}"
-        )
+        hits = f"hit@1 {np.mean(ranks < 1):.3f}, hit@5 {np.mean(ranks < 5):.3f}"
+        print(f"records {records_in}, queries {queries_in}: {hits}")
 
 
 if __name__ == "__main__":

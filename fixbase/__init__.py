@@ -1,4 +1,4 @@
-"""Paste an error, get the fix that worked. The names in `__all__` are the public API; the rest may change."""
+"""Paste an error, get the fix that worked. docs/python-api.md lists what is public; the rest may change."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,6 @@
 """Prepares batches of threads on every core."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -81,6 +82,8 @@ class _Worker:
 
 
 if __name__ == "__main__":
+    gc.freeze()
+    gc.set_threshold(20_000)
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

@@ -1,5 +1,7 @@
 """Every failure that fixbase reports on purpose. A message names the cause and the remedy."""
 
+QUERY_TOO_LONG = "A query may hold 32 MiB. Send the part of the log around the failure, such as its end."
+
 
 class FixbaseError(Exception):
     """The base of them all."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from fixbase.kb.backup import restore_backup, write_backup
 from fixbase.kb.curation import Curation
 from fixbase.kb.embedding.embedder import Model
-from fixbase.kb.exceptions import InputError, LimitError, StoreError
+from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError, StoreError
 from fixbase.kb.feedback import Feedback
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.gaps import Gaps
@@ -85,7 +85,7 @@ class KnowledgeBase:
     ) -> SearchReply:
         """`line` picks the failure that starts on that line of the paste, instead of the likeliest."""
         if len(text) > MAX_QUERY_CHARACTERS:
-            raise LimitError("A query may hold 32 MiB. Send the part of the log around the failure, such as its end.")
+            raise LimitError(QUERY_TOO_LONG)
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit must be between 1 and {MAX_RESULTS}.")
         try:

@@ -14,7 +14,9 @@ NO_MODEL = "none"
 
 
 class EnvironmentSettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FIXBASE_", env_ignore_empty=True, extra="ignore")
+    model_config = SettingsConfigDict(
+        env_prefix="FIXBASE_", env_ignore_empty=True, extra="ignore", hide_input_in_errors=True
+    )
 
     @classmethod
     def load(cls, **given: Any) -> Self:

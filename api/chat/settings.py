@@ -14,7 +14,7 @@ _ADDRESS = r"^https?://[\w.:\[\]-]+(/[\w.~-]*)*$"
 Visible = Annotated[Words, Field(default_factory=lambda: [DEFAULT_COLLECTION], min_length=1)]
 
 
-class ChatSettings(EnvironmentSettings, hide_input_in_errors=True):
+class ChatSettings(EnvironmentSettings):
     slack_signing_secret: SecretStr | None = None
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = Field(None, description="Turns Socket Mode on.")

@@ -14,8 +14,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive
 
 from fixbase.api.http.problems import overloaded
-from fixbase.api.pastes import MAX_LOG_BYTES, TOO_LONG
+from fixbase.api.pastes import MAX_LOG_BYTES
 from fixbase.ingest.limits import MIB, in_mib
+from fixbase.kb.exceptions import QUERY_TOO_LONG
 
 T = TypeVar("T")
 
@@ -116,5 +117,5 @@ class Intake:
 
 def _too_large(limit: int) -> HTTPException:
     if limit == MAX_SEARCH_BODY_BYTES:
-        return HTTPException(413, TOO_LONG)
+        return HTTPException(413, QUERY_TOO_LONG)
     return HTTPException(413, f"This request may hold {in_mib(limit)}. Split it, or use `fixbase ingest`.")

@@ -18,7 +18,7 @@ def _split(value: Any) -> Any:
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
-class ServerSettings(EnvironmentSettings, hide_input_in_errors=True):
+class ServerSettings(EnvironmentSettings):
     public_url: str | None = Field(None, pattern=r"^https?://[\w.:\[\]-]+(/[\w.~-]+)*/?$")
     cors_origins: Words = Field(default_factory=list)
     anonymous_read: bool = False

@@ -24,7 +24,8 @@ _CODE = re.compile(
     r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
     r"|0x[8cC][0-9a-fA-F]{7}|(?:E|TS|CS|MSB|NU|LNK|C|SC|NETSDK|AADSTS)\d{4,6}|SIG[A-Z]{3,4})\b"
     r"|\b(?:ORA|PLS|TNS|RMAN)-(\d{4,5})\b"
-    r"|(?i:\b(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate|HTTP(?: error)?|returned error)"
+    r"|(?i:\b(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate"
+    r"|HTTP(?: error)?|returned error)"
     r"[ :=\[(]{1,3})(?![01]\b)(\d{1,5})\b"
     r"|\bcurl: \((\d{1,2})\)|\bERROR (\d{4}) \(",
     re.ASCII,
