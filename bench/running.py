@@ -80,5 +80,5 @@ def timed(command: Sequence[str], *, allowed: Sequence[int] = (0,)) -> Run:
 
 def _answers(url: str) -> bool:
     with suppress(OSError), socket.create_connection(("127.0.0.1", httpx.URL(url).port or 80)):
-        return httpx.get(url, trust_env=False, verify=False).status_code == 200
+        return httpx.get(url, trust_env=False, verify=False, timeout=120).status_code == 200
     return False

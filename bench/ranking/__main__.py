@@ -32,7 +32,6 @@ ABLATIONS = {
         "ambiguous",
         "translated_close",
     ),
-    "the paste's context": ("context_", "title_in_paste", "known_in_paste", "particulars"),
     "replies and votes": ("replies", "votes"),
 }
 

@@ -45,7 +45,6 @@ NOT_FOR_CONFIDENCE = {
     "later",
     "no_vectors",
     "replies",
-    "particulars",
     "length",
 }
 _BUCKET_WEIGHT = {"tools": 1.0, "starter": 0.25, "rust": 1.0, "stackoverflow": 1.0, "titanium": 1.0}

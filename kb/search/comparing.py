@@ -13,7 +13,6 @@ from fixbase.kb.search.weights import TermWeights, background_share
 
 _NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
 _CONTEXT_TERMS = 30
-_PARTICULARS = 24
 _ALIGNED_FROM = 0.25
 _MOST_REPLIES = 20
 _LONGEST_REPLACEMENT = 4
@@ -70,9 +69,7 @@ class Comparer:
         self._phrases = list(dict.fromkeys(pairwise(self._readings[0].sequence)))[:_PHRASES]
         self._context = set(sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS])
         self._context_mass = _mass(self._context, weights)
-        self._particulars = set(sorted(question.particulars, key=weights.__getitem__, reverse=True)[:_PARTICULARS])
         self._everything = {term for side in self._readings for term in side.terms} | set(question.context_terms)
-        self._sought = self._everything | self._particulars
 
     def compare(self, candidate: Candidate) -> Comparison:
         profile = candidate.profile
@@ -152,7 +149,7 @@ class Comparer:
     def _text_features(self, asked: _Side, profile: Profile) -> Features:
         """These hold even where no error was recognised in the record."""
         weights, problem = self._weights, profile.problem
-        found = self._sought.intersection(problem.split())
+        found = self._everything.intersection(problem.split())
         in_problem, in_fix = asked.terms & found, asked.terms.intersection(profile.fix.split())
         in_context = _mass(self._context & found, weights)
         phrases = sum(a in found and b in found and f" {a} {b} " in problem for a, b in self._phrases)
@@ -161,7 +158,6 @@ class Comparer:
         return {
             "in_problem": self._share(asked.wording, in_problem),
             "problem_mass": math.log1p(_mass(in_problem | in_fix, weights)),
-            "particulars": math.log1p(_mass(self._particulars & found, weights)),
             "in_fix": self._share(asked.terms, in_fix),
             "in_title": self._share(asked.terms, title),
             "names_in_problem": self._share(asked.names, in_problem),

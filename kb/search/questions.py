@@ -43,11 +43,6 @@ class Question:
         around = terms(PLACEHOLDER.sub(" ", mask(_PROMPT.sub("", self.context))))
         return [term for term in dict.fromkeys(around) if term not in own and not term.isdigit()]
 
-    @cached_property
-    def particulars(self) -> list[str]:
-        """Versions, places in a program's own source and the like: masked elsewhere, but telling when they agree."""
-        return [term for term in dict.fromkeys(terms(self.context or self.text)) if not term.isalpha()]
-
 
 def questions_in(paste: str, line: int | None = None) -> list[Question]:
     failures = find_failures(paste, MAX_FAILURES)
