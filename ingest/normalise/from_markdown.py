@@ -24,7 +24,8 @@ _INLINE = re.compile(
     re.X | re.M,
 )
 _WRAPPER = re.compile(
-    r"^ *(?:</?(?:details|summary|div|p|center)(?: [^<>]{0,200})?> *)+|(?:</(?:details|summary|div|p)>)+ *$", re.M
+    r"^ *(?:</?(?:details|summary|div|p|center)(?: [^<>]{0,200})?> *)+|(?:</(?:details|summary|div|p)>){1,10}+ *$",
+    re.M,
 )
 _HTML_BLOCK = re.compile(
     r"(?:^ {0,3}|(?<=>))<(?:(pre|table|blockquote|[uo]l)[ >])|<!--|^ *(?:```|~~~)|`[^`\n]{1,300}`", re.M

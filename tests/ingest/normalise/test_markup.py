@@ -119,3 +119,9 @@ def test_deep_nesting_keeps_the_text():
 def test_any_code_survives(code):
     markdown = to_markdown(f"<pre><code>{html.escape(code)}</code></pre>", "html")
     assert page(markdown).css_first("pre").text() == code.strip("\n") + "\n"
+
+
+def test_a_run_of_closing_tags_is_not_backtracked_over():
+    markdown = to_markdown("Start " + "</p>" * 20_000 + " end</p></details>", "markdown")
+    assert markdown.startswith("Start ")
+    assert markdown.endswith(" end")
