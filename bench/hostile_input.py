@@ -81,6 +81,8 @@ def _stages(folder: Path) -> dict[str, _Stage]:
         "search": partial(_search, folder),
         "redact": redact,
         **{f"normalise {markup}": partial(_normalise, markup) for markup in ("html", "markdown", "text", "jira")},
+        "fields": _fields,
+        "headings": _headings,
         **{f"read {suffix}": partial(_read, suffix) for suffix in _FILES},
         "reply": _reply,
         "portal": _portal,
@@ -99,15 +101,34 @@ def _search(folder: Path, text: str) -> None:
 def _normalise(markup: str, text: str) -> None:
     half = len(text) // 2
     answers = [Answer(body=f"{text[half:]}x")]
-    thread = Thread(id="bench:1", title="It fails", body=f"{_ERROR} {text[:half]}x", format=markup, answers=answers)
+    _store(Thread(id="bench:1", title="It fails", body=f"{_ERROR} {text[:half]}x", format=markup, answers=answers))
+
+
+def _fields(text: str) -> None:
+    names = ("title", "site", "author", "licence", "created", "lang")
+    part = f"x{text[: len(text) // 8]}x"
+    _store(Thread(id="bench:1", url=f"https://example.com/{part}", errors=[part], **dict.fromkeys(names, part)))
+
+
+def _headings(text: str) -> None:
+    """The files above, with the text in the place of their title."""
+    for suffix in ("txt", "html", "md", "mbox"):
+        _read_all(_FILES[suffix](_ERROR).replace("It fails", f"x{text[: len(text) // 4]}x"), suffix)
+
+
+def _store(thread: Thread) -> None:
     record = normalise(redact_thread(thread))
     copy_keys(record)
     Profile.of(record)
 
 
 def _read(suffix: str, text: str) -> None:
+    _read_all(_FILES[suffix](text), suffix)
+
+
+def _read_all(content: str, suffix: str) -> None:
     name = "Posts.xml" if suffix == "xml" else f"page.{suffix}"
-    for _ in read_file(InputFile.from_bytes(_FILES[suffix](text).encode(), name)):
+    for _ in read_file(InputFile.from_bytes(content.encode(), name)):
         pass
 
 
