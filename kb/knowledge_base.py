@@ -189,8 +189,11 @@ class KnowledgeBase:
             notice = None
         questions = questions_in(text, line)
         with tantivy_errors():
-            reply = self.engine.search(questions, limit, self.upkeep.words.view(filters), vectors)
-        reply.notice = notice
+            words = self.upkeep.words.view(filters)
+            reply = self.engine.search(questions, limit, words, vectors)
+        reply.notice = (
+            notice if words.size else "This knowledge base is empty. Fill it with `fixbase ingest`, or check --kb."
+        )
         return reply
 
     def _is_answered(self, error: str, collections: Collections) -> bool:

@@ -1,6 +1,7 @@
 """Finds a model on disk, downloading and exporting it the first time."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -10,7 +11,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from fixbase.kb.exceptions import InputError, ModelError
 from fixbase.kb.progress import Progress
@@ -24,6 +25,7 @@ _SAVED_EXPORT = "fixbase-export"
 _EXPORTS = "exports-1"  # a new number makes every host export again
 _WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
 _SMALL_FILES = ("*.json", "*.txt", "*.model")
+_MEGABYTE = 1_000_000
 _HUB_SECONDS = 15
 OFFLINE_REMEDY = "On a host with a network, run `fixbase model save DIR`; copy DIR here and set FIXBASE_MODEL=DIR."
 
@@ -167,16 +169,28 @@ def _fingerprint(folder: Path) -> str:
 def _download(name: str, revision: str | None, progress: Progress) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import model_info, snapshot_download
+    from tqdm import tqdm
+
+    class Reported(tqdm):  # type: ignore[misc]
+        """The hub's own bars, several at once, garble a terminal."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.unit == "B" and self.total and self.total >= _MEGABYTE:
+                progress.advance("Downloading, in MB", int(self.n // _MEGABYTE), int(self.total // _MEGABYTE))
 
     def fetch(weights: str, *, cached_only: bool) -> Path | None:
         others = ["onnx/*", "openvino/*"]
         # The weights come last: a download that was cut off must not pass for a model without its pooling.
         for wanted in ([*_SMALL_FILES], [*_SMALL_FILES, weights]):
-            folder = Path(
-                snapshot_download(
-                    name, revision=revision, allow_patterns=wanted, ignore_patterns=others, local_files_only=cached_only
-                )
-            )
+            choice: dict[str, Any] = {
+                "allow_patterns": wanted,
+                "ignore_patterns": others,
+                "local_files_only": cached_only,
+            }
+            folder = Path(snapshot_download(name, revision=revision, tqdm_class=Reported, **choice))
         return folder if any(folder.rglob(weights)) and (not cached_only or any(folder.glob("tokenizer*"))) else None
 
     for weights in _WEIGHTS:

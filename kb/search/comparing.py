@@ -9,6 +9,7 @@ from fixbase.kb.search.candidates import Candidate
 from fixbase.kb.search.messages import Message
 from fixbase.kb.search.profile import Profile
 from fixbase.kb.search.questions import Question
+from fixbase.kb.search.terms import terms
 from fixbase.kb.search.weights import TermWeights, background_share
 
 _NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
@@ -17,10 +18,11 @@ _ALIGNED_FROM = 0.25
 _MOST_REPLIES = 20
 _LONGEST_REPLACEMENT = 4
 _PHRASES = 30
-_RARE = 0.45
+_TELLING = 0.1
 _PUBLIC_SHARE = 5e-4
 # After these words a name is a package, so that another name is another problem.
 _PACKAGE_CUES = ("modul name", "find modul", "find packag", "locat packag", "resolv modul", "found for", "call")
+_EXAMPLE_NAMES = set(terms("acme alice bar baz billing example foo gadget orders widget"))
 
 Features = dict[str, float]
 
@@ -66,7 +68,9 @@ class Comparer:
     def __init__(self, question: Question, weights: TermWeights) -> None:
         self._weights = weights
         self._readings = [_Side(reading, weights) for reading in question.readings]
-        self._phrases = list(dict.fromkeys(pairwise(self._readings[0].sequence)))[:_PHRASES]
+        printed = self._readings[0]
+        self._phrases = [pair for pair in dict.fromkeys(pairwise(printed.sequence)) if printed.names.isdisjoint(pair)]
+        del self._phrases[_PHRASES:]
         self._context = set(sorted(question.context_terms, key=weights.__getitem__, reverse=True)[:_CONTEXT_TERMS])
         self._context_mass = _mass(self._context, weights)
         self._everything = {term for side in self._readings for term in side.terms} | set(question.context_terms)
@@ -78,7 +82,9 @@ class Comparer:
         features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
         deciding = False
         if known and position is not None:
-            features |= self._error_features(asked, known)
+            features |= self._error_features(
+                asked, known, _renamed(asked, known) if closeness >= _ALIGNED_FROM else set()
+            )
             if closeness >= _ALIGNED_FROM:
                 deciding = self._deciding_difference(asked, known, profile)
                 features |= self._differences(asked, known, profile)
@@ -111,14 +117,14 @@ class Comparer:
                     best = (closeness, position, asked, known)
         return best
 
-    def _error_features(self, asked: _Side, known: _Side) -> Features:
+    def _error_features(self, asked: _Side, known: _Side, renamed: set[str]) -> Features:
         weights = self._weights
         asked_found, known_found = self._share(asked.wording, known.terms), self._share(known.wording, asked.terms)
         asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
         exact = not (asked.message.translated or known.message.translated)
         one_holds_the_other = asked.wording <= known.terms or known.wording <= asked.terms
-        asked_missing = _mass(asked.wording - known.terms, weights)
-        known_missing = _mass(known.headline() - self._everything, weights)
+        asked_missing = _mass(asked.wording - known.terms - renamed, weights)
+        known_missing = _mass(known.headline() - self._everything - renamed, weights)
         return {
             "asked_found": asked_found,
             "known_found": known_found,
@@ -153,15 +159,16 @@ class Comparer:
         in_problem, in_fix = asked.terms & found, asked.terms.intersection(profile.fix.split())
         in_context = _mass(self._context & found, weights)
         phrases = sum(a in found and b in found and f" {a} {b} " in problem for a, b in self._phrases)
+        wording_in_problem = self._share(asked.wording, in_problem)
         title = set(profile.title.split())
         absent = asked.wording - in_problem - in_fix
         return {
-            "in_problem": self._share(asked.wording, in_problem),
+            "in_problem": wording_in_problem,
             "problem_mass": math.log1p(_mass(in_problem | in_fix, weights)),
             "in_fix": self._share(asked.terms, in_fix),
             "in_title": self._share(asked.terms, title),
             "names_in_problem": self._share(asked.names, in_problem),
-            "phrases_in_problem": phrases / (len(self._phrases) + 0.5),
+            "phrases_in_problem": (phrases + wording_in_problem / 2) / (len(self._phrases) + 0.5),
             "absent": math.log1p(_mass(absent, weights)) * (not asked.message.translated),
             "title_in_paste": self._share(title, self._everything),
             "context_share": in_context / (self._context_mass + 1),
@@ -175,11 +182,11 @@ class Comparer:
         asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
         if asked_codes - known_codes and known_codes - asked_codes:
             return True
-        theirs = {name for name in known.names - self._everything if not name.isdigit()}
+        theirs = {name for name in known.names - self._everything - _EXAMPLE_NAMES if not name.isdigit()}
         ours = {name for name in asked.names - known.terms if not name.isdigit()}
         if not theirs or not ours:
             return False
-        if any(f" {name} " in profile.title and self._weights[name] > _RARE for name in theirs):
+        if any(f" {name} " in profile.title and self._weights[name] > _TELLING for name in theirs):
             return True
         return any(
             background_share(name) > _PUBLIC_SHARE and f"{cue} {name}" in known.message.terms
@@ -189,6 +196,18 @@ class Comparer:
 
     def _share(self, terms: set[str], found: set[str]) -> float:
         return _mass(terms & found, self._weights) / (_mass(terms, self._weights) + 0.05)
+
+
+def _renamed(asked: _Side, known: _Side) -> set[str]:
+    """Names without quotes: where one message has a name or a made-up word, the other has some other word."""
+    ours, theirs = asked.gaps(known.terms), known.gaps(asked.terms)
+    made_up = {place for place, words in theirs.items() if all(map(_is_made_up, words))}
+    return {word for place in made_up & ours.keys() if len(ours[place]) <= 2 for word in ours[place] | theirs[place]}
+
+
+def _is_made_up(term: str) -> bool:
+    is_word = term.isascii() and term.isalpha() and not term.endswith(("error", "except", "exception"))
+    return term in _EXAMPLE_NAMES or (is_word and not background_share(term))
 
 
 def _standing(profile: Profile) -> Features:

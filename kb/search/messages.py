@@ -12,12 +12,16 @@ _MAX_TERMS = 70
 
 _NAME = re.compile(
     r"""(?<!\w)(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|`[^`'\n]{1,80}[`']|[‘„“«»「][^\n’“”»«」]{1,80}[’“”»«」])"""
+    r"|(?<=: )[\w.+-]{1,60}(?=: (?:command not found|not found|No such file|Permission denied))"
     r"|<path> [^\s:]{1,100}"
     r"|(?<![\w.-])(?!(?:\w{1,30}\.){1,8}\w{1,60}(?:Error|Exception)\b)"  # an exception's class is wording
     r"[\w-]{0,60}\w(?:[._]|::|-(?=\w*\d))\w[\w.-]{0,100}"
     r"|(?<!\w)\d[\w.]{0,40}",
     re.ASCII,
 )
+# What differs by shell, version or system in messages that are otherwise the same.
+_INCIDENTAL = re.compile(r"^npm (?:ERR!|error)| \(core dumped\)", re.MULTILINE)
+_ZSH_NOT_FOUND = re.compile(r"zsh: command not found: ([\w.+-]{1,60})")
 _ESCAPED_BREAK = re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n")  # in JSON, but not C:\new
 _FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
 _CODE = re.compile(
@@ -44,7 +48,8 @@ class Message(NamedTuple):
     @classmethod
     def readings(cls, error: str) -> list["Message"]:
         """As it was printed and, if that is not English, read into English."""
-        masked = mask(_ESCAPED_BREAK.sub(" ", error[:_MAX_CHARACTERS])).strip()
+        error = _ZSH_NOT_FOUND.sub(r"bash: \1: command not found", _INCIDENTAL.sub("", error[:_MAX_CHARACTERS]))
+        masked = mask(_ESCAPED_BREAK.sub(" ", error)).strip()
         plain = PLACEHOLDER.sub(" ", masked)
         words = terms(plain, symbols=True)[:_MAX_TERMS]
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})

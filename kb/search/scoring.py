@@ -92,10 +92,11 @@ def ordered(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
     rows.sort(key=lambda row: -row.score)
     for number in range(len(found)):
         theirs = [row for row in rows if row.question == number]
+        rivals = [row for row in theirs if not row.comparison.deciding_difference][:_RIVALS] or theirs[:1]
         for row in theirs:
-            row.features["behind"] = min(theirs[0].score - row.score, 5.0)
+            row.features["behind"] = max(0.0, min(rivals[0].score - row.score, 5.0))
         for row in theirs[: 2 * _RIVALS]:
-            row.features["ambiguous"] = _ambiguity(row, theirs[:_RIVALS])
+            row.features["ambiguous"] = _ambiguity(row, rivals)
     return rows
 
 

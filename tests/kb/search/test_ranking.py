@@ -1,9 +1,10 @@
 import pytest
 
+from fixbase.ingest.starter import load_starter
 from fixbase.kb.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.filters import Filters
-from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS
+from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS, KnowledgeBase
 
 PORT = "Error: listen EADDRINUSE: address already in use 10.1.2.3:8080"
 ORACLE = "Caused by: java.sql.SQLSyntaxErrorException: ORA-00942: table or view does not exist"
@@ -169,3 +170,27 @@ def test_limits(known):
 def test_an_empty_knowledge_base_still_finds_the_failure(kb):
     reply = kb.search(PORT)
     assert (reply.verdict, reply.results, reply.errors[0].text) == ("none", [], PORT)
+    assert "empty" in reply.notice
+
+
+@pytest.fixture(scope="module")
+def starter(tmp_path_factory):
+    with KnowledgeBase.open(tmp_path_factory.mktemp("starter")) as kb:
+        load_starter(kb)
+        yield kb
+
+
+@pytest.mark.parametrize(
+    ("paste", "entry"),
+    [
+        ("fatal: refusing to merge unrelated histories", "git/unrelated-histories"),
+        ("ModuleNotFoundError: No module named 'requests'", "python/no-module-named"),
+        ("bash: terraform: command not found", "shell/command-not-found"),
+        ("zsh: command not found: kubectl", "shell/command-not-found"),
+        ("bash: python: command not found", "python/python-command-not-found"),
+        ("Segmentation fault (core dumped)", "c/segmentation-fault"),
+    ],
+)
+def test_a_general_entry_answers_any_name_and_a_particular_one_only_its_own(starter, paste, entry):
+    reply = starter.search(paste)
+    assert (reply.verdict, reply.results[0].id) == ("match", f"starter:{entry}")
