@@ -113,4 +113,4 @@ def _lists_for(size: int) -> int:
 
 
 def _probes_for(lists: int) -> int:
-    return round(4 * math.sqrt(lists))
+    return round(8 * math.sqrt(lists))
