@@ -19,10 +19,14 @@ _NAME = re.compile(
     r"|(?<!\w)\d[\w.]{0,40}",
     re.ASCII,
 )
-# What differs by shell, version or system in messages that are otherwise the same.
-_INCIDENTAL = re.compile(r"^npm (?:ERR!|error)| \(core dumped\)", re.MULTILINE)
-_ZSH_NOT_FOUND = re.compile(r"zsh: command not found: ([\w.+-]{1,60})")
-_ESCAPED_BREAK = re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n")  # in JSON, but not C:\new
+# One message is spelled differently by each shell, fork or version.
+_RESPELLINGS = [
+    (re.compile(r"^npm (?:ERR!|error)| \(core dumped\)", re.MULTILINE), ""),
+    (re.compile(r"zsh: command not found: ([\w.+-]{1,60})"), r"bash: \1: command not found"),
+    (re.compile(r"\b(?:OpenTofu|tofu)\b"), "terraform"),
+    (re.compile(r"(sh ?: (?:\w{1,10} \d{1,6} ?: )?)(?=\./)"), r"\1script "),  # masking would lose that a file was run
+    (re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n"), " "),  # a line break in JSON, but not C:\new
+]
 _FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
 _CODE = re.compile(
     r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
@@ -48,8 +52,10 @@ class Message(NamedTuple):
     @classmethod
     def readings(cls, error: str) -> list["Message"]:
         """As it was printed and, if that is not English, read into English."""
-        error = _ZSH_NOT_FOUND.sub(r"bash: \1: command not found", _INCIDENTAL.sub("", error[:_MAX_CHARACTERS]))
-        masked = mask(_ESCAPED_BREAK.sub(" ", error)).strip()
+        error = error[:_MAX_CHARACTERS]
+        for pattern, spelling in _RESPELLINGS:
+            error = pattern.sub(spelling, error)
+        masked = mask(error).strip()
         plain = PLACEHOLDER.sub(" ", masked)
         words = terms(plain, symbols=True)[:_MAX_TERMS]
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})

@@ -17,6 +17,7 @@ MAX_FAILURES = 5
 _SHORT_PASTE = 2500  # up to here, all of a paste is taken as the context of its failures
 _LINES_AFTER_A_PICK = 30
 _ASKING = re.compile(r"\b(?:how (?:to|do|can)|why|what|my|our|i|we)\b", re.IGNORECASE)
+_QUOTED_IN_CHAT = re.compile(r"[^`:\n]{1,60}`([^`\n]{40,1000})`[^`:\n]{0,60}")
 _PRINTED = re.compile(r"[:\n\"`]")
 _PROMPT = re.compile(r"^(?:\[?[\w.-]{1,40}@[\w.-]{1,60}[: ][^\n$#%]{0,120}[$#%]|➜ +\S{1,80}|PS [^\n>]{1,120}>) ", re.M)
 
@@ -51,6 +52,8 @@ def questions_in(paste: str, line: int | None = None) -> list[Question]:
     start = _presentable(paste.strip()[: 2 * _SHORT_PASTE])[:_SHORT_PASTE]
     if not failures or (failures[0].text == start and _is_described(start)):
         return [Question(start, start, None, 1.0)] if start.strip() else []
+    if failures[0].text == start and (quoted := _QUOTED_IN_CHAT.fullmatch(start)):
+        failures = find_failures(quoted[1], MAX_FAILURES) or failures
     whole = start if len(paste) <= _SHORT_PASTE else ""
     return [Question(storable(each.text), storable(whole or each.context), each.line, each.score) for each in failures]
 

@@ -188,6 +188,7 @@ def starter(tmp_path_factory):
         ("bash: terraform: command not found", "shell/command-not-found"),
         ("zsh: command not found: kubectl", "shell/command-not-found"),
         ("bash: python: command not found", "python/python-command-not-found"),
+        ("bash: ./release.sh: Permission denied", "shell/script-not-executable"),
         ("Segmentation fault (core dumped)", "c/segmentation-fault"),
     ],
 )
