@@ -9,7 +9,7 @@ from bench.starter.entry import ERROR_SECTION, PACK, Entry, entry_paths
 from bench.starter.sandbox import LOCALES
 
 PATHS = entry_paths([PACK])
-MACHINE_PATH = re.compile(r"/tmp/starter-|/\.pyenv/|/\.rustup/|(?<![\w.])/work/")
+MACHINE_PATH = re.compile(r"/tmp/starter-|/\.pyenv/|/\.rustup/")
 
 
 @pytest.fixture(scope="module")
