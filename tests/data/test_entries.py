@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,8 @@ from bench.starter.entry import ERROR_SECTION, PACK, Entry, entry_paths
 from bench.starter.sandbox import LOCALES
 
 PATHS = entry_paths([PACK])
-MACHINE_PATH = re.compile(r"/tmp/starter-|/\.pyenv/|/\.rustup/")
+CHECKOUT = re.escape(str(Path(__file__).resolve().parents[2]))
+MACHINE_PATH = re.compile(rf"/tmp/starter-|/\.pyenv/|/\.rustup/|(?<![\w.]){CHECKOUT}/|/tools/\w+/bin/")
 
 
 @pytest.fixture(scope="module")
