@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from sqlalchemy import delete, update
 from sqlmodel import Session, col, select
 
+from fixbase.kb.failures import clean_paste
 from fixbase.kb.filters import Collections
 from fixbase.kb.search.masking import signature
 from fixbase.kb.search.reply import SearchReply
@@ -18,6 +19,7 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import GapRow, SearchDayRow
 
 _EVERY_COLLECTION = "*"
+_MAX_QUESTION = 8_000
 _MAX_UNSAVED = 10_000
 _MAX_LISTED = 5_000
 _MAX_CHECKS_PER_LISTING = 200
@@ -47,17 +49,13 @@ class Gaps:
         self._misses: Counter[tuple[str, str]] = Counter()
         self._expired_at = 0.0
 
-    @property
-    def enabled(self) -> bool:
-        return self._days > 0
-
     def note(self, query: str, reply: SearchReply, collections: Collections = None) -> None:
         """Counts a search in memory, so that none waits for a write. `save` stores the counts."""
-        if not self.enabled or not query.strip():
+        if not self._days or not query.strip():
             return
         scope = _EVERY_COLLECTION if collections is None else " ".join(sorted(collections))
         answered = reply.verdict == "match"
-        missed = "" if answered else signature(reply.errors[0].text if reply.errors else query)
+        missed = "" if answered else signature(_sought(query, reply))
         with self._lock:
             self._searches[scope, answered] += 1
             if missed and len(self._misses) < _MAX_UNSAVED:
@@ -144,6 +142,11 @@ class Gaps:
         with self._database.write() as write:
             write.session.exec(change.filter_by(signature=row.signature, scope=row.scope))
         return answered
+
+
+def _sought(query: str, reply: SearchReply) -> str:
+    """A question is cleaned as an error is, since a colour code between a secret and its name would hide it."""
+    return reply.errors[0].text if reply.errors else clean_paste(query[:_MAX_QUESTION])
 
 
 def _today() -> date:

@@ -48,7 +48,7 @@ class Bot:
         self._seen: OrderedDict[str, None] = OrderedDict()
         self._seen_lock = threading.Lock()
         self._app = app = App(
-            name="fixbase",
+            name=_bolt_log.name,  # Bolt gives the logger of this name the level of `logger`
             logger=_bolt_log,
             client=WebClient(base_url=self._workspace.client.base_url, logger=_bolt_log),
             # Bolt would check the token with Slack inside the deadline, and a slash command needs none.
