@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Self, TextIO
 import typer
 
 from fixbase.api.cli.common import open_kb, say
+from fixbase.kb.exceptions import StoreError
 
 if TYPE_CHECKING:
     from fixbase.api.reply.model import Reply
@@ -50,7 +51,7 @@ class Asked:
 
     @contextmanager
     def search(self, text: str, limit: int, filters: "Filters") -> Iterator["SearchReply"]:
-        """Print inside the block: closing a knowledge base writes, which may wait for an ingest."""
+        """Print inside the block: counting the search is a write, which may wait for an ingest."""
         if self.server:
             from fixbase.api.client import Client
 
@@ -62,6 +63,8 @@ class Asked:
             reply = kb.search(text, limit, filters)
             kb.gaps.note(text, reply, filters.collections)
             yield reply
+            with suppress(StoreError):  # a full disk must not turn an answer into a failure
+                kb.gaps.save()
 
     def print(self, found: "SearchReply", form: Format, stream: TextIO, *, sure_only: bool = False) -> None:
         from fixbase.api.reply.github import annotations

@@ -49,11 +49,14 @@ def ingest(
         report = load_starter(kb, collection=collection) if starter else IngestReport()
         ingest_threads(kb, items, collection=collection, report=report, preparer=cluster.prepare if cluster else None)
         embedded = 0 if no_embed else kb.embed(cluster.spread if cluster else None)
+        # A server or another ingest may have made the vectors first, and an update may need no new one.
+        is_complete = not (no_embed or kb.upkeep.embedder.problem)
+        how_many = "all" if is_complete and embedded < report.added + report.updated else f"{embedded:,}"
     report_skips(report)
     if as_json:
         print_json(report.model_dump() | {"embedded": embedded})
     else:
-        print(f"{counts_line(report)}; {embedded:,} embedded.")
+        print(f"{counts_line(report)}; {how_many} embedded.")
     if report.skipped and not report.read:
         raise InputError("Nothing could be read, for the reasons above. Check the files' format.")
 

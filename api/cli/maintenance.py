@@ -50,7 +50,7 @@ def backup(
     """Write a consistent copy of everything to one file, also while serving."""
     with open_kb(kb_folder, starter=False) as kb:
         kb.backup(file)
-    print(f"Wrote {file}.")
+        print(f"Wrote {file}, with {kb.stats().records:,} records.")
 
 
 def restore(

@@ -41,7 +41,10 @@ def remove(
 
 
 def export(collections: CollectionsOption = None, kb_folder: KbOption = None) -> None:
-    """Print every record, with its source threads, as JSON Lines that ingest reads back."""
+    """Print every record, with its source threads, as JSON Lines that ingest reads back.
+
+    Feedback, history, sources and keys are left out. `fixbase backup` keeps everything.
+    """
     with open_kb(kb_folder) as kb:
         for line in kb.records.export(collections or None):
             print_json(line, indent=False)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from bench.kill_points import thread_of, write_threads
+from bench.kill_points import error_of, thread_of, write_threads
 from fixbase.ingest.preparing import Job, prepare
 from tests.durability.material import first_hit, fixbase, opened, put
 
@@ -72,3 +72,11 @@ def test_searches_go_on_while_the_index_cannot_be_written(disk):
         with only(0):
             assert first_hit(kb, 0) == "plant:0"
         assert (first_hit(kb, 1), kb.check()) == ("plant:1", [])
+
+
+def test_a_search_that_cannot_be_counted_is_still_a_success(tmp_path):
+    with opened(tmp_path) as kb:
+        put(kb, 0)
+        with file_size_limit(0):
+            done = fixbase("search", error_of(0), "--kb", tmp_path)
+        assert (done.status, "plant mend 0" in done.out, kb.gaps.days()[-1].searches) == (0, True, 0), done.err

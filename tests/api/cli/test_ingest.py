@@ -1,6 +1,7 @@
 import json
 
 from bench.kill_points import SMALL_MODEL, thread_of, write_threads
+from fixbase.kb.knowledge_base import KnowledgeBase
 from tests.durability.material import copy_of, fixbase
 
 
@@ -13,6 +14,19 @@ def test_a_second_ingest_embeds_nothing(tmp_path, monkeypatch):
         == "2 added, 0 updated, 1 merged as copies, 0 unchanged, 0 skipped; 0 embedded.\n"
     )
     assert [json.loads(fixbase(*ingest, "--json").out)["embedded"] for _ in range(2)] == [2, 0]
+
+
+def test_vectors_that_a_server_made_first_count_as_made(tmp_path, monkeypatch):
+    def after_the_server(kb, spread):
+        with KnowledgeBase.open(kb.folder) as server:
+            assert embed(server) == 1
+        return embed(kb, spread)
+
+    embed = KnowledgeBase.embed
+    monkeypatch.setenv("FIXBASE_MODEL", SMALL_MODEL)
+    monkeypatch.setattr(KnowledgeBase, "embed", after_the_server)
+    done = fixbase("ingest", write_threads(tmp_path / "in.jsonl", [thread_of(0)]), "--kb", tmp_path / "kb")
+    assert done.out == "1 added, 0 updated, 0 unchanged, 0 skipped; all embedded.\n"
 
 
 def test_bad_lines_are_named_and_the_rest_goes_in(tmp_path):

@@ -26,9 +26,17 @@ def test_a_typing_error_removes_nothing(kb):
 
 def test_ingest_reads_back_what_export_prints(tmp_path):
     (tmp_path / "export.jsonl").write_text(fixbase("export").out)
-    assert fixbase("ingest", tmp_path / "export.jsonl", "--no-embed", "--kb", tmp_path / "other").err == ""
+    assert fixbase("ingest", tmp_path / "export.jsonl", "--no-embed", "--kb", tmp_path / "other").out.endswith(
+        "0 skipped; 0 embedded.\n"
+    )
     for command in (["stats", "--json"], ["show", "plant:0", "--json"], ["export", "--collection", "internal"]):
         assert fixbase(*command, "--kb", tmp_path / "other") == fixbase(*command)
+
+
+def test_a_knowledge_base_that_was_not_there_is_said_to_be_new(tmp_path):
+    first, second = (fixbase("stats", "--json", "--kb", tmp_path / "typo") for _ in range(2))
+    assert (first.status, json.loads(first.out)["records"]) == (0, 0)
+    assert (first.err, second.err) == (f"Created a new, empty knowledge base at {tmp_path / 'typo'}.\n", "")
 
 
 def test_stats_for_people():
