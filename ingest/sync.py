@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fixbase.ingest.connectors import Checkpoint, Event, Removed, Run, connector_for
-from fixbase.ingest.connectors.http import Paused, checked_address
+from fixbase.ingest.connectors import BUILT_IN, Checkpoint, Event, Removed, Run, connector_for
+from fixbase.ingest.connectors.http import STOPPED, Paused, checked_address
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.pipeline import IngestReport, ingest_threads
 from fixbase.ingest.threads import ReadItem, Thread
@@ -16,9 +16,8 @@ from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncE
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import logger
 from fixbase.kb.records import DEFAULT_COLLECTION
+from fixbase.kb.redaction import redact
 from fixbase.kb.sources import Source
-
-__all__ = ["SyncResult", "add_source", "remove_source", "run_due_syncs", "sync_source"]
 
 MIN_INTERVAL_SECONDS = 60
 _THREADS_A_COMMIT = 25
@@ -63,6 +62,9 @@ def add_source(
     if every_seconds is not None and every_seconds < MIN_INTERVAL_SECONDS:
         raise InputError("A source can be synced once a minute at most. Give a longer --every, such as 6h.")
     checked = connector.check(target, given)
+    stored = [checked.address, *(f"{option}={value}" for option, value in given.items())]
+    if kind not in BUILT_IN and any(redact(text) != text for text in stored):  # those check their own
+        raise InputError("The target or an option holds a secret, which would be stored. Name it with --token-env.")
     source = Source(
         name=name or checked.name,
         kind=kind,
@@ -133,7 +135,7 @@ def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event) -> SyncResul
         if not (run.stored_ids or result.report.read):
             raise SyncError(_why_nothing(source, result.report))
     except FixbaseError as error:
-        result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", str(error)
+        result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", redact(str(error))
     except Exception as error:  # a strange reply, or a plugin's fault, must not stop the other sources
         logger.debug("The sync of %s failed", source.name, exc_info=True)
         result.outcome = "failed"
@@ -168,7 +170,7 @@ def _for_pipeline(
             else:
                 yield event
             if run.stop.is_set():
-                raise Paused("The sync was stopped. The next one carries on from here.")
+                raise Paused(STOPPED)
     except Exception:
         if latest:
             yield latest

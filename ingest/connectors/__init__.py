@@ -8,7 +8,7 @@ from fixbase.ingest.connectors.contract import Connector, Event, Removed, Run, T
 from fixbase.ingest.pipeline import Checkpoint
 from fixbase.kb.exceptions import InputError
 
-__all__ = ["Checkpoint", "Connector", "Event", "Removed", "Run", "Target", "connector_for"]
+__all__ = ["BUILT_IN", "Checkpoint", "Connector", "Event", "Removed", "Run", "Target", "connector_for"]
 
 ENTRY_POINT_GROUP = "fixbase.connectors"
 BUILT_IN = ("discourse", "folder", "github", "stackexchange")

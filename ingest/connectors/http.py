@@ -21,6 +21,7 @@ from fixbase.ingest.inputs import printable
 from fixbase.ingest.limits import MIB, in_mib
 from fixbase.ingest.readers.service_json import as_list, as_object, as_text
 from fixbase.kb.exceptions import InputError, SyncError
+from fixbase.kb.progress import logger
 
 ATTEMPTS = 5
 MAX_REDIRECTS = 5
@@ -28,9 +29,9 @@ MAX_REPLY_BYTES = 32 * MIB
 MAX_REPLY_SECONDS = 180
 MAX_WAIT_SECONDS = 300
 TIMEOUT_SECONDS = 30
+STOPPED = "The sync was stopped. The next one carries on from here."
 
 _HTTP_LOGS = ("httpx", "httpcore.http11")
-_log = logging.getLogger("fixbase")
 
 
 class Paused(SyncError):
@@ -135,9 +136,9 @@ class Http:
             until = datetime.fromtimestamp(time.time() + min(seconds, 10**7), UTC).strftime("%Y-%m-%d %H:%M UTC")
             raise Paused(f"{self._base.host} allows no more requests until {until}. Sync again then to carry on.")
         if seconds >= 15:
-            _log.warning("Waiting %d s for the rate limit of %s.", seconds, self._base.host)
+            logger.warning("Waiting %d s for the rate limit of %s.", seconds, self._base.host)
         if self._stop.is_set() or (seconds > 0 and self._stop.wait(seconds)):
-            raise Paused("The sync was stopped. The next one carries on from here.")
+            raise Paused(STOPPED)
 
     def shown(self, text: object) -> str:
         """A service's words, fit to print and store."""

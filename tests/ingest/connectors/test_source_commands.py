@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from fixbase.api.cli import sources
 from fixbase.kb.exceptions import InputError, NotFoundError, SyncError
+from tests.examples import fake_token
 from tests.ingest.connectors.stand_ins import Response
 
 PLUGIN = """
@@ -84,6 +85,8 @@ def test_a_connector_from_another_package(fixbase, kb, tmp_path, monkeypatch):
     (metadata / "METADATA").write_text("Name: ticket-plugin\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[fixbase.connectors]\ntickets = ticket_plugin\n")
     monkeypatch.syspath_prepend(tmp_path)
+    refused = fixbase("source", "add", "tickets", "desk", "--option", f"board={fake_token()}").exception
+    assert "--token-env" in str(refused) and kb.sources.all() == []
     fixbase("source", "add", "tickets", "desk", "--option", "board=ops")
     fixbase("sync")
     fixbase("sync")
