@@ -15,8 +15,8 @@ from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import Editor, Visit
 from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
-from fixbase.api.portal.prose import fenced
 from fixbase.ingest import ids, loose_fields
+from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.threads import Answer, Thread, explain
 from fixbase.kb.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
