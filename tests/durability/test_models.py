@@ -5,6 +5,7 @@ import socketserver
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
@@ -13,7 +14,21 @@ from fixbase.kb.embedding.catalogue import find_model
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
 from tests.durability.material import COMMAND, eventually, fixbase, opened, put
-from tests.serving import free_port
+from tests.serving import free_port, serving
+
+# Python runs this at the start of each process. It sees what ignores a proxy too, and lets nothing but loopback out.
+WATCH = """
+import os, sys
+
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo", "socket.gethostbyname"):
+        with open(os.environ["SEEN"], "a") as seen:
+            print(event, arguments, file=seen)
+        if "127.0.0.1" not in str(arguments[1] if event in ("socket.connect", "socket.sendto") else arguments[0]):
+            raise OSError("there is no network in this test")
+
+sys.addaudithook(watch)
+"""
 
 
 def run(environment, *arguments):
@@ -71,16 +86,23 @@ def test_a_change_of_model_leaves_no_gap_in_service(tmp_path):
 
 
 def test_nothing_touches_the_network_once_the_model_is_cached(listener, file, tmp_path):
-    find_model(SMALL_MODEL, None, Settings.load(), Progress())
-    environment = network_at(listener.server_address[1], FIXBASE_MODEL=SMALL_MODEL, FIXBASE_KB=tmp_path / "kb")
+    find_model(DEFAULT_MODEL, None, Settings.load(), Progress())
+    seen, folder = tmp_path / "seen", tmp_path / "kb"
+    seen.touch()
+    (tmp_path / "sitecustomize.py").write_text(WATCH)
+    environment = network_at(listener.server_address[1], FIXBASE_KB=folder, PYTHONPATH=tmp_path, SEEN=seen)
     assert run(environment, "ingest", file).stdout.endswith("2 embedded.\n")
     assert "plant:1" in run(environment, "search", error_of(1), "--json").stdout
-    assert run(environment, "model", "save", tmp_path / "saved").returncode == 0
-    assert listener.seen == []
+    assert [run(environment, *it).returncode for it in (["doctor"], ["model", "save", tmp_path / "saved"])] == [0, 0]
+    with patch.dict(os.environ, environment, clear=True), serving(folder, model=True) as server:
+        assert server.client.post("/v1/records", json=thread_of(2)).is_success
+        eventually(lambda: server.client.get("/v1/stats").json()["embedded"] == 3)
+        assert "plant mend 2" in server.client.get("/", params={"q": error_of(2)}).text
+    assert (listener.seen, seen.read_text()) == ([], "")
 
     uncached = {"HF_HOME": str(tmp_path / "hub"), "FIXBASE_CACHE": str(tmp_path / "cache")}
     run(environment | uncached, "reindex")
-    assert listener.seen, "a download would have been noticed"
+    assert listener.seen and seen.read_text(), "a download would have been noticed"
 
 
 def test_without_a_network_it_goes_by_words_until_it_is_given_a_saved_model(file, tmp_path):

@@ -4,13 +4,15 @@ Each is a backup of `furnish`, embedded with the default model, whose key is mad
 """
 
 import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from bench.kill_points import error_of
 from fixbase.kb.store.schema import HEAD
-from tests.durability.material import first_hit, opened, put
+from tests.durability.material import first_hit, fixbase, opened, put
 
 STORED = Path(__file__).with_name("stored")
 
@@ -42,3 +44,20 @@ def test_it_opens_with_all_that_it_held(stored, name, tmp_path):
         kb.curation.undo(kb.curation.history()[0].id, actor="ada")
         assert kb.get("plant:3").id == "plant:3"
         assert (put(kb, 0, 5).added, kb.check()) == (1, [])
+
+
+@pytest.mark.parametrize("journal", ["WAL", "DELETE"])
+def test_no_command_touches_the_database_of_a_newer_release(tmp_path, journal):
+    database, backup = tmp_path / "fixbase.db", tmp_path / "backup.db"
+    for path in (database, backup):
+        path.write_bytes(gzip.decompress((STORED / f"{HEAD}.db.gz").read_bytes()))
+    with closing(sqlite3.connect(database, isolation_level=None)) as connection:
+        connection.execute(f"PRAGMA journal_mode = {journal}")
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = database.read_bytes()
+    reading = [("search", "x"), ("stats",), ("export",), ("check",), ("doctor",), ("backup", tmp_path / "new.db")]
+    writing = [("ingest", "--starter"), ("reindex",), ("key", "create", "ada"), ("restore", backup, "--replace")]
+    for command in reading + writing:
+        done = fixbase(*command, "--kb", tmp_path)
+        assert (done.status, "Upgrade fixbase" in done.err + done.out) == (2, True), command
+    assert (database.read_bytes() == before, sorted(tmp_path.glob("*.db*"))) == (True, [backup, database])

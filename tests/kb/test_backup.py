@@ -4,9 +4,11 @@ import threading
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
 from bench.kill_points import SMALL_MODEL, contents, error_of, thread_of
 from fixbase.kb.exceptions import InputError, StoreError
+from fixbase.kb.store.tables import Table
 from tests.durability.material import eventually, first_hit, furnish, opened, put
 
 
@@ -17,12 +19,26 @@ def backup(kb, tmp_path):
     return tmp_path / "backup.db"
 
 
+def tables_of(kb):
+    """All but the identity, which a restore renews so that the indexes are rebuilt."""
+    with kb.database.read() as session:
+        return {
+            name: session.connection().execute(select(*(it for it in table.c if it.name != "identity"))).all()
+            for name, table in Table.metadata.tables.items()
+        }
+
+
 def test_everything_comes_back(tmp_path):
     with opened(tmp_path / "a", SMALL_MODEL) as kb, opened(tmp_path / "b", SMALL_MODEL) as other:
         key = furnish(kb)
         kb.embed()
+        kb.gaps.note("a question", kb.search("a question"))
+        kb.gaps.save()
+        kb.leases.first_time("an event")
         kb.backup(tmp_path / "backup.db")
         other.restore(tmp_path / "backup.db")
+        assert [name for name, rows in tables_of(kb).items() if not rows] == [], "every table is put to the test"
+        assert tables_of(other) == tables_of(kb)
         assert contents(other) == contents(kb)
         assert other.keys.authenticate(key).role == "editor"
         assert other.feedback.support([error_of(1)]) == kb.feedback.support([error_of(1)]) != {}

@@ -1,10 +1,12 @@
 """`fixbase serve` and `fixbase key` as processes."""
 
 import json
+import select
 import socket
 import subprocess
 import sys
 import time
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 from tests.examples import QUOTA, QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
@@ -62,6 +64,28 @@ def test_sigterm_lets_a_request_finish_and_saves_the_gaps(kb):
         assert reply.startswith(b"HTTP/1.1 200") and QUOTA["id"].encode() in reply
         assert server.process.wait(60) == 0
     assert [gap.signature for gap in kb.gaps.open()] == [UNKNOWN_ERROR]
+
+
+def test_healthz_answers_while_writes_hold_every_thread_and_uploads_are_shed(kb):
+    def sent(path, body, content_type):
+        connection = HTTPConnection("127.0.0.1", urlsplit(server.url).port, timeout=60)
+        connection.request("POST", path, body, {"Content-Type": content_type})
+        return connection
+
+    upload = (
+        '--b\r\nContent-Disposition: form-data; name="file"; filename="a.jsonl"\r\n\r\n{"title": "x%d"}\r\n--b--\r\n'
+    )
+    with serving(fill(kb).folder) as server:
+        with kb.database.write():  # as a long restore would
+            uploads = [sent("/v1/uploads", upload % number, "multipart/form-data; boundary=b") for number in range(8)]
+            assert select.select([each.sock for each in uploads], [], [], 60)[0], "one is refused without waiting"
+            writes = [sent("/v1/gaps/dismiss", '{"signature": "x"}', "application/json") for _ in range(60)]
+            assert server.client.post("/v1/search", content=QUOTA_ERROR, timeout=30).json()["verdict"] == "match"
+            assert [server.client.get(path, timeout=30).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+        assert {each.getresponse().status for each in uploads} == {200, 503}
+        assert {each.getresponse().status for each in writes} == {204}
+    for connection in uploads + writes:
+        connection.close()
 
 
 def test_it_says_why_it_will_not_listen(kb):
