@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, text, update
+from sqlalchemy import update
 
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.filters import Collections
@@ -15,7 +15,7 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import find_row, record_of
 from fixbase.kb.store.tables import VoteRow
 
-_VOTES = text("SELECT * FROM votes WHERE signature IN :signatures").bindparams(bindparam("signatures", expanding=True))
+_VOTES = "SELECT signature, record_key, voter, helped FROM votes WHERE signature IN ({})"
 
 
 class Feedback:
@@ -50,9 +50,9 @@ class Feedback:
     def support(self, errors: Sequence[str]) -> dict[tuple[int, int], int]:
         """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did."""
         positions = {digest(signature(error)): index for index, error in reversed(list(enumerate(errors)))}
-        votes = self._database.rows(_VOTES, signatures=list(positions)) if positions else []
+        votes = self._database.rows(_VOTES, list(positions)) if positions else []
         people: dict[tuple[int, int], dict[str, bool]] = {}
-        for vote in votes:
-            voters = people.setdefault((positions[vote.signature], vote.record_key), {})
-            voters[vote.voter] = voters.get(vote.voter, False) or vote.helped
+        for voted_on, record_key, voter, helped in votes:
+            voters = people.setdefault((positions[voted_on], record_key), {})
+            voters[voter] = voters.get(voter, False) or helped
         return {pair: sum(1 if helped else -1 for helped in voters.values()) for pair, voters in people.items()}

@@ -60,9 +60,7 @@ class Keys:
 
     def exist(self) -> bool:
         """Revoked keys count: revoking the last one must not open the door."""
-        # A server with no key asks this on every request, and a session would triple the cost.
-        with self._database.translated_errors(), self._database.engine.connect() as connection:
-            return connection.exec_driver_sql("SELECT 1 FROM keys LIMIT 1").first() is not None
+        return bool(self._database.rows("SELECT 1 FROM keys LIMIT 1"))
 
     def authenticate(self, token: str) -> Key | None:
         return self.by_digest(_digest(token))

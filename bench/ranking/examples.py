@@ -4,7 +4,7 @@ import gzip
 import json
 import random
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,11 +14,12 @@ from fixbase.ingest.threads import Thread
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.search.engine import worth_searching
-from fixbase.kb.search.questions import questions_in
+from fixbase.kb.search.questions import Question, questions_in
 from fixbase.kb.search.scoring import Evidence
 
 _DESCRIBED = Path(__file__).with_name("described.tsv")
 _TINY = 4
+_LONGER_LIST = 28
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Example:
     right_keys: set[int]  # empty if it holds no answer
     with_vectors: list[Evidence]
     words_only: list[Evidence]
+    longer_lists: Sequence[
+        list[Evidence]
+    ] = ()  # for fitting the order, which also learns from what a search passes over
 
     def without_its_answer(self) -> "Example":
         def without(found: list[Evidence]) -> list[Evidence]:
@@ -119,11 +123,17 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
 def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iterator[Example]:
     vectors = kb.upkeep.for_search()
     words = kb.upkeep.words.view(Filters())
-    for query in queries:
-        questions = worth_searching(questions_in(query.text))
-        inquiries = kb.engine.inquire(questions, words)
+
+    def evidence(questions: list[Question], limit: int) -> tuple[list[Evidence], list[Evidence]]:
+        inquiries = kb.engine.inquire(questions, words, limit=limit)
         words_only = [inquiry.evidence() for inquiry in inquiries]
         with_vectors = [inquiries[0].evidence(vectors), *words_only[1:]]
-        for comparison in (each for evidence in [*words_only, with_vectors[0]] for each in evidence.comparisons):
+        for comparison in (each for found in [*words_only, with_vectors[0]] for each in found.comparisons):
             comparison.candidate.profile = comparison.candidate.profile._replace(problem="", fix="", messages=[])
-        yield Example(query, setting, set(kb.records.keys_of(sorted(query.relevant))), with_vectors, words_only)
+        return with_vectors, words_only
+
+    for query in queries:
+        questions = worth_searching(questions_in(query.text))
+        right_keys = set(kb.records.keys_of(sorted(query.relevant)))
+        longer_lists = evidence(questions, _LONGER_LIST) if right_keys and setting != "tiny" else ()
+        yield Example(query, setting, right_keys, *evidence(questions, 1), longer_lists)

@@ -60,12 +60,11 @@ def fit(examples: Sequence[Example], without: Collection[str] = ()) -> Ranker:
 def _fit_order(examples: Sequence[Example], unused: set[str]) -> dict[str, dict[str, float]]:
     lists = defaultdict(list)
     for example in examples:
-        if example.setting in ("bench", "starter") and example.right_keys:
-            for found in (example.with_vectors, example.words_only):
-                rows = order_features(found)
-                right = [comparison.candidate.key in example.right_keys for _, comparison, _ in rows]
-                if any(right):
-                    lists[order_head(found)].append(([row[2] for row in rows], right, _weight(example)))
+        for found in example.longer_lists:
+            rows = order_features(found)
+            right = [comparison.candidate.key in example.right_keys for _, comparison, _ in rows]
+            if any(right):
+                lists[order_head(found)].append(([row[2] for row in rows], right, _weight(example)))
     return {head: _softmax_fit(theirs, unused) for head, theirs in lists.items()}
 
 

@@ -38,7 +38,8 @@ def cross_validate(examples: Sequence[Example], without: Collection[str] = ()) -
         for example in examples:
             if _fold(example) == fold:
                 by_words = rank(example.words_only, ranker, {})
-                final = by_words if is_decisive(by_words) else rank(example.with_vectors, ranker, {})
+                is_settled = is_decisive(example.words_only, by_words)
+                final = by_words if is_settled else rank(example.with_vectors, ranker, {})
                 with_vectors.append(Outcome(example, final[:5]))
                 words_only.append(Outcome(example, by_words[:5]))
     return with_vectors, words_only

@@ -29,15 +29,16 @@ class WordView:
     def frequency(self, field: str, term: str) -> int:
         return self._searcher.doc_freq(field, term)
 
-    def best(self, terms: Iterable[WeightedTerm], limit: int, among: Sequence[int] | None = None) -> dict[int, float]:
+    def best(self, terms: Iterable[WeightedTerm], limit: int) -> dict[int, float]:
         """Record keys with their BM25 scores, best first."""
         query = Query.boolean_query([(Occur.Should, _term_query(*term)) for term in terms])
-        required = self._required if among is None else [(Occur.Must, _keys_query(among))]
-        return self._run(Query.boolean_query([(Occur.Must, query), *required]) if required else query, limit)
+        if self._required:
+            query = Query.boolean_query([(Occur.Must, query), *self._required])
+        return self._run(query, limit)
 
     def allowed(self, keys: Sequence[int] | None = None) -> list[int]:
         """Those of the keys, or of all, that are indexed and pass the filters."""
-        wanted = Query.all_query() if keys is None else _keys_query(keys)
+        wanted = Query.all_query() if keys is None else Query.term_set_query(SCHEMA, "key", keys)
         limit = self.size if keys is None else len(keys)
         return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
 
@@ -51,7 +52,7 @@ class WordView:
         return list(zip(self._numbers("key", addresses), self._numbers("changed", addresses), strict=True))
 
     def _run(self, query: Query, limit: int) -> dict[int, float]:
-        hits = self._searcher.search(query, max(limit, 1), count=False).hits
+        hits = self._searcher.search(query, limit, count=False).hits if limit else []
         addresses = [address for _, address in hits]
         keys = self._numbers("key", addresses)
         self._addresses.update(zip(keys, addresses, strict=True))
@@ -64,7 +65,3 @@ class WordView:
 def _term_query(field: str, term: str, weight: float) -> Query:
     query = Query.term_query(SCHEMA, field, term, "freq")
     return query if weight == 1 else Query.boost_query(query, weight)
-
-
-def _keys_query(keys: Sequence[int]) -> Query:
-    return Query.const_score_query(Query.term_set_query(SCHEMA, "key", keys), 0)

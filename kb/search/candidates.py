@@ -1,7 +1,8 @@
 """Gathers the records worth comparing with a question, from words and from vectors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,27 +19,48 @@ _CONTEXT_TERMS = 16
 _PAIRS = 20
 _CONTEXT_WEIGHT = 0.5
 _OVERFETCH = 10
+_SCORED = 64  # records that each word search scores; the rest count as half of the last
+_PROMISE = {"body": 0.6, "error": 0.4}
+_PROMISING_WITHIN = 0.4
+_LEADERS = 2  # of each search, compared whatever the other says
 
 
 @dataclass
 class Candidate:
     key: int
     profile: Profile
-    scores: dict[str, float] = field(default_factory=dict)  # by search, as a share of that search's best
+    scores: dict[str, float]  # by search, as a share of that search's best
+
+
+class _Shares(dict[int, float]):
+    """One search's scores as shares of its best, best first."""
+
+    def __init__(self, scores: dict[int, float]) -> None:
+        best = max(scores.values())
+        super().__init__({key: score / best for key, score in scores.items()})
+        self._unscored = min(self.values()) / 2 if len(scores) == _SCORED else 0.0
+
+    def __missing__(self, key: int) -> float:
+        return self._unscored
 
 
 class Gatherer:
     def __init__(self, question: Question, words: WordView, weights: TermWeights) -> None:
         self._words, self._weights = words, weights
-        self._searches = self._word_searches(question)
-        self._best: dict[str, float] = {}
+        found = {name: words.best(terms, _SCORED) for name, terms in self._word_searches(question).items()}
+        self._searches = {name: _Shares(scores) for name, scores in found.items() if scores}
         self.candidates: dict[int, Candidate] = {}
 
-    def by_words(self, depth: int, more_keys: Sequence[int]) -> None:
-        found = {name: self._words.best(terms, depth) for name, terms in self._searches.items()}
-        self._best = {name: max(scores.values(), default=0.0) for name, scores in found.items()}
-        keys = [key for scores in found.values() for key in scores]
-        self._add([*keys, *(self._words.allowed(more_keys) if more_keys else [])], found)
+    def by_words(self, fewest: int, most: int, more_keys: Sequence[int]) -> None:
+        """Comparing is the costly step, so past the `fewest` it is spent only on close rivals of the best."""
+        promise = dict.fromkeys((key for shares in self._searches.values() for key in islice(shares, most)), 0.0)
+        for name, shares in self._searches.items():
+            for key in promise:
+                promise[key] += _PROMISE[name] * shares[key]
+        ranked = sorted(promise, key=promise.__getitem__, reverse=True)
+        rivals = [key for key in ranked[fewest:most] if promise[key] >= promise[ranked[0]] - _PROMISING_WITHIN]
+        leaders = [key for shares in self._searches.values() for key in islice(shares, _LEADERS)]
+        self._add([*ranked[:fewest], *rivals, *leaders, *self._words.allowed(more_keys)])
 
     def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32], depth: int) -> dict[int, float]:
         """Returns the cosine of each candidate that has a vector."""
@@ -47,18 +69,14 @@ class Gatherer:
         if self._words.is_filtered and len(allowed) < min(len(nearest), depth // 2):
             among = self._words.allowed()
             nearest, allowed = vectors.nearest(query, 2 * depth, among), set(among)
-        self._add([key for key in nearest if key in allowed][:depth], {})
+        self._add([key for key in nearest if key in allowed][:depth])
         return vectors.similarities(query, list(self.candidates))
 
-    def _add(self, keys: list[int], scored: dict[str, dict[int, float]]) -> None:
-        new = [key for key in dict.fromkeys(keys) if key not in self.candidates]
-        self.candidates.update((key, Candidate(key, self._words.profile(key))) for key in new)
-        for name, terms in self._searches.items():
-            scores = scored.get(name, {})
-            if self._best[name] and (unscored := [key for key in new if key not in scores]):
-                scores = scores | self._words.best(terms, len(unscored), among=unscored)
-            for key, score in scores.items():
-                self.candidates[key].scores[name] = score / self._best[name]
+    def _add(self, keys: list[int]) -> None:
+        for key in keys:
+            if key not in self.candidates:
+                scores = {name: shares[key] for name, shares in self._searches.items()}
+                self.candidates[key] = Candidate(key, self._words.profile(key), scores)
 
     def _word_searches(self, question: Question) -> dict[str, list[WeightedTerm]]:
         """Common terms cost the most and tell the least, so only the rarest are looked up."""

@@ -9,7 +9,7 @@ from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.search.candidates import Gatherer
 from fixbase.kb.search.comparing import Comparer, Comparison
-from fixbase.kb.search.explaining import explain
+from fixbase.kb.search.explaining import Explainer
 from fixbase.kb.search.questions import Question
 from fixbase.kb.search.reply import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
 from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
@@ -18,7 +18,7 @@ from fixbase.kb.settings import DEFAULT_MODEL
 from fixbase.kb.store.reading import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
-_DEPTH, _LATER_DEPTH = 16, 4  # candidates from each word search, for the likeliest failure and for the others
+_COMPARED, _LATER_COMPARED = (5, 16), (2, 4)  # fewest and most, for the likeliest failure and for the others
 _NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 12, 32
 _REWEIGH_AFTER_GROWTH = 0.05
 
@@ -53,13 +53,15 @@ class Engine:
     ) -> SearchReply:
         searched = worth_searching(questions) if words.size else []
         support = self._feedback.support([question.text for question in searched])
-        inquiries = self.inquire(searched, words, support, max(_DEPTH, limit))
+        inquiries = self.inquire(searched, words, support, limit)
         found = [inquiry.evidence() for inquiry in inquiries]
         scored = rank(found, learned_ranker(), support) if found else []
-        if found and vectors and not is_decisive(scored):
+        if found and vectors and not is_decisive(found, scored):
             scored = rank([inquiries[0].evidence(vectors), *found[1:]], learned_ranker(), support)
         scored = _each_failure_answered(scored, limit)
         records = self._records.by_keys([row.comparison.candidate.key for row in scored])
+        weights = self._weights_for(words)
+        explainers = {number: Explainer(questions[number], weights) for number in {row.question for row in scored}}
         results = []
         for row in scored:
             # The store has the last word: the index may not have heard of a deletion yet.
@@ -67,11 +69,11 @@ class Engine:
                 question = questions[row.question]
                 results.append(
                     Result.model_construct(
-                        **dict(record),
+                        **vars(record),
                         confidence=round(row.confidence, 3),
                         verdict=row.verdict,
                         matched_error=question.text if question.is_error else None,
-                        why=explain(question, record, row.comparison.error_position, self._weights_for(words)),
+                        why=explainers[row.question].explain(record, row.comparison.error_position),
                     )
                 )
         return SearchReply(verdict=_verdict(results), errors=_errors(questions, scored), results=results)
@@ -81,12 +83,13 @@ class Engine:
         questions: Sequence[Question],
         words: WordView,
         voted_on: Collection[tuple[int, int]] = (),
-        depth: int = _DEPTH,
+        limit: int = 1,
     ) -> list[Inquiry]:
         weights, inquiries = self._weights_for(words), []
         for number, question in enumerate(questions):
             gatherer = Gatherer(question, words, weights)
-            gatherer.by_words(_LATER_DEPTH if number else depth, [key for asked, key in voted_on if asked == number])
+            fewest, most = _LATER_COMPARED if number else (max(count, limit) for count in _COMPARED)
+            gatherer.by_words(fewest, most, [key for asked, key in voted_on if asked == number])
             inquiries.append(Inquiry(question, gatherer, Comparer(question, weights)))
         return inquiries
 

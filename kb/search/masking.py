@@ -32,7 +32,11 @@ _PLACE = (
 _COUNTED = (
     r"\b(?P<counted>(?:line|column|col|char|position|pid|process|offset|byte|Zeile|ligne|línea|строка) )#?\d{1,10}\b"
 )
-_VOLATILE = re.compile("|".join([_URL, _ID, _TIME, _HOST, _PATH, _PLACE, _COUNTED]), re.IGNORECASE | re.ASCII)
+# Most places are inside a word or start a plain one. Ruling those out first saves a quarter of the time.
+_WORTH_TRYING = r"(?![\s,;'\"`])(?:(?<!\w)|(?!\w))(?![a-z]{1,60}+[\s,](?!#?\d))"
+_VOLATILE = re.compile(
+    f"{_WORTH_TRYING}(?:{'|'.join([_URL, _ID, _TIME, _HOST, _PATH, _PLACE, _COUNTED])})", re.IGNORECASE | re.ASCII
+)
 PLACEHOLDER = re.compile(r"<(?:url|id|time|host|path|n)>")
 
 

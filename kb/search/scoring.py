@@ -100,9 +100,14 @@ def ordered(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
     return rows
 
 
-def is_decisive(best_first: Sequence[Scored]) -> bool:
-    """Whether the words have settled it, so that the model need not run."""
-    return bool(best_first) and best_first[0].confidence >= _DECISIVE and "closeness" in best_first[0].features
+def is_decisive(found: Sequence[Evidence], best_first: Sequence[Scored]) -> bool:
+    """Whether the model need not run: the words are sure, or they found the message, whose siblings it cannot part."""
+    if not best_first or "closeness" not in (features := best_first[0].features):
+        return False
+    is_printed_in_english = found[0].is_error and not features["translated"]
+    return best_first[0].confidence >= _DECISIVE or (
+        is_printed_in_english and features["closeness"] >= _SIBLING_CLOSENESS
+    )
 
 
 def _ambiguity(row: Scored, leaders: Sequence[Scored]) -> float:

@@ -36,6 +36,10 @@ def terms(text: str, *, symbols: bool = False) -> list[str]:
     return list(map(_STEMS.__getitem__, words(text.lower(), symbols=symbols)))
 
 
+def term_of(word: str) -> str:
+    return _STEMS[word.lower()]
+
+
 def words(text: str, *, symbols: bool = False) -> list[str]:
     """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
     if not text.isascii():

@@ -4,11 +4,11 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import URL, Engine, TextClause, event, exc, make_url
+from sqlalchemy import URL, Engine, event, exc, make_url
 from sqlmodel import Session, col, create_engine, select
 
 from fixbase.kb.exceptions import InputError, StoreError
@@ -100,13 +100,18 @@ class Database:
         return cls(engine)
 
     def position(self) -> Position:
-        with self.translated_errors(), self.engine.connect() as connection:
-            return Position(*connection.exec_driver_sql(_POSITION).one())
+        return Position(*self.rows(_POSITION)[0])
 
-    def rows(self, statement: TextClause, **values: Any) -> Sequence[Any]:
-        """For the statements that every search runs, where a session would cost more than the query."""
-        with self.translated_errors(), self.engine.connect() as connection:
-            return connection.execute(statement, values).all()
+    def rows(self, statement: str, values: Sequence[str | int] = ()) -> Sequence[Any]:
+        """For the statements that every search runs, where SQLAlchemy would cost more than the query.
+
+        `{}` in the statement stands for the placeholders of all the values.
+        """
+        placeholders = ", ".join(["?" if self.is_sqlite else "%s"] * len(values))
+        with self.translated_errors(), closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(statement.format(placeholders), values)
+            return cursor.fetchall()
 
     def problems(self) -> list[str]:
         if not self.is_sqlite:
@@ -148,7 +153,7 @@ class Database:
     def translated_errors(self) -> Iterator[None]:
         try:
             yield
-        except (exc.DBAPIError, exc.TimeoutError, zlib.error) as error:
+        except (exc.DBAPIError, exc.TimeoutError, self.engine.dialect.loaded_dbapi.Error, zlib.error) as error:
             raise self._explained(getattr(error, "orig", error)) from error
 
     def _explained(self, error: Exception) -> StoreError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, bindparam, func, text, true
+from sqlalchemy import ColumnElement, func, true
 from sqlmodel import Session, col, select
 
 from fixbase.kb.edits import Edits
@@ -18,9 +18,7 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import LabelRow, RecordRow, ThreadRow
 
 _EXPORT_PAGE = 200
-_DOCUMENTS = text("SELECT key, document FROM records WHERE live AND key IN :keys").bindparams(
-    bindparam("keys", expanding=True)
-)
+_DOCUMENTS = "SELECT key, document FROM records WHERE live AND key IN ({})"
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class Records:
 
     def by_keys(self, keys: Sequence[int]) -> dict[int, Record]:
         with self._database.translated_errors():
-            rows = [row for some in chunks(keys) for row in self._database.rows(_DOCUMENTS, keys=some)]
+            rows = [row for some in chunks(keys) for row in self._database.rows(_DOCUMENTS, some)]
             return {key: unpack_record(document) for key, document in rows}
 
     def page(self, filters: Filters, cursor: str | None = None, limit: int = 50) -> Page:
