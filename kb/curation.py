@@ -1,5 +1,6 @@
 """People's changes to records, each with a line of history and a way back."""
 
+import re
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from fixbase.kb.store.tables import ChangeRow, RecordRow
 
 MAX_EDITS_CHARACTERS = 2_000_000
 _ADDED = "added"
+_EMPHASIS_AND_ESCAPES = re.compile(r"\*\*([^*\n]{1,200}+)\*\*|\\(?=[_*-])")
 
 
 class Change(BaseModel):
@@ -146,12 +148,20 @@ class Curation:
 
 def _cleaned(value: Any) -> Any:
     if isinstance(value, str):
-        return redact(storable(value)).replace("\r\n", "\n")
+        return _without_secrets(storable(value).replace("\r\n", "\n"))
     if isinstance(value, list):
         return [_cleaned(item) for item in value]
     if isinstance(value, dict):
         return {storable(name): _cleaned(item) for name, item in value.items()}
     return value
+
+
+def _without_secrets(markdown: str) -> str:
+    """Markup can part a secret from its name, as in `**Password:** x`. Only a line where it does loses its markup."""
+    written = redact(markdown)
+    shown = _EMPHASIS_AND_ESCAPES.sub(r"\1", written)
+    versions = zip(written.split("\n"), shown.split("\n"), redact(shown).split("\n"), strict=True)
+    return "\n".join(line if before == after else after for line, before, after in versions)
 
 
 def _apply(edit: RecordEdit, record: Record, edits: Edits, actor: str) -> list[str]:

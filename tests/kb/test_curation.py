@@ -5,6 +5,7 @@ from fixbase.ingest.threads import Thread
 from fixbase.kb.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
 from tests.examples import LOCK, PRIVATE, QUOTA, QUOTA_ERROR, fake_token, fill
+from tests.team import PASSWORD
 
 
 def undo_latest(kb):
@@ -70,6 +71,13 @@ def test_nothing_merges_into_itself_or_across_collections(kb):
     with pytest.raises(NotFoundError):
         kb.curation.merge(PRIVATE["id"], LOCK["id"], actor="ada")
     assert kb.curation.history() == []
+
+
+def test_markup_hides_no_secret_in_an_edit(kb):
+    harmless = "**Password:** `<your-password>`, in **my\\_settings**"
+    fix = f"{harmless}\n**Password:** {PASSWORD}\nghp\\_{fake_token()[4:]}"
+    record = fill(kb).curation.edit(QUOTA["id"], RecordEdit(add_solution=fix), actor="ada")
+    assert record.solutions[0].text == f"{harmless}\nPassword: [REDACTED]\n[REDACTED]"
 
 
 def test_secrets_in_an_edit_are_redacted(kb):
