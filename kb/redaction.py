@@ -16,7 +16,8 @@ _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.").encode()
 _RUNS = bytes(ord("x") if byte in _TOKEN_CHARACTERS else ord(" ") for byte in range(256))
 _SHORTEST_TOKEN = b"x" * 20
 _VENDOR_TOKEN = re.compile(
-    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[0-9]m))(?:
+    r"""(?<![a-lopqsu-zG-Z])   # implied by the next line, and quicker at ruling out the middle of a word
+    (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[0-9]m))(?:
         gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt|ptt|cbt|oas|sa|c)[-_][\w-]{18,}(?:\.\w+)*
       | xox[abeoprs]-[\w-]{15,} | xapp-\d-[\w-]{15,} | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])
       | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | GOCSPX-[\w-]{20,} | sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}

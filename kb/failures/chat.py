@@ -4,7 +4,7 @@ import re
 
 from fixbase.kb.failures.kinds import Kind, exception_in, is_located, kind_of
 from fixbase.kb.failures.signs import PROGRAM, READ, TELLING_STATUS
-from fixbase.kb.failures.vocabulary import ENGLISH_PHRASE
+from fixbase.kb.failures.vocabulary import english_phrase_at
 
 _PERSONAL = re.compile(
     r"""(?<![\w/.$-])(?:I(?=[ '’])|i(?=\ (?:am|have|get|got|ha|can|do|use|run|tr|want|keep|need|was)|['’]m)|[Mm]y
@@ -52,7 +52,8 @@ _REPORTS = re.compile(
     | (?:报错|提示|出现|显示|遇到|收到)了?[:：，\s]*""",
 )
 _CHAT_AFTER = re.compile(
-    r"""(?x)\s++(?:<-+|<=+|←|¯\\_).*
+    r"""(?x)(?=[\s,;，。\u3040-\u9fff])(?:   # what each of these starts with, to pass over other places quickly
+        \s++(?:<-+|<=+|←|¯\\_).*
       | (?:[,;]?\s++[-–—]*+\s*+|[，。])
         (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b
           |(?:has|can|does|could)\ (?:some|any)(?:one|body)
@@ -68,7 +69,7 @@ _CHAT_AFTER = re.compile(
           | (?:and|but|when|whenever|while|after|since|if|so|although|because|though)\ (?:[Ii]|we|my|our
           |nothing)(?=[\ '’]) | mean\?*$ | (?:help|why)[?!]+$ ).*
       | (?<=[.!?])\s++(?:I|My|We|What|Why|How|Here|Any)\b.*
-      | [，。\s]*+(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*""",
+      | [，。\s]*+(?:怎么|如何|是什么|请问|求助|这是|というエラー|と表示|が出|と出).*)""",
 )
 _QUOTED = re.compile(
     r"```(.{8,}?)```|`((?:[^`]|(?<=[ (])`[^` ]{1,80}[`'](?=[^`]*`)){8,}+)`"
@@ -106,13 +107,11 @@ def reads_as_output(line: str, kind: Kind) -> bool:
     if PROGRAM.match(line) or is_located(line):
         return True
     marked = bool(_OUTPUT_MARKS.search(line, 0, READ))
-    phrase = ENGLISH_PHRASE.search(line[:READ].lower())
-    if not phrase:
+    phrase = english_phrase_at(line[:READ].lower())
+    if phrase < 0:
         return marked or len(line) < 16 or (len(line.split()) in range(2, 6) and len(line) < 40)
     narrative = _NARRATIVE.search(line, 0, READ)
-    return not narrative or (
-        narrative.start() > phrase.start() and (marked or line[0].isupper()) and phrase.start() < 60
-    )
+    return not narrative or (narrative.start() > phrase and (marked or line[0].isupper()) and phrase < 60)
 
 
 def _speaks_first(line: str) -> bool:
@@ -219,7 +218,8 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
         asked and trimmed != line and not report and _plausible(trimmed, trimmed[:1].isupper())
     ):
         return trimmed
-    if found := _in_quotes(line) or _after_report(line, asked):
+    may_report = not person_first and (report or trimmed != line)
+    if found := _in_quotes(line) or (may_report and _after_report(line, asked)):
         return found
     exception = exception_in(line)
     if exception and exception[0].endswith(":"):

@@ -3,6 +3,8 @@
 import json
 import re
 
+from fixbase.kb.failures.signs import Sign
+
 _LEVEL_KEYS = ("level", "severity", "levelname", "lvl", "log.level", "loglevel", "@level", "@l", "s")
 _MESSAGE_KEYS = ("msg", "message", "@message", "@m", "log", "event", "textpayload", "errormessage", "summary", "title")
 _ERROR_KEYS = ("error", "err", "errors", "exception", "error.message", "error_description", "detail", "reason", "cause")
@@ -10,13 +12,14 @@ _TRACE_KEYS = ("exc_info", "stack", "stack_trace", "stacktrace", "traceback", "e
 _ERROR_LEVELS = ("err", "fatal", "crit", "panic", "severe", "emerg", "alert", "dpanic", "50", "60")
 _DEEPEST = 3
 
-_SQUEEZED = re.compile(
-    r"""Traceback\ \(most\ recent\ call\ last\):?\ *\S
-      | File\ "[^"]{1,300}",\ line\ \d+.{0,400}?\ [\w.]{1,100}(?:Error|Exception):
-      | \S\s{1,9}at\ [\w$.<>/]{1,200}\ ?\([^()]{1,300}\)\s+(?:at\ |Caused\ by)
-      | (?:Error|Exception):\ .{1,400}\sat\ [\w$.<>/]{1,200}\ ?\(\S+:\d+\)
-      | ^╷\ *│""",
-    re.VERBOSE,
+_SQUEEZED = Sign(
+    r"╷\ *│",
+    {
+        "Traceback (": r"Traceback\ \(most\ recent\ call\ last\):?\ *\S",
+        'File "': r"File\ \"[^\"]{1,300}\",\ line\ \d+.{0,400}?\ [\w.]{1,100}(?:Error|Exception):",
+        "at ": r"""\S\s{1,9}at\ [\w$.<>/]{1,200}\ ?\([^()]{1,300}\)\s+(?:at\ |Caused\ by)
+          | (?:Error|Exception):\ .{1,400}\sat\ [\w$.<>/]{1,200}\ ?\(\S+:\d+\)""",
+    },
 )
 _BREAKS = re.compile(
     r"""\s(?=File\ "[^"]{1,300}",\ line\ \d|Traceback\ \(most|During\ handling\ of|The\ above\ exception
@@ -74,7 +77,7 @@ def unfolded(line: str) -> list[str] | None:
         and "=> {" not in line
     ):
         return line.replace("\\r", "").replace("\\n", "\n").replace("\\t", "\t").replace('\\"', '"').split("\n")
-    if not _SQUEEZED.search(line, 0, 2000):
+    if not _SQUEEZED.shows_in(line[:2000]):
         return None
     lines = []
     for part in _BREAKS.split(line):

@@ -2,10 +2,11 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from fixbase.kb.failures import signs
 from fixbase.kb.failures.signs import READ
-from fixbase.kb.failures.vocabulary import ENGLISH_PHRASE, HINT, has_phrase
+from fixbase.kb.failures.vocabulary import english_phrase_at, has_hint, has_phrase
 
 
 class Kind(IntEnum):
@@ -44,7 +45,8 @@ def is_located(line: str) -> bool:
 def exception_in(line: str) -> re.Match[str] | None:
     """The first place where the line names an exception as a runtime prints it."""
     line = line[:READ]
-    found = signs.EXCEPTION.search(line) if any(map(line.__contains__, signs.EXCEPTION_PARTS)) else None
+    part = signs.EXCEPTION_PART.search(line)
+    found = signs.EXCEPTION.search(line, line.rfind(" ", 0, part.start()) + 1) if part else None
     # A bare name at the end of a sentence only mentions it.
     if found and found.start() and found.end() == len(line) and found[0][-1].isalpha():
         return found if line[: found.start()].rstrip().endswith((":", "]", '"')) else None
@@ -58,8 +60,8 @@ def _unlabelled(line: str, body: str, lower: str) -> Kind:
     if line.endswith((";", "{")) and not located:
         return Kind.SOURCE
     phrase = has_phrase(lower)
-    hint = phrase or HINT.search(lower)
-    if hint and signs.CHATTER.search(line):
+    hint = phrase or has_hint(lower)
+    if hint and signs.CHATTER.shows_in(line):
         return Kind.HINT
     if phrase or lower.rstrip(".") in ("killed", "terminated", "killed: 9"):
         return Kind.PHRASE
@@ -70,8 +72,8 @@ def _unlabelled(line: str, body: str, lower: str) -> Kind:
 
 def _opens_with_phrase(lower: str) -> bool:
     """Messages such as "import cycle not allowed" start like code."""
-    phrase = ENGLISH_PHRASE.search(lower, 0, 40)
-    return phrase is not None and not any(mark in lower[: phrase.start()] for mark in "\"'(#/*=")
+    start = english_phrase_at(lower[:40])
+    return start >= 0 and not any(mark in lower[:start] for mark in "\"'(#/*=")
 
 
 def _worded(line: str, body: str) -> Kind:
@@ -112,7 +114,11 @@ def _worded(line: str, body: str) -> Kind:
 
 def kind_of(line: str) -> Kind:
     """Classify one cleaned line, with no look at its neighbours."""
-    line = line.strip()[:READ]
+    return _kind_of_start(line.strip()[:READ])
+
+
+@lru_cache(maxsize=2048)  # logs repeat their lines, and a line of prose is asked about several times
+def _kind_of_start(line: str) -> Kind:
     body = untagged(line).strip()
     if not body:
         return Kind.BLANK

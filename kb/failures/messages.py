@@ -8,7 +8,7 @@ from fixbase.kb.failures.chat import is_personal
 from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.output import Output, indent
-from fixbase.kb.failures.signs import READ, TAG
+from fixbase.kb.failures.signs import READ, TAG, Sign
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS, has_phrase
 
 FENCES = ("```", "~~~", "{code", "{noformat")
@@ -27,8 +27,15 @@ _NPM_BOILERPLATE = re.compile(
 _LEAD_IN = re.compile(r"^(?:(?:E[/ ][\w.]+ *(?:\( *\d+\))?: )?Caused by: (?=\S)|E {2,}|[EF]\d{4} [\d:.]+ +\d+ )")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//~?\^*|--) *(?:=> *)?(?=\w*(?:Error|Exception): |(?:error:|ERROR:?) \S)")
 _WORDS = re.compile(r"[^\W\d]{2,}[,.]? [^\W\d]+[,.]? \S")
-_RETRIED = re.compile(
-    r"(?i)\bretrying\b|\bwill retry|\btrying again|\.\.\.ignoring|\bfalling back|\bcontinuing\b|\bnon-fatal"
+_RETRIED = Sign(
+    "",
+    {
+        "try": r"\bretrying\b | \bwill\ retry | \btrying\ again",
+        "ignoring": r"\.\.\.ignoring",
+        "falling back": r"\bfalling\ back",
+        "continuing": r"\bcontinuing\b",
+        "non-fatal": r"\bnon-fatal",
+    },
 )
 
 
@@ -166,8 +173,7 @@ def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
         _grow(output, message)
     if message.kind >= Kind.LABELLED and output.has_chain:
         message.wrapper = _chained_to_later(output, message)
-    following = output.line(message.end)[:READ]
-    message.survived = bool(_RETRIED.search(headline, 0, READ) or _RETRIED.search(following, 0, 40))
+    message.survived = _RETRIED.shows_in(f"{headline[:READ]}\n{output.line(message.end)[:40]}".lower())
     return message
 
 

@@ -21,7 +21,6 @@ class Output:
         self.lines = self.text.split("\n")
         self.framed = self.lines if len(self.text) == len(self.framed_text) else self.framed_text.split("\n")
         self._kinds: dict[int, Kind] = {}
-        self._known: dict[str, Kind] = {}
 
     def kind(self, at: int) -> Kind:
         """The kind of a line; BLANK beyond either end."""
@@ -34,9 +33,7 @@ class Output:
         framed, line = self.framed[at], self.lines[at]
         if framed.startswith(_CI_COMMAND):
             return Kind.COMMAND
-        kind = self._known.get(line)
-        if kind is None:
-            kind = self._known[line] = kind_of(line)
+        kind = kind_of(line)
         if framed.startswith(("##[error]", "::error")) and kind not in (Kind.ECHO, Kind.BLANK, Kind.FRAME):
             return max(kind, Kind.LABELLED)
         if kind >= Kind.PLAIN and at and line.startswith("    ") and self.lines[at - 1].lstrip().startswith('File "'):

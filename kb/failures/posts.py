@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
@@ -12,7 +12,7 @@ from fixbase.kb.failures.messages import FENCES, Message, message_at, messages_i
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import by_rule, distinct, prior
 from fixbase.kb.failures.signs import READ
-from fixbase.kb.failures.vocabulary import HINT, POST_WORDS, has_phrase
+from fixbase.kb.failures.vocabulary import POST_WORDS, has_hint, has_phrase
 
 _LENGTH = 1200
 _MOST_SUSPECTS = 200
@@ -96,8 +96,12 @@ def _fenced(output: Output) -> list[int]:
     """The lines that open or close a code block."""
     if not any(fence in output.text for fence in FENCES):
         return []
-    marked = [(at, line.strip()) for at, line in enumerate(output.lines) if line.lstrip().startswith(FENCES)]
-    return [at for at, line in marked if "```" not in line.lstrip("`")]
+    starts = enumerate(map(str.lstrip, output.lines))
+    return [at for at, line in starts if line.startswith(FENCES) and "```" not in line.lstrip("`")]
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(r"\1", text) if "\\" in text else text
 
 
 def _may_quote(line: str) -> bool:
@@ -127,7 +131,8 @@ def _introduced(output: Output, suspects: list[int], fences: list[int]) -> set[i
 
 def _in_prose(output: Output, at: int, introduced: bool) -> Message | None:
     raw = output.lines[at].strip()
-    line = _DECORATION.sub("", _LINK.sub(r"\1", _ESCAPED.sub(r"\1", raw[: 3 * READ])))
+    line = _unescaped(raw[: 3 * READ])
+    line = _DECORATION.sub("", _LINK.sub(r"\1", line) if "](" in line else line)
     if not introduced and not _may_quote(line) and not (len(line) < 300 and output.kind(at) >= Kind.LABELLED):
         return None
     text = quoted_message(line)
@@ -147,7 +152,7 @@ def _in_prose(output: Output, at: int, introduced: bool) -> Message | None:
         return Message(at, kind if kind in (Kind.ECHO, Kind.WARNING) else max(kind, Kind.PHRASE), [text], at + 1)
     message = message_at(output, at, Kind.HINT if kind < Kind.ECHO else kind)
     if raw != line:
-        message.lines = [line, *(_ESCAPED.sub(r"\1", rest) for rest in message.lines[1:])]
+        message.lines = [line, *map(_unescaped, message.lines[1:])]
     return message
 
 
@@ -163,8 +168,8 @@ def _printed(output: Output, at: int, fences: list[int]) -> bool:
 
 def _weight(message: Message, introduced: bool, printed: bool) -> float:
     """Zero for what is too weak to call an error, unless the asker points at it."""
-    score = prior(message)
     if introduced:
+        score = prior(message)
         return score if message.kind == Kind.ECHO or message.wrapper else max(score, 0.7) + 0.02
     if message.kind == Kind.LOCATED and "rror" not in message.text and "ERROR" not in message.text:
         return 0
@@ -172,52 +177,84 @@ def _weight(message: Message, introduced: bool, printed: bool) -> float:
     if message.kind == Kind.PHRASE and printed and _SETTING.match(headline) and not has_phrase(headline.lower()):
         return 0
     if message.kind < Kind.LOCATED or (message.kind == Kind.TEST and "FAIL" not in message.text):
-        return score if message.kind == Kind.WARNING or (message.kind == Kind.ECHO and len(message.text) > 25) else 0
-    return score if printed or message.kind >= Kind.LABELLED else score * 0.7
+        tells = message.kind == Kind.WARNING or (message.kind == Kind.ECHO and len(message.text) > 25)
+        return prior(message) if tells else 0
+    return prior(message) * (1 if printed or message.kind >= Kind.LABELLED else 0.7)
+
+
+class _Post:
+    def __init__(self, output: Output, suspects: list[int]) -> None:
+        if len(suspects) > _MOST_SUSPECTS:
+            suspects = suspects[: _MOST_SUSPECTS // 2] + suspects[-_MOST_SUSPECTS // 2 :]
+        fences = _fenced(output)
+        self._output = output
+        self._introduced = _introduced(output, suspects, fences)
+        self._starts = sorted({*suspects, *self._introduced})
+        self._printed = {at for at in self._starts if _printed(output, at, fences)}
+
+    def printed_messages(self) -> list[Message]:
+        return messages_in(self._output, self._printed)
+
+    def with_quoted(self, printed: list[Message]) -> list[Message]:
+        """The printed messages, and those that the other lines quote or note."""
+        output, messages = self._output, list(printed)
+        done = {at for message in messages for at in range(message.at, message.end)}
+        for at in self._starts:
+            if at in done:
+                continue
+            if at not in self._printed:
+                found = _in_prose(output, at, at in self._introduced)
+            elif at in self._introduced and output.kind(at) == Kind.PLAIN and _sentence(output.lines[at]):
+                found = message_at(output, at, Kind.HINT)
+            else:
+                found = noted_in(output, at)
+            if found:
+                found.lines[-1] = without_chat_after(found.lines[-1])
+                messages.append(found)
+                done.update(range(at, found.end))
+        return messages
+
+    def best_of(self, messages: list[Message], limit: int) -> list[str]:
+        labelled = any(message.kind >= Kind.LABELLED and ": " in message.text for message in messages)
+        weighted = []
+        for message in sorted(messages, key=lambda message: message.at):
+            introduced, printed = message.at in self._introduced, message.at in self._printed
+            doubtful = message.kind in (Kind.ECHO, Kind.HINT, Kind.LOCATED)
+            if labelled and (doubtful or (message.kind == Kind.PHRASE and not (printed or introduced))):
+                continue
+            if weight := _weight(message, introduced, printed):
+                if introduced and message.kind != Kind.ECHO:
+                    message.kind, message.survived = max(message.kind, Kind.PHRASE), False
+                weighted.append((weight, message))
+        errors: list[str] = []
+        for _, message in distinct(by_rule(weighted)):
+            if len(errors) >= limit:
+                break
+            text = message.text[:_LENGTH].strip()
+            if not any(text in error for error in errors):
+                errors.append(text)
+        return errors
 
 
 def errors_in_post(markdown: str, limit: int = 5) -> list[str]:
     """Return the error messages that a post in Markdown or plain text quotes, as printed, the main one first."""
-    output = Output(_QUOTE_MARKS.sub("\n", "\n" + _JIRA_FENCE.sub(r"\n\g<0>\n", markdown)))
-    suspects = POST_WORDS.lines(output.text)
-    if len(suspects) > _MOST_SUSPECTS:
-        suspects = suspects[: _MOST_SUSPECTS // 2] + suspects[-_MOST_SUSPECTS // 2 :]
-    fences = _fenced(output)
-    introduced = _introduced(output, suspects, fences)
-    printed = {at for at in {*suspects, *introduced} if _printed(output, at, fences)}
-    messages = messages_in(output, printed)
-    done = {at for message in messages for at in range(message.at, message.end)}
-    for at in sorted({*suspects, *introduced}):
-        if at in done:
-            continue
-        if at not in printed:
-            found = _in_prose(output, at, at in introduced)
-        elif at in introduced and output.kind(at) == Kind.PLAIN and _sentence(output.lines[at]):
-            found = message_at(output, at, Kind.HINT)
-        else:
-            found = noted_in(output, at)
-        if found:
-            found.lines[-1] = without_chat_after(found.lines[-1])
-            messages.append(found)
-            done.update(range(at, found.end))
-    labelled = any(message.kind >= Kind.LABELLED and ": " in message.text for message in messages)
-    weighted = []
-    for message in sorted(messages, key=lambda message: message.at):
-        doubtful = message.kind in (Kind.ECHO, Kind.HINT, Kind.LOCATED)
-        if labelled and (doubtful or (message.kind == Kind.PHRASE and message.at not in printed | introduced)):
-            continue
-        if weight := _weight(message, message.at in introduced, message.at in printed):
-            if message.at in introduced and message.kind != Kind.ECHO:
-                message.kind, message.survived = max(message.kind, Kind.PHRASE), False
-            weighted.append((weight, message))
-    errors: list[str] = []
-    for _, message in distinct(by_rule(weighted)):
-        if len(errors) >= limit:
-            break
-        text = message.text[:_LENGTH].strip()
-        if not any(text in error for error in errors):
-            errors.append(text)
-    return errors
+    return errors_in_posts([markdown], limit)[0]
+
+
+def errors_in_posts(markdowns: Sequence[str], limit: int = 5) -> list[list[str]]:
+    """`errors_in_post` of each. Taking one step for all posts in turn keeps its code in the processor's caches."""
+    outputs = [Output(_unmarked(markdown)) for markdown in markdowns if markdown]
+    suspects = [POST_WORDS.lines(output.text) for output in outputs]
+    posts = list(map(_Post, outputs, suspects))
+    printed = [post.printed_messages() for post in posts]
+    messages = list(map(_Post.with_quoted, posts, printed))
+    errors = (post.best_of(found, limit) for post, found in zip(posts, messages, strict=True))
+    return [next(errors) if markdown else [] for markdown in markdowns]
+
+
+def _unmarked(markdown: str) -> str:
+    """Without the marks of quotation, and with each of Jira's fences on a line of its own."""
+    return _QUOTE_MARKS.sub("\n", "\n" + _JIRA_FENCE.sub(lambda fence: f"\n{fence[0]}\n", markdown))
 
 
 def _sentence(line: str) -> bool:
@@ -252,7 +289,7 @@ def presented_as_error(markdown: str, title: str = "") -> str | None:
     evidence, message = max(candidates, key=lambda candidate: candidate[0], default=(0, ""))
     if evidence < 3 or (evidence < 5 and not _COMPLAINS.search(" ".join([title, *prose[:_OPENING_LINES]]).lower())):
         return None
-    return _ESCAPED.sub(r"\1", message)
+    return _unescaped(message)
 
 
 def leads_into_message(line: str) -> bool:
@@ -344,7 +381,8 @@ def _within_sentence(line: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_worded(text: str) -> bool:
-    return has_phrase(text.lower()) or bool(HINT.search(text.lower()) or _COMPLAINS.search(text.lower()))
+    lower = text.lower()
+    return has_phrase(lower) or has_hint(lower) or bool(_COMPLAINS.search(lower))
 
 
 def _to_sentence_end(line: str, start: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.messages import Message
-from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.signs import READ, Sign
 
 Scored = tuple[float, Message]
 
@@ -21,17 +21,24 @@ _PRIORS = {
     Kind.EXCEPTION: 0.92,
 }
 # These announce a failure that another line explains.
-_ANNOUNCES = re.compile(
-    r"(?i)(?:error|exception)s? (?:has )?occurr?ed(?: (?:while|during|in|when) [^:]*)?[:.]?$"
-    r"|(?<!ication )failed[.:!]?$"
-    r"|\bsee (?:the )?(?:logs?|output)"
-    r"|returned non-zero exit|execution failed for task|compilation (?:error|failure)\W*$"
-    r"|^exception in thread \S+$|failed building wheel|command failed\b"
+_ANNOUNCES = Sign(
+    r"exception\ in\ thread\ \S+$",
+    {
+        " occur": r"(?:error|exception)s?\ (?:has\ )?occurr?ed(?:\ (?:while|during|in|when)\ [^:]*)?[:.]?$",
+        "failed": r"failed(?:(?<!ication\ failed)[.:!]?$ | (?<=command\ failed)\b | \ building\ wheel)",
+        "see ": r"\bsee\ (?:the\ )?(?:logs?|output)",
+        "compilation ": r"compilation\ (?:error|failure)\W*$",
+        **{words: re.escape(words) for words in ("returned non-zero exit", "execution failed for task")},
+    },
 )
 # What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
-_FOLLOWS = re.compile(
-    r"(?i)returned (?:an )?error(?: code|: \d)|error is not recoverable|could not read from remote|child returned"
-    r"|encountered problems|errors were encountered|\"unhandled error\"|treated as errors|^error \w+ing [a-z ]+$"
+_AFTERWORDS = (
+    *("error is not recoverable", "could not read from remote", "child returned", "encountered problems"),
+    *("errors were encountered", '"unhandled error"', "treated as errors"),
+)
+_FOLLOWS = Sign(
+    r"error\ \w+ing\ [a-z\ ]+$",
+    {"returned ": r"returned\ (?:an\ )?error(?:\ code|:\ \d)", **{words: re.escape(words) for words in _AFTERWORDS}},
 )
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
 _BURST = 40  # lines
@@ -40,7 +47,7 @@ _TELLING = 60  # a headline this long names its failure without the lines below 
 _REPEAT_ODDS = 5  # a later report of a failure is named only if it is this much likelier than the first
 _DIGITS = str.maketrans("", "", "0123456789")
 # What differs between two reports of one failure. Codes such as E0308 and ORA-00942 stay.
-_PLACE = re.compile(r"^[^\s:]++:\d[\d:, ]*|(?<!\S)[^\s/]*+/\S*|(?<![A-Za-z\d])(?<![A-Z]-)(?:[0-9a-f]{7,}\b|\d+)")
+_PLACE = re.compile(r"(?<![A-Za-z\d])(?:^[^\s:]++:\d[\d:, ]*|(?<!\S)[^\s/]*+/\S*|(?<![A-Z]-)(?:[0-9a-f]{7,}\b|\d+))")
 
 
 def prior(message: Message) -> float:
@@ -50,9 +57,10 @@ def prior(message: Message) -> float:
         score *= 0.55
     if message.survived:
         score *= 0.3
-    if len(message.lines) == 1 and (" " not in message.text or _ANNOUNCES.search(message.text, 0, READ)):
+    headline = message.lines[0][:READ].lower()
+    if len(message.lines) == 1 and (" " not in message.lines[0] or _ANNOUNCES.shows_in(headline)):
         score *= 0.75
-    elif _FOLLOWS.search(message.lines[0], 0, READ):
+    elif _FOLLOWS.shows_in(headline):
         score *= 0.55
     return score
 
@@ -114,7 +122,7 @@ def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:
     reports = defaultdict(list)
     for score, message in ranked:
         if not real or not (message.kind in (Kind.ECHO, Kind.WARNING) or message.survived):
-            reports[_identity(message)].append((score, message))
+            reports[_identity(message) if len(ranked) > 1 else ""].append((score, message))
     for repeats in reports.values():
         best = repeats[0][0]
         likely = [message for score, message in repeats if _within(_REPEAT_ODDS, score, best)]

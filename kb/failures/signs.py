@@ -1,7 +1,7 @@
 """The patterns by which a line of output is recognised. They only ever see the first `READ` characters of a line."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 
 from fixbase.kb.failures.vocabulary import ERROR_LABELS, UNSPACED_LABELS
 
@@ -22,20 +22,32 @@ class Sign:
     def __init__(self, start: str, anywhere: dict[str, str]) -> None:
         self._start = start
         self._anywhere = anywhere
+        self._ascii_words = [word for word in anywhere if word.isascii()]
+
+    @cached_property
+    def _at_start(self) -> re.Pattern[str]:
+        return _verbose(self._start)
 
     def find(self, line: str) -> int:
         """Where the sign first shows, or -1."""
-        if self._start and _verbose(self._start).match(line):
+        if self._start and self._at_start.match(line):
             return 0
         first = -1
-        for word in filter(line.__contains__, self._anywhere):
-            if (found := _verbose(self._anywhere[word]).search(line)) and not 0 <= first < found.start():
-                first = found.start()
+        for word in self._ascii_words if line.isascii() else self._anywhere:
+            if word in line and (found := _verbose(self._anywhere[word]).search(line)):
+                first = found.start() if first < 0 else min(first, found.start())
         return first
 
     def shows_in(self, line: str) -> bool:
         return self.find(line) >= 0
 
+
+def _word(word: str, not_after: str = r"\w") -> str:
+    """A word that none of some characters precedes. It comes first, as `re` skips quickly to a leading literal."""
+    return rf"{re.escape(word)}(?<![{not_after}]{re.escape(word)})"
+
+
+_IN_NAME = r"\w/.=-"
 
 PROMPT = _verbose(r"""
     (?:\([\w.-]+\)\ ?)?
@@ -70,11 +82,11 @@ CASED_LABEL = Sign(
     r"[EF]\d{4}\ \d\d: | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | \([A-Z][a-z]+(?:[A-Z][a-z]+)+\)\ \w "
     r"| \*\*\*\ +[^\sa-z*].*[^*]$",
     {
-        "ERR": r"(?<![\w/.=-])(?:ERROR|ERRO|ERR_[A-Z_]+)(?![\w/=-]|\.\w)",
-        "FATA": r"(?<![\w/.=-])FATAL?(?![\w/=-]|\.\w)",
-        **{word: rf"(?<![\w/.=-]){word}(?![\w/=-]|\.\w)" for word in ("SEVERE", "CRITICAL", "PANIC")},
-        **{word: rf"\b{word}\d{{4}}" for word in ("ORA-", "PLS-", "TNS-")},
-        "error ": r"\berror\ [A-Z]{1,6}\d{3}",
+        "ERR": _word("ERR", _IN_NAME) + r"(?:OR?|_[A-Z_]+)(?![\w/=-]|\.\w)",
+        "FATA": _word("FATA", _IN_NAME) + r"L?(?![\w/=-]|\.\w)",
+        **{word: _word(word, _IN_NAME) + r"(?![\w/=-]|\.\w)" for word in ("SEVERE", "CRITICAL", "PANIC")},
+        **{word: _word(word) + r"\d{4}" for word in ("ORA-", "PLS-", "TNS-")},
+        "error ": _word("error ") + r"[A-Z]{1,6}\d{3}",
         "! =>": r"\b(?:FAILED|UNREACHABLE)!\ =>",
         " Warning ": r"\ Warning\ +(?:Failed\w*|BackOff|Unhealthy|Evicted|\w+Failed)\ ",  # a Kubernetes event
     },
@@ -86,7 +98,11 @@ EXCEPTION = _verbose(r"""
       | (?:[a-z_][\w$]*+\.)++(?:[eE]rror|Exception|timeout|gaierror|Throwable)(?::\ |$)
       | Exception\ in\ thread\ " | Errno::E[A-Z]+ | ^KeyboardInterrupt$ | ^StopIteration$ )
   | \((?:\w+::)*[A-Z]\w*Error\)$""")
-EXCEPTION_PARTS = ("rror", "xception", "Fa", "Not", "Denied", "imeout", "Errno", "Throwable", "Keyboard", "StopIt")
+# The first word of whatever EXCEPTION matches holds one of these.
+EXCEPTION_PART = re.compile(
+    r"Error|Exception|Fault|Failure|DoesNotExist|NotFound|Denied|Timeout|Throwable|Errno|Keyboard|StopIteration"
+    r"|\.(?:error|timeout|gaierror)"
+)
 TEST = Sign(
     r"""---\ FAIL | FAIL(?:ED|URE)?\b:?\s+\S | not\ ok\b | [×●]\s*\S | \[\ +FAILED\ +\] | _{3,}\ .*\ _{3,}$ | \d+\)\ \S
       | \d+\.\ (?:Failure|Error) | rspec\ \./ | ----\ .*\ stdout\ ----""",
@@ -122,14 +138,15 @@ HEALTHY = Sign(
         "ignor": r"\(ignored\) | \bignoring\b | \.\.\.\ ignored",
     },
 )
+_COUNTED = ("error", "fail", "problem", "offense")
+_NAMES_COUNTED = rf"(?:\S+\ )?(?:{'|'.join(_COUNTED)})(?!\w*\ (?:message|handl|to\b))"
 NONE_FAILED = Sign(
     "",
     {
-        **{
-            word: rf"(?:(?<![\w.])0|\bno|without)\ (?:\S+\ )?{word}(?!\w*\ (?:message|handl|to\b))"
-            rf"| {word}(?:s|ed|ures)?\s?[:=]\ ?(?:0|none|null|nil)(?:$|[\s,.;)])"
-            for word in ("error", "fail", "problem", "offense")
-        },
+        "0 ": _word("0 ", r"\w.") + _NAMES_COUNTED,
+        "no ": _word("no ") + _NAMES_COUNTED,
+        "without ": r"without\ " + _NAMES_COUNTED,
+        **{word: word + r"(?:s|ed|ures)?\s?[:=]\ ?(?:0|none|null|nil)(?:$|[\s,.;)])" for word in _COUNTED},
     },
 )
 SOME_FAILED = Sign(
@@ -139,7 +156,7 @@ SOME_FAILED = Sign(
         rf"|ures?)?"
         rf"(?:\ (?:found|generated|detected|in|out)\b|\ ?[,.;()!=]|:?$) "
         rf"| \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
-        for word in ("error", "fail", "problem", "offense")
+        for word in _COUNTED
     },
 )
 _STATUS = (
@@ -202,10 +219,8 @@ NOTE = _verbose(r"""
         |astuce|detalle
         |sugerencia|nota|подробности|подсказка|замечание|描述|提示|附注|詳細|ヒント|備考|left|right)\ *[:：?]""")
 _CODE = r"(?:\ ?\[[\w:\ -]{1,60}\]|\ \(?[a-z]{0,6}[\#-]?\d\w*\)?(?:\ \(\w+\))?|\ \(\w+\))?"
-_LABELLED = {
-    word: rf"(?<![\w/\\.=-]){re.escape(word)}{_CODE}\ ?[:：!](?!:) | [\[(<]{re.escape(word)}\ *[\])>]"
-    for word in ERROR_LABELS
-}
+_LABELLED = {word: _word(word, r"\\" + _IN_NAME) + rf"{_CODE}\ ?[:：!](?!:)" for word in ERROR_LABELS}
+_BRACKETED = {mark: rf"\{mark}(?:{'|'.join(map(re.escape, ERROR_LABELS))})\ *[\])>]" for mark in "[(<"}
 LABEL = Sign(
     r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S
       | \*\*\ \( | msg\ \d+,\ level
@@ -215,10 +230,13 @@ LABEL = Sign(
       | (?:[ck]onfli[ck]?to?|конфликт|冲突)\ ?[(（] | [\w.-]++:\ error\ \w+ing\b
       | \[(?:e|err|emerg|crit|alert)\]""",
     _LABELLED
+    | _BRACKETED
     | {word: rf"{word}\ ?[:：]" for word in UNSPACED_LABELS}
     | {
         "err!": r"\berr!",
-        " error": r"\b(?:cmake|script)\ error\b | \d:\d+\s+error\s | [\"']:\ error\ in\ ",
+        " error": r"\d:\d+\s+error\s",
+        **{words: _word(words) + r"\b" for words in ("cmake error", "script error")},
+        ": error in ": r"[\"']:\ error\ in\ ",
         "level=": r"\blevel=[\"']?(?:err|fatal|crit|panic)",
         "[emerg]": r"\[emerg\]",
         "ed at": r"(?:panicked|'\ failed)\ at\b",
@@ -235,4 +253,11 @@ WARNING = Sign(
         **{word: word + _WARNING_END for word in ("notice", "avertissement", "aviso", "предупреждение", "警告")},
     },
 )
-CHATTER = re.compile(r"(?<![\w/.=-])(?:DEBUG|TRACE|INFO)\b|\[(?:debug|trace)\]|level=(?:debug|info|trace)")
+CHATTER = Sign(
+    "",
+    {
+        **{word: _word(word, _IN_NAME) + r"\b" for word in ("DEBUG", "TRACE", "INFO")},
+        **{words: re.escape(words) for words in ("[debug]", "[trace]")},
+        "level=": "level=(?:debug|info|trace)",
+    },
+)

@@ -1,11 +1,10 @@
-"""The words in which programs report failure, and a fast search for the lines that hold one."""
+"""The words in which programs report failure."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
+from fixbase.kb.failures.scanner import Scanner
 
 
 def _listed(text: str) -> list[str]:
@@ -51,7 +50,7 @@ _ENGLISH = _listed("""
     unmet dependencies, self-signed certificate, self signed certificate, was blocked, been blocked, code=exited
     but got, but was, but found, but received, violates, revoked, eacces, eaddrinuse, econnrefused, econnreset, enoent
     failed on, caught exception, found errors, crashed, could not be, compilation error, was aborted, was killed
-    was refused, double free, unknown shorthand, no changes added, nothing to commit, were modified by
+    was refused, unknown shorthand, no changes added, nothing to commit, were modified by
     enospc, enotfound, eperm, etimedout, eresolve, emfile, errno
 """)
 _OTHER_LANGUAGES = _listed("""
@@ -91,28 +90,9 @@ UNSPACED_LABELS = _listed("错误, 錯誤, 异常, 致命, エラー, 例外, �
 # Not words of failure, but the start of a shape that `kinds` knows.
 _SHAPES = [
     *_listed("traceback, caused by, err!, not ok, warning, exited, exit code, exit status, sqlstate, found, ____"),
-    "*** ",
-    "! =>",
-    *_listed("konflikt, conflit, конфликт, 冲突"),
-    "\n1) ",
-    " 1) ",
-]
-_SHAPES += [
-    "\ne: ",
-    "\ne  ",
-    "ora-0",
-    "ora-1",
-    ": (",
-    " ✖",
-    "✖ ",
-    "✗ ",
-    "✘ ",
-    "❌ ",
-    "× ",
-    "● ",
-    "** (",
-    "\n[e]",
-    "\n!!!",
+    *_listed("konflikt, conflit, конфликт, 冲突, ora-0, ora-1"),
+    *("*** ", "! =>", "\n1) ", " 1) ", "\ne: ", "\ne  ", ": (", "** (", "\n[e]", "\n!!!"),
+    *(" ✖", "✖ ", "✗ ", "✘ ", "❌ ", "× ", "● "),
 ]
 
 
@@ -124,81 +104,36 @@ def _any_of(phrases: Iterable[str]) -> str:
     return "(?:" + "|".join(f"{re.escape(first)}(?:{'|'.join(rest)})" for first, rest in rests.items()) + ")"
 
 
-_WORD_START = r"(?<![\w/\\.=-])"  # not inside a path, a flag or an identifier
+# Not inside a path, a flag or an identifier. `re` skips to a character class far sooner than to a look-behind, so the
+# text is searched with a space in front; naming a-z spares most characters the Unicode tables.
+_BEFORE_WORD = r"[^a-z\w/\\.=-]"
 _WORD_END = r"(?![\w/\\=-]|\.\w)"
-# All are for lower-cased text.
-ENGLISH_PHRASE = re.compile(_WORD_START + _any_of(_ENGLISH) + _WORD_END)
-_FOREIGN_PHRASE = re.compile(_WORD_START + _any_of(_OTHER_LANGUAGES))
+_ENGLISH_PHRASE = re.compile(_BEFORE_WORD + _any_of(_ENGLISH) + _WORD_END)
+_FOREIGN_PHRASE = re.compile(_BEFORE_WORD + _any_of(_OTHER_LANGUAGES))
 _UNSPACED_PHRASE = re.compile(_any_of(_UNSPACED))
 _NONE_FOUND = re.compile(r"\bno (?:\S+ ){1,3}(?:found|available|provided|specified)\b")
-HINT = re.compile(_WORD_START + _any_of(_HINTS) + _WORD_END)
+_HINT = re.compile(_BEFORE_WORD + _any_of(_HINTS) + _WORD_END)
+
+
+def english_phrase_at(lower: str) -> int:
+    """Where the first English phrase of failure starts in lower-cased text, or -1."""
+    phrase = _ENGLISH_PHRASE.search(" " + lower)
+    return phrase.start() if phrase else -1
 
 
 def has_phrase(lower: str) -> bool:
     """Whether lower-cased text holds a phrase of failure, in any language."""
+    padded = " " + lower
     return bool(
-        ENGLISH_PHRASE.search(lower)
-        or _FOREIGN_PHRASE.search(lower)
+        _ENGLISH_PHRASE.search(padded)
+        or _FOREIGN_PHRASE.search(padded)
         or ("no " in lower and _NONE_FOUND.search(lower))
         or (not lower.isascii() and _UNSPACED_PHRASE.search(lower))
     )
 
 
-_CHUNK = 1 << 18
-_TABLE_BITS = 16
-_WIDTHS = (3, 4, 5, 6, 8)
-_JOINS = np.isin(np.arange(256), list(b"_/-"))
-
-
-def _slot(windows: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Hash the first three bytes of each window."""
-    return (windows * np.uint32(2654435761 << 8 & 0xFFFFFFFF)) >> np.uint32(32 - _TABLE_BITS)
-
-
-def _long_slot(windows: NDArray[np.uint64]) -> NDArray[np.int64]:
-    return ((windows * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _TABLE_BITS)).view(np.int64)
-
-
-class Scanner:
-    """Finds the lines that hold the start (up to 8 bytes) of any of many phrases, in a few nanoseconds a character."""
-
-    def __init__(self, phrases: Iterable[str]) -> None:
-        encoded = [phrase.encode()[:8] for phrase in phrases]
-        self._opens = np.zeros(1 << _TABLE_BITS, np.bool_)
-        keys = set()
-        for phrase in encoded:
-            width = max(width for width in _WIDTHS if width <= len(phrase))
-            keys.add(int.from_bytes(phrase[:width], "little"))
-            self._opens[_slot(np.array([int.from_bytes(phrase[:3], "little")], np.uint32))] = True
-        self._keys = np.array([*sorted(keys), 2**64 - 1], np.uint64)
-        self._hashes = np.zeros(1 << _TABLE_BITS, np.bool_)
-        self._hashes[_long_slot(self._keys)] = True
-        self._masks = np.array([(1 << 8 * width) - 1 for width in _WIDTHS], np.uint64)[:, None]
-
-    def lines(self, text: str, in_names: bool = True) -> list[int]:
-        """The 0-based numbers of the lines with a phrase, whatever its case.
-
-        Without `in_names`, one that is part of a path or an identifier, as in `src/error_codes.c`, does not count.
-        """
-        data = b"\n" + text.lower().encode("utf-8", "replace") + bytes(16)
-        size = len(data) - 16
-        octets = np.frombuffer(data, np.uint8)
-        short = np.ndarray((size,), "<u4", data, strides=(1,))
-        long = np.ndarray((size,), "<u8", data, strides=(1,))
-        places = []
-        for start in range(0, size, _CHUNK):
-            likely = np.flatnonzero(self._opens.take(_slot(short[start : start + _CHUNK]))) + start
-            windows = (long[likely] & self._masks).ravel()
-            close = np.flatnonzero(self._hashes.take(_long_slot(windows)))
-            exact = self._keys[self._keys.searchsorted(windows[close])] == windows[close]
-            width, which = np.divmod(close[exact], max(len(likely), 1))
-            found = likely[which]
-            if not in_names:
-                joined = _JOINS[octets[found - 1]] | _JOINS[octets[found + np.take(_WIDTHS, width)]]
-                found = found[~joined | (octets[found] == ord("_"))]  # pytest's headings
-            places.append(np.sort(found))
-        breaks = np.flatnonzero(octets == 10)
-        return list(dict.fromkeys((breaks.searchsorted(np.concatenate(places), "right") - 1).tolist()))
+def has_hint(lower: str) -> bool:
+    return bool(_HINT.search(" " + lower))
 
 
 # In a post, among prose and source code, hints are too common to follow up.
