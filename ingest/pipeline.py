@@ -12,19 +12,20 @@ from pydantic import BaseModel, Field
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.preparing import Job, prepare_here
 from fixbase.ingest.processes import prepare_in_processes
-from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
+from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
 from fixbase.kb.redaction import redact
 from fixbase.kb.store.codec import checked_name, digest
-from fixbase.kb.store.threads import Entry
+from fixbase.kb.store.entries import Entry
 
 Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[list[Entry | Skipped]]]
 
 _BATCH_THREADS = 200
 _BATCH_CHARACTERS = 8_000_000
 _INDEX_EVERY_SECONDS = 3.0
+_LAST_BATCHES = 2  # the index catches up while workers prepare these, which leaves little for the end
 _MAX_LISTED = 100
 
 
@@ -118,13 +119,15 @@ class _Run:
         self._waiting: deque[_Batch] = deque()
         self._edits: list[_Edited] = []
         self._read_failure: Exception | None = None
+        self._is_all_read = False
 
     def run(self, items: Iterable[ReadItem | Checkpoint], preparer: Preparer) -> IngestReport:
         indexed_at = time.monotonic()
         for prepared in preparer(map(self._changed_jobs, self._batches(items))):
             self._store(self._waiting.popleft(), prepared)
             self._kb.progress.advance("Reading", self._report.read)
-            if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
+            nears_end = self._is_all_read and len(self._waiting) == _LAST_BATCHES
+            if nears_end or time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
                 self._kb.upkeep.index_words()
                 indexed_at = time.monotonic()
         # Last, as a merge may name any record.
@@ -151,9 +154,10 @@ class _Run:
             if is_full or collection != batch.collection or item.id in batch.jobs:
                 yield batch
                 batch = _Batch(collection)
-            json = item.model_dump_json(exclude_defaults=True)
+            json = dump_thread(item)
             batch.jobs[item.id] = Job(json, digest(json), collection)
             batch.characters += len(json)
+        self._is_all_read = True
         yield batch
 
     def _threads_and_checkpoints(

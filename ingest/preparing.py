@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from fixbase.ingest.normalise import normalise, redact_thread
-from fixbase.ingest.threads import Skipped, Thread
+import orjson
+
+from fixbase.ingest.normalise import normalise_all, redact_thread
+from fixbase.ingest.threads import Skipped, Thread, dump_thread
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.progress import logger
 from fixbase.kb.records import Record
-from fixbase.kb.store.threads import Entry
+from fixbase.kb.store.entries import Entry
 
 
 class Job(NamedTuple):
@@ -20,27 +22,39 @@ class Job(NamedTuple):
 def record_from(thread: Thread, collection: str) -> tuple[Thread, Record] | Skipped:
     """The thread as it is stored, and its record."""
     try:
-        redacted = redact_thread(thread)
-        record = normalise(redacted)
+        return _records_from([thread], [collection])[0]
     except Exception as error:  # one strange thread must not stop the rest
         logger.debug("Normalising %s failed", thread.id, exc_info=True)
         reason = (
             str(error) if isinstance(error, FixbaseError) else f"it could not be normalised ({type(error).__name__})"
         )
         return Skipped(f"thread {thread.id}", reason, failed=True)
-    record.collection = collection
-    return redacted, record
+
+
+def _records_from(threads: list[Thread], collections: list[str]) -> list[tuple[Thread, Record]]:
+    redacted = list(map(redact_thread, threads))
+    records = normalise_all(redacted)
+    for record, collection in zip(records, collections, strict=True):
+        record.collection = collection
+    return list(zip(redacted, records, strict=True))
 
 
 def prepare(jobs: Sequence[Job]) -> list[Entry | Skipped]:
-    prepared: list[Entry | Skipped] = []
-    for job in jobs:
-        made = record_from(Thread.model_validate_json(job.thread_json), job.collection)
-        if isinstance(made, Skipped):
-            prepared.append(made)
-        else:
-            prepared.append(Entry.of(made[1], made[0].model_dump_json(exclude_defaults=True), job.digest))
-    return prepared
+    threads = [Thread.model_validate(orjson.loads(job.thread_json)) for job in jobs]
+    collections = [job.collection for job in jobs]
+    made: Sequence[tuple[Thread, Record] | Skipped]
+    try:
+        made = _records_from(threads, collections)
+    except Exception:  # find the thread that is to blame
+        made = list(map(record_from, threads, collections))
+    return list(map(_entry, jobs, threads, made))
+
+
+def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> Entry | Skipped:
+    if isinstance(made, Skipped):
+        return made
+    redacted, record = made
+    return Entry.of(record, job.thread_json if redacted is thread else dump_thread(redacted), job.digest)
 
 
 def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:

@@ -9,24 +9,29 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import islice
+from itertools import chain, islice
 from queue import SimpleQueue
 
 from fixbase.ingest.preparing import Job, prepare
 from fixbase.ingest.threads import Skipped
-from fixbase.kb.embedding.encoders import usable_cores
-from fixbase.kb.store.threads import Entry
+from fixbase.kb.children import usable_cores
+from fixbase.kb.store.entries import Entry
 
 _MAX_WORKERS = 4  # beyond this the one writer is the limit
+_MOST_PREPARED_HERE = 300  # threads; so many are done before workers would have started
 
 
 def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:
-    """In order. A small input is done before workers would have started, so the first batch is prepared here.
+    """In order. The first two batches are prepared here, unless they show that the input is large.
 
     multiprocessing is avoided: it would run the caller's script again in each worker.
     """
     remaining = iter(batches)
-    yield from map(prepare, islice(remaining, 1))
+    opening = list(islice(remaining, 2))
+    if sum(map(len, opening)) <= _MOST_PREPARED_HERE:
+        yield from map(prepare, opening)
+    else:
+        remaining = chain(opening, remaining)
     count = min(usable_cores(), _MAX_WORKERS)
     idle: SimpleQueue[_Worker] = SimpleQueue()
 

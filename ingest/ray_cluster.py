@@ -22,7 +22,7 @@ from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
 from fixbase.kb.exceptions import FixbaseError, InputError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
-from fixbase.kb.store.threads import Entry
+from fixbase.kb.store.entries import Entry
 
 _RETRIES = 5  # of a task whose worker or node died
 _CONNECT_SECONDS = 5

@@ -98,6 +98,10 @@ class Notice:
 ReadItem = Thread | Exported | Skipped | Notice
 
 
+def dump_thread(thread: Thread) -> str:
+    return thread.model_dump_json(exclude_defaults=True)
+
+
 def thread_or_skipped(fields: Any, place: str) -> Thread | Skipped:
     try:
         return Thread.model_validate(fields)

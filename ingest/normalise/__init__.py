@@ -1,7 +1,7 @@
 """The one normaliser: a thread in, a record out."""
 
 from fixbase.ingest.normalise.markup import to_markdown
-from fixbase.ingest.normalise.record import normalise
+from fixbase.ingest.normalise.record import normalise, normalise_all
 from fixbase.ingest.normalise.secrets import redact_thread
 
-__all__ = ["normalise", "redact_thread", "to_markdown"]
+__all__ = ["normalise", "normalise_all", "redact_thread", "to_markdown"]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from fixbase.kb.copies import ascii_letters_of
+
 _OPENING_FENCE = re.compile(
     r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"
 )
-_CLOSING_FENCE = re.compile(r"\n[ \t]*+(`{3,}+|~{3,}+)[ \t]*+(?=\n|\Z)")
 _WORD = re.compile(r"[^\W_]+")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 
@@ -26,14 +27,25 @@ def split_blocks(markdown: str) -> list[Block]:
     while may_have_fences and (opening := _OPENING_FENCE.search(text, position)):
         blocks += _unfenced_blocks(text[position : opening.start()])
         fence = opening[2]
-        closing = next((m for m in _CLOSING_FENCE.finditer(text, opening.end()) if m[1].startswith(fence)), None)
-        position = closing.end() if closing else len(text)
+        closed_at = _end_of_closing_fence(text, fence, opening.end())
+        position = closed_at or len(text)
         code = text[opening.start() + 1 : position]
-        if not closing:
+        if not closed_at:
             code = code.rstrip("\n") + f"\n{' ' * len(opening[1])}{fence}"
         blocks.append(Block("code", code))
     blocks += _unfenced_blocks(text[position:])
     return blocks
+
+
+def _end_of_closing_fence(text: str, fence: str, position: int) -> int | None:
+    """The end of the next line that holds only such a fence, or a longer one."""
+    while (at := text.find(fence, position)) >= 0:
+        start, end = text.rfind("\n", 0, at), text.find("\n", at)
+        end = len(text) if end < 0 else end
+        if start >= position and not text[start + 1 : end].strip(" \t").strip(fence[0]):
+            return end
+        position = end
+    return None
 
 
 def _unfenced_blocks(text: str) -> Iterable[Block]:
@@ -78,4 +90,5 @@ def prose_of(blocks: Iterable[Block]) -> str:
 
 def letters(markdown: str) -> str:
     """Letters and digits alone, for comparing texts whatever their markup and spacing."""
-    return "".join(_WORD.findall(_LINK_TARGET.sub("", markdown))).casefold()
+    text = _LINK_TARGET.sub("", markdown)
+    return ascii_letters_of(text) if text.isascii() else "".join(_WORD.findall(text)).casefold()

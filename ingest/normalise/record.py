@@ -15,7 +15,7 @@ from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
 from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures import errors_in_post
-from fixbase.kb.failures.posts import presented_as_error
+from fixbase.kb.failures.posts import errors_in_posts, presented_as_error
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
 
 _MAX_ERRORS = 5
@@ -41,7 +41,20 @@ _RULE = Block("prose", "---")
 
 def normalise(thread: Thread) -> Record:
     """The record of a thread that is already redacted and has its final id. Pure and deterministic."""
-    return _Normaliser(thread).record()
+    return normalise_all([thread])[0]
+
+
+def normalise_all(threads: Iterable[Thread]) -> list[Record]:
+    """Takes each step for all threads in turn. That is faster, as one step's code stays in the processor's caches."""
+    normalisers = list(map(_Normaliser, threads))
+    for step in (_Normaliser.find_languages, _Normaliser.tidy_replies, _Normaliser.find_fixes):
+        for normaliser in normalisers:
+            step(normaliser)
+    asked = errors_in_posts([normaliser.question_to_search() for normaliser in normalisers], _MAX_ERRORS)
+    quoted = errors_in_posts([normaliser.fixes_to_search() for normaliser in normalisers], _MAX_ERRORS)
+    for normaliser, in_question, in_fixes in zip(normalisers, asked, quoted, strict=True):
+        normaliser.settle_errors(in_question, in_fixes)
+    return [normaliser.record() for normaliser in normalisers]
 
 
 class _Normaliser:
@@ -52,12 +65,16 @@ class _Normaliser:
         self.base = self.url or (web_url(f"https://{thread.site}/") if _is_host(thread.site) else None)
         self.licence = licence_of(thread)
         self.title = " ".join(clean(thread.title).split())
-        if self.format == "markdown":
+        if self.format == "markdown" and "\\_" in self.title:
             self.title = re.sub(r"(?<=\w)\\_", "_", self.title)
         self.question = self._blocks(thread.body)
+        self.answers = [self._blocks(answer.body) for answer in thread.answers]
+        self.given_errors = _unique(clean(error).strip("\n") for error in thread.errors)
         self.translations: dict[str, Translation] = {}
         self.solution_translations: dict[int, list[SolutionTranslation]] = {}
 
+    def find_languages(self) -> None:
+        thread = self.thread
         titles = bilingual.part_title(self.title)
         self.parted = bilingual.part(self.question, titled_twice=bool(titles))
         if self.parted:
@@ -95,51 +112,8 @@ class _Normaliser:
         elif self.parted and detect(self.title) == self.parted.language:
             self._translate(self.parted.language, title=self.title)
 
-    def record(self) -> Record:
-        thread = self.thread
-        replies = self._replies()
-        venue = venue_of(thread)
-        assign_roles(replies, venue)
-        question = tidy.without_courtesies(self.question, self.lexicon)
-        question, own_fix, solved = split_off_fix(question, self.lexicon, on_tracker=venue is Venue.TRACKER)
-        if own_fix:
-            answer = Answer(id="question", author=thread.author, author_url=thread.author_url, created=thread.created)
-            edit = Reply(answer, own_fix, self.lexicon, by_asker=True, role=Role.FIX, confirmed=solved)
-            replies.insert(0 if solved else len(replies), edit)
-        question = tidy.without_courtesies(question, self.lexicon) if own_fix else question
-        follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
-        later = [block for blocks in follow_ups for block in (_RULE, *blocks)]
-        fixes = _best_first(replies)
-        errors = self._errors(question, later)
-        if not question and fixes:  # the error that its answer quotes is all that there is of the problem
-            errors = _unique([*errors, *self._errors(fixes[0].blocks, [])])[:_MAX_ERRORS]
-        shown = [block for fix in fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"]
-        quoted = _errors_in([block for block in shown if len(block.text) < _LONG_LISTING and _mentions_failure(block)])
-        return Record(
-            id=thread.id or "",
-            title=self.title or _made_title(errors, question),
-            url=self.url,
-            source=thread.site,
-            language=self.language,
-            tags=_unique(" ".join(clean(tag).split()) for tag in thread.tags),
-            author=_text(thread.author),
-            author_url=web_url(thread.author_url, self.base),
-            licence=_text(self.licence),
-            created=_text(thread.created),
-            score=thread.score,
-            replies=len(thread.answers),
-            problem=_markdown(question + later if question else later[1:]),
-            errors=errors,
-            quoted_errors=[error for error in quoted if error not in errors],
-            translations=[t for t in self.translations.values() if t.language != self.language],
-            solutions=self._solutions(fixes),
-            duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
-            verified=_text(thread.verified),
-        )
-
-    def _replies(self) -> list[Reply]:
-        thread = self.thread
-        posts = [self._blocks(answer.body) for answer in thread.answers]
+    def tidy_replies(self) -> None:
+        thread, posts = self.thread, self.answers
         if not self.question and posts:  # a quote may be the only copy of the question
             self.question = _unquoted(posts[0][:2])
         self.question, *posts = tidy.without_signatures(
@@ -162,7 +136,7 @@ class _Normaliser:
             quotes = replies[quoted - 1] if quoted else None
             spoken = self._lexicon_for(blocks)
             replies.append(Reply(answer, tidy.without_courtesies(blocks, spoken), spoken, by_asker, quotes))
-        return replies
+        self.replies = replies
 
     def _lexicon_for(self, blocks: list[Block]) -> Lexicon:
         """A reply need not be in the language of the question."""
@@ -170,15 +144,66 @@ class _Normaliser:
             return self.lexicon
         return lexicon(self.language, detect(blocks[0].text))
 
-    def _errors(self, question: list[Block], follow_ups: list[Block]) -> list[str]:
-        if given := _unique(clean(error).strip("\n") for error in self.thread.errors):
-            return given
-        text = as_printed(join_blocks(question))
-        errors = errors_in_post(text, _MAX_ERRORS)
-        if not errors and (presented := presented_as_error(text, self.title)):
+    def find_fixes(self) -> None:
+        thread, replies = self.thread, self.replies
+        venue = venue_of(thread)
+        assign_roles(replies, venue)
+        question = tidy.without_courtesies(self.question, self.lexicon)
+        question, own_fix, solved = split_off_fix(question, self.lexicon, on_tracker=venue is Venue.TRACKER)
+        if own_fix:
+            answer = Answer(id="question", author=thread.author, author_url=thread.author_url, created=thread.created)
+            edit = Reply(answer, own_fix, self.lexicon, by_asker=True, role=Role.FIX, confirmed=solved)
+            replies.insert(0 if solved else len(replies), edit)
+        self.question = tidy.without_courtesies(question, self.lexicon) if own_fix else question
+        follow_ups = [reply.blocks for reply in replies if reply.role is Role.FOLLOW_UP]
+        self.follow_ups = [block for blocks in follow_ups for block in (_RULE, *blocks)]
+        self.fixes = _best_first(replies)
+
+    def question_to_search(self) -> str:
+        return "" if self.given_errors else _printed(self.question)
+
+    def fixes_to_search(self) -> str:
+        shown = [block for fix in self.fixes[:_MAX_ERRORS] for block in fix.blocks if block.kind != "prose"]
+        return _printed([block for block in shown if len(block.text) < _LONG_LISTING and _mentions_failure(block)])
+
+    def settle_errors(self, in_question: list[str], in_fixes: list[str]) -> None:
+        self.errors = self.given_errors or self._completed(in_question, self.question, self.follow_ups)
+        if not self.question and self.fixes:  # the error that its answer quotes is all that there is of the problem
+            answer = self.fixes[0].blocks
+            in_answer = self.given_errors or self._completed(_errors_in(answer), answer, [])
+            self.errors = _unique([*self.errors, *in_answer])[:_MAX_ERRORS]
+        self.quoted_errors = [error for error in in_fixes if error not in self.errors]
+
+    def record(self) -> Record:
+        thread, question = self.thread, self.question
+        return Record(
+            id=thread.id or "",
+            title=self.title or _made_title(self.errors, question),
+            url=self.url,
+            source=thread.site,
+            language=self.language,
+            tags=_unique(" ".join(clean(tag).split()) for tag in thread.tags),
+            author=_text(thread.author),
+            author_url=web_url(thread.author_url, self.base),
+            licence=_text(self.licence),
+            created=_text(thread.created),
+            score=thread.score,
+            replies=len(thread.answers),
+            problem=_markdown(question + self.follow_ups if question else self.follow_ups[1:]),
+            errors=self.errors,
+            quoted_errors=self.quoted_errors,
+            translations=[t for t in self.translations.values() if t.language != self.language],
+            solutions=self._solutions(self.fixes),
+            duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
+            verified=_text(thread.verified),
+        )
+
+    def _completed(self, errors: list[str], question: list[Block], follow_ups: list[Block]) -> list[str]:
+        """The errors found in a question, with those of its follow-ups; failing that, the next best."""
+        if not errors and (presented := presented_as_error(_printed(question), self.title)):
             errors = [presented, *(error for error in errors_in_post(self.title) if error not in presented)]
         if len(errors) < _MAX_ERRORS and any(map(_mentions_failure, follow_ups)):
-            errors += _errors_in(follow_ups)
+            errors = errors + _errors_in(follow_ups)
         if not errors and self.parted:
             errors = _errors_in(self.parted.translation)
         return _unique(errors or errors_in_post(self.title))[:_MAX_ERRORS]
@@ -226,7 +251,11 @@ def _mentions_failure(block: Block) -> bool:
 
 
 def _errors_in(blocks: list[Block]) -> list[str]:
-    return errors_in_post(as_printed(join_blocks(blocks)), _MAX_ERRORS) if blocks else []
+    return errors_in_post(_printed(blocks), _MAX_ERRORS)
+
+
+def _printed(blocks: list[Block]) -> str:
+    return as_printed(join_blocks(blocks))
 
 
 def _markdown(blocks: list[Block]) -> str:

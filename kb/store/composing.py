@@ -1,45 +1,17 @@
 """Makes the record that people see from its threads, the edits and the votes."""
 
-from typing import Any
-
 from sqlalchemy import delete, distinct, func, insert
 from sqlmodel import col, select
 
 from fixbase.kb.copies import merge_copies
 from fixbase.kb.edits import Edits, absorb, with_votes
 from fixbase.kb.records import Record
-from fixbase.kb.store.codec import digest, pack_record, storable, unpack_record
+from fixbase.kb.store.codec import pack_record, unpack_record
 from fixbase.kb.store.database import Write
+from fixbase.kb.store.entries import MAX_LABEL, label_of, label_rows, labels, language_of, summary_columns
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, ThreadRow, VectorRow, VoteRow
 
-MAX_LABEL = 200
-
-
-def summary_columns(record: Record) -> dict[str, Any]:
-    translated = (f"{translation.title}\n{translation.problem}" for translation in record.translations)
-    best_fix = (solution.text for solution in record.solutions[:1])
-    return {
-        "solved": bool(record.solutions),
-        "source": record.source and storable(record.source[:MAX_LABEL]),
-        "text_digest": digest(record.title, record.problem, *record.errors, *translated, *best_fix),
-    }
-
-
-def labels(record: Record) -> set[tuple[str, str]]:
-    languages = [record.language, *(translation.language for translation in record.translations)]
-    return {("tag", label_of(tag)) for tag in record.tags} | {("language", language_of(code)) for code in languages}
-
-
-def label_of(text: str) -> str:
-    return storable(text.strip().lower()[:MAX_LABEL])
-
-
-def language_of(code: str) -> str:
-    return label_of(code).replace("_", "-").partition("-")[0]
-
-
-def label_rows(key: int, record: Record) -> list[dict[str, Any]]:
-    return [{"kind": kind, "label": label, "record_key": key} for kind, label in labels(record)]
+__all__ = ["MAX_LABEL", "label_of", "labels", "language_of", "merged_rows", "recompose"]
 
 
 def recompose(write: Write, row: RecordRow) -> Record | None:

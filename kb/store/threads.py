@@ -3,17 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from sqlalchemy import delete, insert, update
 from sqlmodel import col, select
 
-from fixbase.kb.copies import are_copies, copy_keys
+from fixbase.kb.copies import are_copies
 from fixbase.kb.edits import Edits
-from fixbase.kb.records import Record
-from fixbase.kb.store.codec import checked_name, chunks, digest, pack, pack_record, unpack, unpack_record
-from fixbase.kb.store.composing import label_rows, merged_rows, recompose, summary_columns
+from fixbase.kb.store.codec import checked_name, chunks, unpack, unpack_record
+from fixbase.kb.store.composing import merged_rows, recompose
 from fixbase.kb.store.database import Database, Write
+from fixbase.kb.store.entries import Entry, copy_hashes_of
 from fixbase.kb.store.reading import record_of
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
 
@@ -22,31 +22,6 @@ Outcome = Literal["added", "updated", "merged", "unchanged"]
 # A key that more records share is boilerplate, and following it would make ingest quadratic.
 MAX_RECORDS_PER_COPY_KEY = 8
 STARTER_ORIGIN = "(starter pack)"  # no source can have this name
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A thread ready for the store. Making one is the costly part, and can be done in another process."""
-
-    id: str
-    collection: str
-    digest: str  # of the thread as it was read
-    thread: bytes
-    record: bytes
-    columns: dict[str, Any]
-    labels: list[dict[str, Any]]
-    copy_hashes: frozenset[int]
-
-    @classmethod
-    def of(cls, record: Record, thread_json: str, thread_digest: str) -> Self:
-        columns, labels, hashes = summary_columns(record), label_rows(0, record), _copy_hashes(record)
-        return cls(
-            record.id, record.collection, thread_digest, pack(thread_json), pack_record(record), columns, labels, hashes
-        )
-
-
-def _copy_hashes(record: Record) -> frozenset[int]:
-    return frozenset(int(digest(record.collection, key)[:15], 16) for key in copy_keys(record))
 
 
 @dataclass(frozen=True)
@@ -142,6 +117,7 @@ class _Batch:
         self._collection, self._origin = collection, origin
         self._holders: defaultdict[int, set[int]] = defaultdict(set)
         self._new_rows: dict[type, list[dict[str, Any]]] = {RecordRow: [], ThreadRow: [], LabelRow: [], CopyKeyRow: []}
+        self._new_records: dict[int, bytes] = {}  # those among the new rows, by key
 
     def put(self, entries: Sequence[Entry]) -> Counter[Outcome]:
         stored_ids: set[str] = set()
@@ -172,6 +148,7 @@ class _Batch:
         if not keys:
             self._add(entry)
             return "added"
+        self._insert_new_rows()
         row, *others = [self._session.get_one(RecordRow, key) for key in sorted(keys)]
         for other in others:
             self._join(row, other)
@@ -189,6 +166,7 @@ class _Batch:
         self._new_rows[ThreadRow].append(self._thread_row(entry, key))
         self._new_rows[LabelRow].extend({**label, "record_key": key} for label in entry.labels)
         self._hold_copy_keys(entry.copy_hashes, key)
+        self._new_records[key] = entry.record
 
     def _thread_row(self, entry: Entry, key: int) -> dict[str, Any]:
         place = {"id": entry.id, "collection": self._collection, "record_key": key, "origin": self._origin}
@@ -212,18 +190,19 @@ class _Batch:
             if rows:
                 self._session.connection().execute(insert(table), rows)
                 rows.clear()
+        self._new_records.clear()
 
     def _records_of_copies(self, entry: Entry) -> set[int]:
         suspects = {key for value in entry.copy_hashes for key in self._holders[value]}
         if not suspects:
             return set()
-        self._insert_new_rows()
         record = unpack_record(entry.record)
-        others = select(ThreadRow.record_key, ThreadRow.record).where(
-            col(ThreadRow.record_key).in_(suspects), ThreadRow.id != entry.id
-        )
+        others = [(key, self._new_records[key]) for key in suspects if key in self._new_records]
+        if stored := suspects.difference(self._new_records):
+            threads = select(ThreadRow.record_key, ThreadRow.record).where(ThreadRow.id != entry.id)
+            others += self._session.exec(threads.where(col(ThreadRow.record_key).in_(stored))).all()
         found: set[int] = set()
-        for key, blob in self._session.exec(others).all():
+        for key, blob in others:
             if key not in found and are_copies(record, unpack_record(blob)):
                 found.add(key)
         return found
@@ -247,7 +226,7 @@ class _Batch:
         hashes: set[int] = set()
         for moved in leaving:
             moved.record_key = key
-            hashes |= _copy_hashes(unpack_record(moved.record))
+            hashes |= copy_hashes_of(unpack_record(moved.record))
         self._load_holders(hashes)
         self._hold_copy_keys(hashes, key)
         self._insert_new_rows()

@@ -16,9 +16,7 @@ from typing import Any
 # Scripts that are written without spaces, or with endings glued on, are matched character by character.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[$^]")
-_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum() and chr(code) not in "_^$"} | {
-    39: None
-}
+_SEPARATORS_TO_SPACES = bytes(code if chr(code).isalnum() or chr(code) in "_^$" else ord(" ") for code in range(256))
 _ACCENTS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x180)}
 _FOLDING = _ACCENTS | {ord("ß"): "ss", ord("ё"): "е", ord("’"): None, ord("'"): None, ord("´"): None}
 _CHOICE = re.compile(r"\(([^()]*)\)")
@@ -47,7 +45,7 @@ Trie = dict[str, Any]
 
 def tokens(text: str) -> list[str]:
     if text.isascii():
-        return text.lower().translate(_ASCII_SEPARATORS).split()
+        return text.lower().encode().translate(_SEPARATORS_TO_SPACES, b"'").decode().split()
     return _TOKEN.findall(text.lower().translate(_FOLDING))
 
 

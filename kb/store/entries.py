@@ -1,0 +1,62 @@
+"""What the store keeps of a record. Workers import this, so it stays clear of the database's libraries."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fixbase.kb.copies import copy_keys
+from fixbase.kb.records import Record
+from fixbase.kb.store.codec import digest, pack, pack_record, storable
+
+MAX_LABEL = 200
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A thread ready for the store. Making one is the costly part, and can be done in another process."""
+
+    id: str
+    collection: str
+    digest: str  # of the thread as it was read
+    thread: bytes
+    record: bytes
+    columns: dict[str, Any]
+    labels: list[dict[str, Any]]
+    copy_hashes: frozenset[int]
+
+    @classmethod
+    def of(cls, record: Record, thread_json: str, thread_digest: str) -> Self:
+        columns, labels, hashes = summary_columns(record), label_rows(0, record), copy_hashes_of(record)
+        return cls(
+            record.id, record.collection, thread_digest, pack(thread_json), pack_record(record), columns, labels, hashes
+        )
+
+
+def copy_hashes_of(record: Record) -> frozenset[int]:
+    return frozenset(int(digest(record.collection, key)[:15], 16) for key in copy_keys(record))
+
+
+def summary_columns(record: Record) -> dict[str, Any]:
+    translated = (f"{translation.title}\n{translation.problem}" for translation in record.translations)
+    best_fix = (solution.text for solution in record.solutions[:1])
+    return {
+        "solved": bool(record.solutions),
+        "source": record.source and storable(record.source[:MAX_LABEL]),
+        "text_digest": digest(record.title, record.problem, *record.errors, *translated, *best_fix),
+    }
+
+
+def labels(record: Record) -> set[tuple[str, str]]:
+    languages = [record.language, *(translation.language for translation in record.translations)]
+    return {("tag", label_of(tag)) for tag in record.tags} | {("language", language_of(code)) for code in languages}
+
+
+def label_of(text: str) -> str:
+    return storable(text.strip().lower()[:MAX_LABEL])
+
+
+def language_of(code: str) -> str:
+    return label_of(code).replace("_", "-").partition("-")[0]
+
+
+def label_rows(key: int, record: Record) -> list[dict[str, Any]]:
+    return [{"kind": kind, "label": label, "record_key": key} for kind, label in labels(record)]
