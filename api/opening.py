@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 
 from fixbase.ingest.starter import load_starter, starter_is_current
-from fixbase.kb.knowledge_base import DATABASE_FILE, KnowledgeBase
+from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
+from fixbase.kb.store.database import DATABASE_FILE
 
 
 def open_knowledge_base(

@@ -68,7 +68,10 @@ class _Worker:
             return []
         if not self._process:
             command = [sys.executable, "-P", "-m", "fixbase.ingest.processes"]
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+            environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start threads that only spin
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
+            )
         assert self._process.stdin and self._process.stdout
         try:
             pickle.dump(batch, self._process.stdin)

@@ -3,16 +3,18 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlmodel import select
 
-from fixbase.ingest.pipeline import IngestReport, ingest_threads
-from fixbase.ingest.reading import InputFile, ReadItem, read_file
-from fixbase.ingest.threads import Thread
+from fixbase.ingest.threads import ReadItem, Thread
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.store.tables import State
 from fixbase.kb.store.threads import STARTER_ORIGIN
+
+if TYPE_CHECKING:
+    from fixbase.ingest.pipeline import IngestReport
 
 PACK = Path(__file__).parents[1] / "data" / "starter"
 SOURCE = "starter"
@@ -25,11 +27,14 @@ def starter_is_current(kb: KnowledgeBase, pack: Path = PACK) -> bool | None:
     return None if loaded is None else loaded == _digest(pack)
 
 
-def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None = None) -> IngestReport:
+def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None = None) -> "IngestReport":
     """Adds and updates its entries, and withdraws those that it dropped. People's edits stay.
 
     It goes to `collection`, and is updated wherever it already is.
     """
+    from fixbase.ingest.pipeline import IngestReport, ingest_threads  # every search asks whether the pack is current
+    from fixbase.ingest.reading import InputFile, read_file
+
     ids: set[str | None] = set()
 
     def entries() -> Iterator[ReadItem]:

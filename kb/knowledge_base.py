@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -16,15 +17,16 @@ from fixbase.kb.feedback import Feedback
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.gaps import Gaps
 from fixbase.kb.index.upkeep import Upkeep
-from fixbase.kb.index.words import IndexDamagedError, tantivy_errors
+from fixbase.kb.index.words import IndexDamagedError
 from fixbase.kb.keys import Keys
 from fixbase.kb.leases import Leases
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
-from fixbase.kb.search.engine import Engine
-from fixbase.kb.search.questions import questions_in
+from fixbase.kb.search.candidates import VectorSearch
+from fixbase.kb.search.engine import Engine, Request
+from fixbase.kb.search.processes import SearchProcesses
 from fixbase.kb.search.reply import SearchReply
-from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
+from fixbase.kb.settings import NO_MODEL, Settings
 from fixbase.kb.sources import Sources
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import Records
@@ -33,7 +35,6 @@ from fixbase.kb.store.vectors import StoredVectors
 
 MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
 MAX_RESULTS = 50
-DATABASE_FILE = "fixbase.db"
 
 Spread = Callable[[Model], tuple[Model, int]]  # gives the model as it runs elsewhere, and on how many workers
 
@@ -58,10 +59,11 @@ class KnowledgeBase:
         self.records, self.threads = Records(database), Threads(database)
         self.curation = Curation(database, self.upkeep.index_words)
         self.feedback = Feedback(database)
-        self.engine = Engine(self.records, self.feedback)
+        self.engine = Engine(database)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
         self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)
         self._vectors = StoredVectors(database)
+        self._processes = SearchProcesses(folder, settings)
 
     @classmethod
     def open(
@@ -76,9 +78,7 @@ class KnowledgeBase:
             raise StoreError(
                 f"{path} cannot hold a knowledge base: {error.strerror}. Name a writable folder."
             ) from error
-        url = settings.database_url
-        database = Database.at_url(url.get_secret_value()) if url else Database.at_path(path / DATABASE_FILE)
-        return cls(path, database, settings, progress or Progress())
+        return cls(path, Database.of(path, settings), settings, progress or Progress())
 
     def search(
         self, text: str, limit: int = 5, filters: Filters | None = None, *, line: int | None = None
@@ -88,11 +88,12 @@ class KnowledgeBase:
             raise LimitError(QUERY_TOO_LONG)
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit must be between 1 and {MAX_RESULTS}.")
+        request = Request(text, limit, filters or Filters(), line)
         try:
-            return self._search(text, limit, filters or Filters(), line)
+            return self._search(request)
         except IndexDamagedError:
             self.upkeep.words.repair()
-            return self._search(text, limit, filters or Filters(), line)
+            return self._search(request)
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
         """By id or alias."""
@@ -158,15 +159,17 @@ class KnowledgeBase:
         restore_backup(self.database, path, scratch=self.folder, replace=replace)
         self.upkeep.index_words()
 
-    def follow(self) -> None:
+    def follow(self, search_processes: int = 0) -> None:
         """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
-        self.upkeep.follow(self.gaps.save)
+        self._processes.wanted = search_processes
+        self.upkeep.follow(self.gaps.save, self._processes.top_up)
 
     @property
     def ready(self) -> bool:
-        return self.upkeep.ready.is_set()
+        return self.upkeep.ready.is_set() and self._processes.have_started
 
     def close(self) -> None:
+        self._processes.close()
         self.upkeep.close()
         try:
             self.gaps.save()
@@ -179,22 +182,21 @@ class KnowledgeBase:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close()
 
-    def _search(self, text: str, limit: int, filters: Filters, line: int | None) -> SearchReply:
-        vectors = self.upkeep.for_search()
-        if not vectors:
-            notice = f"Searched by words alone. {self.upkeep.embedder.problem or 'The vectors are not ready yet.'}"
-        elif vectors.model.export.name != DEFAULT_MODEL:
-            notice = "Confidence rests on words alone, as it is calibrated for the default model only."
-        else:
-            notice = None
-        questions = questions_in(text, line)
-        with tantivy_errors():
-            words = self.upkeep.words.view(filters)
-            reply = self.engine.search(questions, limit, words, vectors)
-        reply.notice = (
-            notice if words.size else "This knowledge base is empty. Fill it with `fixbase ingest`, or check --kb."
-        )
+    def _search(self, request: Request) -> SearchReply:
+        store = self.upkeep.words_for_search()
+        vectors = cache(partial(self.upkeep.vectors_for_search, store))
+        reply = self._processes.search(request, store, vectors)
+        reply = reply or self.engine.search(request, self.upkeep.words, vectors)
+        if not reply.notice and not self.upkeep.is_default_model_unloaded(store):
+            reply.notice = self._notice(vectors())
         return reply
+
+    def _notice(self, vectors: VectorSearch | None) -> str | None:
+        if not vectors:
+            return f"Searched by words alone. {self.upkeep.embedder.problem or 'The vectors are not ready yet.'}"
+        if not vectors.is_calibrated:
+            return "Confidence rests on words alone, as it is calibrated for the default model only."
+        return None
 
     def _is_answered(self, error: str, collections: Collections) -> bool:
         return self.search(error, 1, Filters(collections=collections)).verdict == "match"

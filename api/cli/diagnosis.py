@@ -108,7 +108,8 @@ def _settings(settings: Settings) -> Iterator[Finding]:
 
 
 def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
-    from fixbase.kb.knowledge_base import DATABASE_FILE, KnowledgeBase
+    from fixbase.kb.knowledge_base import KnowledgeBase
+    from fixbase.kb.store.database import DATABASE_FILE
 
     has_file = os.path.exists(folder / DATABASE_FILE)
     if not (has_file or settings.database_url):

@@ -60,8 +60,8 @@ def restore(
 ) -> None:
     """Bring back records, edits, feedback, sources and keys from a backup."""
     from fixbase.kb.backup import check_is_backup, set_aside_if_damaged
-    from fixbase.kb.knowledge_base import DATABASE_FILE
     from fixbase.kb.settings import Settings
+    from fixbase.kb.store.database import DATABASE_FILE
 
     check_is_backup(file)
     settings = Settings.load()

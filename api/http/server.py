@@ -39,7 +39,7 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once requests have finished
         signal.signal(number, server.handle_exit)
     with _listening(host, port) as listener:
-        kb.follow()
+        kb.follow(settings.search_processes)
         chores = threading.Thread(target=_do_chores, args=(kb, stop), daemon=True)
         chores.start()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{settings.prefix}/"

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, field_validator, model_validator
 from pydantic_settings import NoDecode
 
+from fixbase.kb.children import usable_cores
 from fixbase.kb.keys import Role
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.settings import EnvironmentSettings
@@ -30,6 +31,7 @@ class ServerSettings(EnvironmentSettings):
     sso_collections: Words | None = None
     rate_limit: int = Field(60_000, ge=1, description="Requests a minute, for each key, person or address.")
     search_queue: int = Field(256, ge=0, description="Searches that may wait for a core.")
+    search_processes: int = Field(default_factory=lambda: min(usable_cores(), 4), ge=0, le=64)
     max_upload_mib: int = Field(256, ge=1)
 
     @field_validator("public_url")

@@ -11,7 +11,6 @@ from fixbase.api.http.access import Access, Caller
 from fixbase.api.http.limits import SMALL_BYTES, Lane
 from fixbase.api.http.metrics import Metrics
 from fixbase.api.http.settings import ServerSettings
-from fixbase.kb.embedding.encoders import usable_cores
 from fixbase.kb.keys import Role
 from fixbase.kb.knowledge_base import KnowledgeBase
 
@@ -20,9 +19,8 @@ class Site:
     def __init__(self, kb: KnowledgeBase, settings: ServerSettings) -> None:
         self.kb, self.settings = kb, settings
         self.access = Access(kb.keys, settings)
-        cores = usable_cores()
-        self.searches = Lane(max(2, cores), settings.search_queue, patience_seconds=15)
-        # Reading a long log holds the interpreter's lock, so more threads would only slow the short searches.
+        self.searches = Lane(max(2, settings.search_processes), settings.search_queue, patience_seconds=15)
+        # A long log takes a process for seconds, so the others are left to the short searches.
         self._long_searches = Lane(1, min(32, settings.search_queue), patience_seconds=60)
         self.uploads = Lane(1, 4, patience_seconds=300)
         self.metrics = Metrics(kb, lambda: self.searches.pending + self._long_searches.pending)

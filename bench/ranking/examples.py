@@ -121,7 +121,7 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
 
 
 def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iterator[Example]:
-    vectors = kb.upkeep.for_search()
+    vectors = kb.upkeep.vectors_for_search(kb.upkeep.words_for_search())
     words = kb.upkeep.words.view(Filters())
 
     def evidence(questions: list[Question], limit: int) -> tuple[list[Evidence], list[Evidence]]:

@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import json
-import os
 import shutil
 import subprocess
 import tempfile
@@ -36,14 +35,14 @@ class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
         import onnxruntime
 
-        from fixbase.kb.embedding.tokenising import Tokens
+        from fixbase.kb.embedding.tokenising import load_tokens
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # cores are used better by running several texts at once
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(folder / catalogue.GRAPH, options, ["CPUExecutionProvider"])
-        self._tokens = Tokens(folder / catalogue.TOKENIZER)
+        self._tokens = load_tokens(folder / catalogue.TOKENIZER)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
         def one(text: str) -> Any:
@@ -114,10 +113,6 @@ def load_encoder(
         return model, OnnxEncoder(model.folder)
     except OSError as error:
         raise ModelError(f"The model {name} cannot be prepared: {error}. Check FIXBASE_CACHE and its disk.") from error
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _wants_gpu(settings: Settings) -> bool:

@@ -5,15 +5,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from fixbase.kb.children import usable_cores
 from fixbase.kb.embedding.embedder import Embedder, Model
-from fixbase.kb.embedding.encoders import usable_cores
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.words import IndexDamagedError, IndexUnwritableError, WordIndex, tantivy_errors
 from fixbase.kb.progress import Progress, logger
-from fixbase.kb.settings import Settings
-from fixbase.kb.store.database import Database
+from fixbase.kb.settings import DEFAULT_MODEL, Settings
+from fixbase.kb.store.database import Database, Position
 from fixbase.kb.store.reading import Records
 from fixbase.kb.store.vectors import StoredVectors
 
@@ -25,7 +25,7 @@ _VECTORS_A_SEARCH_WAITS_FOR = 1024
 
 class Upkeep:
     def __init__(self, folder: Path, database: Database, settings: Settings, progress: Progress) -> None:
-        self._folder, self._database, self._progress = folder, database, progress
+        self._folder, self._database, self._settings, self._progress = folder, database, settings, progress
         self._records, self._stored = Records(database), StoredVectors(database)
         self.words = WordIndex(folder, database, progress)
         self.embedder = Embedder(database, settings, progress)
@@ -35,14 +35,17 @@ class Upkeep:
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
 
-    def for_search(self) -> VectorIndex | None:
-        """Brings the indexes up to date. In a server, work that would hold a search up is left to the threads."""
+    def words_for_search(self) -> Position:
+        """Brings the index up to date. In a server, work that would hold a search up is left to the threads."""
         store = self._database.position()
         try:
             self.words.catch_up(store, _CHANGES_A_SEARCH_WAITS_FOR if self._threads else None)
         except IndexUnwritableError:
             if not self.words.is_usable():  # on a full disk, an index that is behind is better than none
                 raise
+        return store
+
+    def vectors_for_search(self, store: Position) -> VectorIndex | None:
         if not self._threads:
             return self.vectors() if store.model_key else None
         vectors = self._vectors
@@ -50,6 +53,13 @@ class Upkeep:
             return None
         vectors.catch_up(store.vectors, _VECTORS_A_SEARCH_WAITS_FOR)
         return vectors
+
+    def is_default_model_unloaded(self, store: Position) -> bool:
+        """True while nothing has needed the model, and nothing speaks against it."""
+        if self._threads or self._vectors or self.embedder.problem or self._settings.model:
+            return False
+        model = self._stored.model(store.model_key)
+        return model is not None and model.name == DEFAULT_MODEL
 
     def index_words(self) -> None:
         self.words.catch_up(self._database.position())
@@ -126,8 +136,7 @@ class Upkeep:
         self.index_words()
         vectors = self.vectors()
         if vectors and not self.ready.is_set():
-            for text in ("warm", "up"):  # the second loads the whole vocabulary
-                vectors.model.embed_query(text)
+            vectors.embed("The first run of a model is slow.")
         self.ready.set()
         while vectors and not self._stop.is_set() and self.embedder.is_behind(vectors.model):
             if self.embedder.step(vectors.model, max(1, usable_cores() // 2)) is None:

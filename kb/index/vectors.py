@@ -31,7 +31,7 @@ class VectorIndex:
     """Holds the vectors of one model."""
 
     def __init__(self, folder: Path, database: Database, model: Model, progress: Progress) -> None:
-        self.model = model
+        self.model, self.is_calibrated = model, model.export.name == DEFAULT_MODEL
         self._stored, self._progress = StoredVectors(database), progress
         self._snapshot, self._mark = folder / "vectors.faiss", folder / "vectors.json"
         self._file_lock = FileLock(folder / "vectors.lock")
@@ -82,13 +82,16 @@ class VectorIndex:
             self._neighbours, self._position = neighbours, position
             self._write_snapshot()
 
+    def embed(self, text: str) -> NDArray[np.float32]:
+        return centred(self.model.embed_query(text), self.model)
+
     def nearest(self, query: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]:
         with self._using:
-            return self._neighbours.nearest(centred(query, self.model), limit, among)
+            return self._neighbours.nearest(query, limit, among)
 
     def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]:
         with self._using:
-            return self._neighbours.similarities(centred(query, self.model), keys)
+            return self._neighbours.similarities(query, keys)
 
     def agrees_with_store(self) -> bool:
         with self._updating:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.word_view import WeightedTerm, WordView
 from fixbase.kb.search.profile import Profile
 from fixbase.kb.search.questions import Question
@@ -23,6 +23,16 @@ _SCORED = 64  # records that each word search scores; the rest count as half of 
 _PROMISE = {"body": 0.6, "error": 0.4}
 _PROMISING_WITHIN = 0.4
 _LEADERS = 2  # of each search, compared whatever the other says
+
+
+class VectorSearch(Protocol):
+    is_calibrated: bool  # the confidence was fitted on this model's cosines
+
+    def embed(self, text: str) -> NDArray[np.float32]: ...
+
+    def nearest(self, query: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]: ...
+
+    def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]: ...
 
 
 @dataclass
@@ -62,7 +72,7 @@ class Gatherer:
         leaders = [key for shares in self._searches.values() for key in islice(shares, _LEADERS)]
         self._add([*ranked[:fewest], *rivals, *leaders, *self._words.allowed(more_keys)])
 
-    def by_vector(self, vectors: VectorIndex, query: NDArray[np.float32], depth: int) -> dict[int, float]:
+    def by_vector(self, vectors: VectorSearch, query: NDArray[np.float32], depth: int) -> dict[int, float]:
         """Returns the cosine of each candidate that has a vector."""
         nearest = vectors.nearest(query, depth * (_OVERFETCH if self._words.is_filtered else 2))
         allowed = set(self._words.allowed(nearest))

@@ -1,26 +1,38 @@
 """Runs a search: questions, candidates, comparisons, scores, reply."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from fixbase.kb.embedding.texts import query_text
 from fixbase.kb.feedback import Feedback
-from fixbase.kb.index.vectors import VectorIndex
+from fixbase.kb.filters import Filters
 from fixbase.kb.index.word_view import WordView
-from fixbase.kb.search.candidates import Gatherer
+from fixbase.kb.index.words import WordIndex, tantivy_errors
+from fixbase.kb.search.candidates import Gatherer, VectorSearch
 from fixbase.kb.search.comparing import Comparer, Comparison
 from fixbase.kb.search.explaining import Explainer
-from fixbase.kb.search.questions import Question
+from fixbase.kb.search.questions import Question, questions_in
 from fixbase.kb.search.reply import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
 from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
 from fixbase.kb.search.weights import TermWeights
-from fixbase.kb.settings import DEFAULT_MODEL
+from fixbase.kb.store.database import Database
 from fixbase.kb.store.reading import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
 _COMPARED, _LATER_COMPARED = (5, 16), (2, 4)  # fewest and most, for the likeliest failure and for the others
 _NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 12, 32
 _REWEIGH_AFTER_GROWTH = 0.05
+
+
+class Request(NamedTuple):
+    paste: str
+    limit: int
+    filters: Filters
+    line: int | None = None
+
+
+LazyVectors = Callable[[], VectorSearch | None]  # called only if the words leave doubt, as it may load the model
 
 
 class Inquiry:
@@ -30,33 +42,40 @@ class Inquiry:
         self._question, self._gatherer, self._comparer = question, gatherer, comparer
         self._comparisons: list[Comparison] = []
 
-    def evidence(self, vectors: VectorIndex | None = None) -> Evidence:
+    def evidence(self, vectors: VectorSearch | None = None) -> Evidence:
         question, cosines = self._question, None
         if vectors:
-            query = vectors.model.embed_query(query_text(question.text))
+            query = vectors.embed(query_text(question.text))
             cosines = self._gatherer.by_vector(
                 vectors, query, _NEAREST_TO_ERROR if question.is_error else _NEAREST_TO_PROSE
             )
         new = list(self._gatherer.candidates.values())[len(self._comparisons) :]
         self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
-        calibrated = vectors is not None and vectors.model.export.name == DEFAULT_MODEL
+        calibrated = vectors is not None and vectors.is_calibrated
         return Evidence(question.is_error, question.likelihood, self._comparisons, cosines or {}, calibrated)
 
 
 class Engine:
-    def __init__(self, records: Records, feedback: Feedback) -> None:
-        self._records, self._feedback = records, feedback
+    def __init__(self, database: Database) -> None:
+        self._records, self._feedback = Records(database), Feedback(database)
         self._weights: TermWeights | None = None
 
-    def search(
-        self, questions: Sequence[Question], limit: int, words: WordView, vectors: VectorIndex | None
-    ) -> SearchReply:
+    def search(self, request: Request, index: WordIndex, vectors: LazyVectors) -> SearchReply:
+        questions = questions_in(request.paste, request.line)
+        with tantivy_errors():
+            words = index.view(request.filters)
+            reply = self._answer(questions, request.limit, words, vectors)
+        if not words.size:
+            reply.notice = "This knowledge base is empty. Fill it with `fixbase ingest`, or check --kb."
+        return reply
+
+    def _answer(self, questions: Sequence[Question], limit: int, words: WordView, load: LazyVectors) -> SearchReply:
         searched = worth_searching(questions) if words.size else []
         support = self._feedback.support([question.text for question in searched])
         inquiries = self.inquire(searched, words, support, limit)
         found = [inquiry.evidence() for inquiry in inquiries]
         scored = rank(found, learned_ranker(), support) if found else []
-        if found and vectors and not is_decisive(found, scored):
+        if found and not is_decisive(found, scored) and (vectors := load()):
             scored = rank([inquiries[0].evidence(vectors), *found[1:]], learned_ranker(), support)
         scored = _each_failure_answered(scored, limit)
         records = self._records.by_keys([row.comparison.candidate.key for row in scored])

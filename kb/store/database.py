@@ -12,8 +12,11 @@ from sqlalchemy import URL, Engine, event, exc, make_url
 from sqlmodel import Session, col, create_engine, select
 
 from fixbase.kb.exceptions import InputError, StoreError
+from fixbase.kb.settings import Settings
 from fixbase.kb.store import schema
 from fixbase.kb.store.tables import State
+
+DATABASE_FILE = "fixbase.db"
 
 _LOCK_WAIT_SECONDS = 120
 # A server that vanishes without closing its connections is noticed in half a minute, not in hours.
@@ -68,6 +71,11 @@ class Database:
         except BaseException:
             engine.dispose()
             raise
+
+    @classmethod
+    def of(cls, folder: Path, settings: Settings) -> Self:
+        url = settings.database_url
+        return cls.at_url(url.get_secret_value()) if url else cls.at_path(folder / DATABASE_FILE)
 
     @classmethod
     def at_path(cls, path: Path) -> Self:

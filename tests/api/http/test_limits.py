@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES, SMALL_BYTES
 from fixbase.ingest.limits import MIB
-from fixbase.kb.embedding.encoders import usable_cores
 from tests.examples import QUOTA_ERROR, fill
 from tests.serving import bearer, client_for
 
@@ -56,8 +55,8 @@ def test_overload_is_shed_and_long_logs_do_not_hold_up_short_ones(kb, monkeypatc
         return started
 
     monkeypatch.setattr(kb, "search", held_search)
-    cores, long_log = max(2, usable_cores()), "hold\n" + "building\n" * (SMALL_BYTES // 8)
-    with client_for(kb, search_queue=0) as client, ThreadPoolExecutor(cores + 1) as pool:
+    cores, long_log = 2, "hold\n" + "building\n" * (SMALL_BYTES // 8)
+    with client_for(kb, search_queue=0, search_processes=cores) as client, ThreadPoolExecutor(cores + 1) as pool:
         try:
             held = occupy(1, long_log)
             assert client.post("/v1/search", content=long_log).status_code == 503

@@ -4,13 +4,16 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fixbase.kb.embedding.catalogue import TOKENIZER, find_model, weights_folder
 from fixbase.kb.embedding.encoders import OnnxEncoder, TorchEncoder, load_encoder
-from fixbase.kb.embedding.tokenising import Tokens
+from fixbase.kb.embedding.tokenising import LibraryTokens, UnigramTokens, load_tokens
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
+from tests.examples import QUOTA_ERROR, fill
 
 TEXTS = [
     "error: cannot open the lock file",
@@ -26,10 +29,9 @@ def onnx():
 
 
 @pytest.fixture(scope="module")
-def whole_tokens():
-    tokens = Tokens(find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder / TOKENIZER)
-    tokens.ids("the first text", 8)
-    return tokens
+def tokenisers():
+    path = find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder / TOKENIZER
+    return load_tokens(path), LibraryTokens(path)
 
 
 def test_onnx_and_sentence_transformers_agree(onnx):
@@ -55,11 +57,29 @@ def test_an_exported_model_runs_without_torch(onnx, tmp_path):
     assert run.stdout.split() == ["None", "False"]
 
 
+def test_a_search_that_words_settle_loads_no_model(kb):
+    fill(kb).embed()
+    script = (
+        "import sys, fixbase\n"
+        "reply = fixbase.KnowledgeBase(sys.argv[1]).search(sys.argv[2])\n"
+        "print(reply.verdict, reply.notice, 'onnxruntime' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script, kb.folder, QUOTA_ERROR]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["match", "None", "False"]
+
+
 def test_a_missing_model_folder_is_named(tmp_path):
     with pytest.raises(ModelError, match="no model folder"):
         load_encoder(str(tmp_path / "absent"), None, Settings(), Progress())
 
 
-@pytest.mark.parametrize("text", [*TEXTS, "", "ﬁle ① \U0001f9ea\u0bf5  x", "a <mask> b</s>c"])
-def test_the_quick_first_split_gives_the_same_ids(whole_tokens, text):
-    assert Tokens(whole_tokens.path).ids(text, 72) == whole_tokens.ids(text, 72)
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from([*TEXTS, " ", "ﬁle ①", "\U0001f9ea\u0bf5", "<mask>", "</s>"]) | st.text()).map("".join),
+    st.integers(3, 200),
+)
+def test_the_lean_tokeniser_gives_the_librarys_ids(tokenisers, text, limit):
+    lean, library = tokenisers
+    assert isinstance(lean, UnigramTokens)
+    assert lean.ids(text, limit) == library.ids(text, limit)

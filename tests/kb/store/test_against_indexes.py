@@ -60,7 +60,7 @@ def test_the_indexes_follow_the_store(new_kb):
         live = {key for key, (_, is_live) in kb.records.versions().items() if is_live}
         assert set(kb.upkeep.words.view(Filters()).allowed()) == live
         vectors = kb.upkeep.vectors()
-        assert live <= set(vectors.nearest(vectors.model.embed_query(error_of(0)), 100))
+        assert live <= set(vectors.nearest(vectors.embed(error_of(0)), 100))
         assert kb.stats().embedded == len(live)
         records = kb.records.by_keys(list(live)).values()
         names = [name for record in records for name in (record.id, *record.aliases)]

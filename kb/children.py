@@ -1,0 +1,66 @@
+"""Child processes that take work over a pipe, since threads share one core for whatever is written in Python.
+
+multiprocessing is avoided: it would run the caller's script again in each child.
+"""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class PipeClosedError(Exception):
+    """The other process has ended."""
+
+
+class Pipe:
+    def __init__(self, incoming: IO[bytes], outgoing: IO[bytes]) -> None:
+        self._incoming, self._outgoing = incoming, outgoing
+
+    def send(self, message: Any) -> None:
+        try:
+            pickle.dump(message, self._outgoing)
+            self._outgoing.flush()
+        except (OSError, ValueError) as error:
+            raise PipeClosedError from error
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._incoming)
+        except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:
+            raise PipeClosedError from error
+
+
+class Child(Pipe):
+    """Runs a module that calls `serve_parent`. It ends with its parent, because its stdin closes."""
+
+    def __init__(self, module: str) -> None:
+        command = [sys.executable, "-P", "-m", module]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        assert self._process.stdin and self._process.stdout
+        super().__init__(self._process.stdout, self._process.stdin)
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        for stream in (self._outgoing, self._incoming):
+            with suppress(OSError):
+                stream.close()
+
+
+def serve_parent(work: Callable[[Pipe], None]) -> None:
+    gc.freeze()
+    gc.set_threshold(20_000)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not mix with the replies
+    with suppress(PipeClosedError):
+        work(Pipe(sys.stdin.buffer, replies))
+    os._exit(0)  # a normal exit would try to flush the closed pipe

@@ -1,0 +1,42 @@
+import psutil
+import pytest
+
+from fixbase.kb.exceptions import InputError
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import KnowledgeBase
+from tests.durability.material import eventually
+
+PORT = "Error: listen EADDRINUSE: address already in use 127.0.0.1:8080"
+DESCRIBED = "my backups fail because the volume has no room"
+
+
+def searchers():
+    return [child for child in psutil.Process().children() if "fixbase.kb.search.processes" in child.cmdline()]
+
+
+@pytest.fixture(scope="module")
+def server(known):
+    with KnowledgeBase.open(known.folder) as kb:
+        kb.follow(search_processes=1)
+        eventually(lambda: kb.ready)
+        yield kb
+    assert not searchers()
+
+
+@pytest.mark.parametrize("text", [PORT, DESCRIBED, "bash: ./go.sh: Keine Berechtigung", ""])
+@pytest.mark.parametrize("filters", [None, Filters(tags=["java"])])
+def test_a_process_answers_as_the_library_does(known, server, monkeypatch, text, filters):
+    monkeypatch.setattr(server, "engine", None)  # so that only the process can answer
+    assert server.search(text, filters=filters) == known.search(text, filters=filters)
+
+
+def test_a_refusal_keeps_its_message(server):
+    with pytest.raises(InputError, match="Line 9 of the paste holds no text"):
+        server.search(PORT, line=9)
+
+
+def test_a_killed_process_costs_no_search_and_is_replaced(server):
+    [killed] = searchers()
+    killed.kill()
+    assert server.search(PORT).results[0].id == "t:port"
+    eventually(lambda: [child for child in searchers() if child != killed])
