@@ -55,13 +55,14 @@ def fixbase_server(kb: Path) -> Iterator[Server]:
         yield started
 
 
-def megabytes(pid: int) -> float:
-    """Resident memory of a process and its children."""
+def megabytes(pid: int, *, with_files: bool = True) -> float:
+    """Resident memory of a process and its children. Mapped files count once for each that has read them."""
     total = 0
     with suppress(psutil.Error):
         parent = psutil.Process(pid)
         for process in [parent, *parent.children(recursive=True)]:
-            total += process.memory_info().rss
+            memory = process.memory_info()
+            total += memory.rss if with_files else memory.rss - memory.shared
     return total / 1e6
 
 

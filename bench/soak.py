@@ -38,7 +38,13 @@ def main() -> None:
         for minute in range(1, arguments.minutes + 1):
             time.sleep(60)
             state = "running" if ingesting.poll() is None else f"ended with status {ingesting.returncode}"
-            print(f"minute {minute}: server {megabytes(server.process.pid):.0f} MB, ingest {state}", flush=True)
+            whole, own = (megabytes(server.process.pid, with_files=each) for each in (True, False))
+            records = httpx.get(f"{server.url}/v1/stats", timeout=60, trust_env=False).json()
+            print(
+                f"minute {minute}: server {whole:.0f} MB, {own:.0f} MB without mapped files; "
+                f"{records['records']:,} records, {records['embedded']:,} embedded; ingest {state}",
+                flush=True,
+            )
         outcomes: Counter[str] = sum((client.result() for client in clients), Counter())
         ingesting.terminate()
     print(dict(outcomes))

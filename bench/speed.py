@@ -5,7 +5,12 @@ import json
 import statistics
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+
+import httpx
 
 from bench.running import FIXBASE, Server, fixbase_server, free_port, megabytes, server, timed
 
@@ -19,21 +24,24 @@ def main() -> None:
     parser.add_argument("--judge", required=True, help="the scoring program")
     parser.add_argument("--peer", help="the program that serves the stock recipe; without it, only fixbase is timed")
     parser.add_argument("--peer-threads", default="1000", help="how many threads the peer indexes")
+    parser.add_argument("--log", type=Path, help="a long log, to time alone and with short searches beside it")
     arguments = parser.parse_args()
     if not arguments.kb.exists():
         time_ingest(arguments.kb, arguments.corpus)
     time_cold_starts(arguments.kb)
     with fixbase_server(arguments.kb) as ours:
         print(f"fixbase: ready in {ours.startup_seconds:.1f} s", flush=True)
-        if not arguments.peer:
-            time_searches(arguments.judge, {"fixbase": ours})
-            return
-        port = free_port()
-        command = [sys.executable, arguments.peer, "stock", str(port), "--first", arguments.peer_threads]
-        with server(command, port, "/openapi.json") as stock:
-            assert stock.process.stdout
-            print(f"stock: {stock.process.stdout.readline().strip()}")
-            time_searches(arguments.judge, {"fixbase": ours, "stock": stock})
+        with ExitStack() as stack:
+            servers = {"fixbase": ours}
+            if arguments.peer:
+                port = free_port()
+                command = [sys.executable, arguments.peer, "stock", str(port), "--first", arguments.peer_threads]
+                stock = servers["stock"] = stack.enter_context(server(command, port, "/openapi.json"))
+                assert stock.process.stdout
+                print(f"stock: {stock.process.stdout.readline().strip()}")
+            time_searches(arguments.judge, servers)
+        if arguments.log:
+            time_long_log(ours, arguments.log.read_bytes())
 
 
 def time_ingest(kb: Path, corpus: list[str]) -> None:
@@ -65,6 +73,21 @@ def time_searches(judge: str, servers: dict[str, Server]) -> None:
     for name, each in servers.items():
         figures = figures.replace(each.url, name) + f"{name} memory: {megabytes(each.process.pid):.0f} MB\n"
     print(figures, end="")
+
+
+def time_long_log(ours: Server, log: bytes) -> None:
+    with httpx.Client(base_url=ours.url, timeout=120, trust_env=False) as client, ThreadPoolExecutor(1) as pool:
+
+        def seconds_for(paste: bytes) -> float:
+            start = time.perf_counter()
+            client.post("/v1/search", content=paste).raise_for_status()
+            return time.perf_counter() - start
+
+        print(f"a log of {len(log) / 1e6:.0f} MB: {seconds_for(log):.2f} s")
+        again, short = pool.submit(seconds_for, log), []
+        while not again.done():
+            short.append(seconds_for(_ERROR.encode()))
+        print(f"short searches beside it: p50 {1e3 * statistics.median(short):.0f} ms, worst {1e3 * max(short):.0f} ms")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// <fixbase-search>: the search box and its results inside a page of any site. docs/embedding.md lists its attributes.
+// <fixbase-search>: the search box and its results inside a page of any site. docs/other-portals.md lists its attributes.
 
 (() => {
   const HOME = document.currentScript.src.replace(/\/widget\.js([?#].*)?$/, "");
