@@ -219,7 +219,7 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
     ):
         return trimmed
     may_report = not person_first and (report or trimmed != line)
-    if found := _in_quotes(line) or (may_report and _after_report(line, asked)):
+    if found := _in_quotes(line) or (_after_report(line, asked) if may_report else None):
         return found
     exception = exception_in(line)
     if exception and exception[0].endswith(":"):

@@ -8,9 +8,10 @@ import re
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,300}(?:\x07|\x1b\\)|[()][A-Z0-9]|[=>78M])?")
 # What is left of a colour once a browser, a chat or a JSON encoder has handled it.
 _SPELLED_ESCAPE = re.compile(
-    r"(?:\^\[|\\u001[bB]|\\x1[bB]|\\033|\\e|#033|[␛←\ufffd])?\[(?:\d{1,3}(?:;\d{1,3}){0,9}m|0K)"
+    r"(?:\^\[\[|\\(?:u001[bB]|x1[bB]|033|e)\[|#033\[|␛\[|←\[|\ufffd\[|\[)(?:\d{1,3}(?:;\d{1,3}){0,9}m|0K)"
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\ufeff\ud800-\udfff]")
+_PRINTABLE_ASCII = b"\n\t" + bytes(range(ord(" "), ord("~") + 1))
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}(?:Z|[ ]?[+-]\d\d:?\d\d|[ ]UTC)?"
@@ -47,6 +48,12 @@ def _last_drawn(line: str) -> str:
     return next((part for part in reversed(line.split("\r")) if part.strip()), "")
 
 
+def _is_printable(text: str) -> bool:
+    if text.isascii():
+        return not text.encode().translate(None, _PRINTABLE_ASCII)
+    return text.replace("\n", "").replace("\t", "").isprintable()
+
+
 def without_noise(text: str) -> str:
     """Drop colours, overwritten progress and timestamps. Borders and CI markers stay: they show structure."""
     text = _ESCAPE.sub("", text)
@@ -55,7 +62,7 @@ def without_noise(text: str) -> str:
     if "\r" in text:
         lines = text.replace("\r\n", "\n").split("\n")
         text = "\n".join([_last_drawn(line) if "\r" in line else line for line in lines])
-    if not text.replace("\n", "").replace("\t", "").isprintable():
+    if not _is_printable(text):
         text = _CONTROL.sub("", text).replace("\xa0", " ").replace("\u202f", " ")
     text = f"\n{text}\n"
     if "\t20" in text:
