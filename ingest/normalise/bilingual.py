@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from fixbase.ingest.normalise.blocks import Block, letters
 from fixbase.ingest.normalise.cues import lexicon
-from fixbase.ingest.normalise.language import detect, weight_of
+from fixbase.ingest.normalise.language import OTHER_SCRIPT, detect, weight_of
 
 _FOREIGN_LETTER = re.compile("[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3040-\ud7af]")
-_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
 _SENTENCE_END = re.compile("(?<=[。？！：])(?![)）])|(?<=[^\\d\\s][.?!:])(?: +|(?=[\u3040-\ud7af]))")
 _SPEAKS = re.compile(r"\b(?:I|[Mm]y|[Yy]our?|[Ww]e|[Hh]ow|[Ww]hy|[Tt]ry|[Uu]se)\b|\?")
 _TITLE_PAIR = re.compile(r"(.{4,}?) ?[(（\[]((?:[^()（）]|\([^()]*\)){4,})[)）\]]|(.{4,}) [-/|–] (.{4,})")
@@ -77,7 +76,7 @@ def _pieces(place: int, block: Block) -> list[_Piece]:
             pieces.append(_Piece(place, Block("prose", line), None, marker=marker))
         elif bare.startswith(("(", "（")) and bare.endswith((")", "）")):
             pieces.append(_Piece(place, Block("prose", line), _language(bare), bracketed=True))
-        elif _OTHER_SCRIPT.search(line):
+        elif OTHER_SCRIPT.search(line):
             pieces += _sentence_runs(place, line)
         else:
             pieces.append(_Piece(place, Block("prose", line), _language(line)))
@@ -85,7 +84,7 @@ def _pieces(place: int, block: Block) -> list[_Piece]:
 
 
 def _language(text: str) -> str | None:
-    script = "".join(_OTHER_SCRIPT.findall(text[:600]))
+    script = "".join(OTHER_SCRIPT.findall(text[:600]))
     return detect(script if len(script) > 1 and 8 * len(script) > len(text[:600]) else text)
 
 

@@ -42,7 +42,7 @@ _SCRIPTS = {
     "th": (re.compile("[\u0e00-\u0e7f]"), 1),
 }
 _SHARES_SCRIPT_WITH = {"uk": "ru", "bg": "ru", "sr": "ru", "be": "ru", "fa": "ar", "ur": "ar", "ja": "zh"}
-_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
+OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u3040-\ud7af]")
 _KANA = re.compile("[\u3041-\u30fa]")
 _UKRAINIAN = re.compile("[іїєґ]")
 _NOT_PROSE = re.compile(r"`[^`\n]{1,200}`|https?://\S+")
@@ -67,7 +67,7 @@ def detect(prose: str, margin: int = 1, favourite: str = "en") -> str | None:
     sample = _NOT_PROSE.sub(" ", prose[:_SAMPLE])
     words = _WORD.findall(sample.lower())
     votes = Counter([language for word in words for language in _LANGUAGES_OF_WORD.get(word, ())])
-    if not sample.isascii() and _OTHER_SCRIPT.search(sample):
+    if not sample.isascii() and OTHER_SCRIPT.search(sample):
         weight, language = max(
             (len(script.findall(sample)) * worth, name) for name, (script, worth) in _SCRIPTS.items()
         )

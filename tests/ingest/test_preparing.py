@@ -1,0 +1,38 @@
+from fixbase.ingest import preparing
+from fixbase.ingest.preparing import Job, prepare
+from fixbase.ingest.threads import Skipped, Thread, dump_thread
+from fixbase.kb.store.codec import unpack, unpack_record
+
+SECRET = "ghp" + "_" + "aB3d" * 9
+THREADS = [
+    Thread(id="body", title="Import", body="I get:\n\n```\nKeyError: 'name'\n```"),
+    Thread(id="given", title="Disk", body="KeyError: 'other'", errors=["No space left on device"]),
+    Thread(id="answer", title="Build", answers=[{"body": "Install it:\n\n```\nfatal error: zlib.h not found\n```"}]),
+    Thread(id="secret", title="Push", body=f"fatal: Authentication failed for {SECRET}"),
+]
+JOBS = [Job(dump_thread(thread), str(number), f"team-{number}") for number, thread in enumerate(THREADS)]
+
+
+def test_a_batch_gives_each_thread_what_it_gets_alone():
+    entries = prepare(JOBS)
+    assert entries == [prepare([job])[0] for job in JOBS]
+    assert [unpack_record(entry.record).errors for entry in entries] == [
+        ["KeyError: 'name'"],
+        ["No space left on device"],
+        ["fatal error: zlib.h not found"],
+        ["fatal: Authentication failed for [REDACTED]"],
+    ]
+    assert SECRET.encode() not in unpack(entries[-1].thread)
+
+
+def test_a_thread_that_cannot_be_normalised_spares_the_rest_of_its_batch(monkeypatch):
+    expected, redact_thread = prepare(JOBS), preparing.redact_thread
+
+    def choke_on_one(thread):
+        if thread.id == "given":
+            raise RecursionError
+        return redact_thread(thread)
+
+    monkeypatch.setattr(preparing, "redact_thread", choke_on_one)
+    expected[1] = Skipped("thread given", "it could not be normalised (RecursionError)", failed=True)
+    assert prepare(JOBS) == expected
