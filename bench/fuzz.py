@@ -1,15 +1,22 @@
-"""Fuzzes fixbase's own parsers with atheris: `python -m bench.fuzz TARGET [CORPUS_DIR] [libFuzzer flags]`.
+"""Fuzzes fixbase's own parsers with atheris: `python -m bench.fuzz TARGET CORPUS_DIR [libFuzzer flags]`.
 
-TARGET is paste, thread or file. For the last two, an input's first byte picks the format. Each kind of fault is printed
-once, with its input, and the run goes on.
+TARGET is paste, thread or file. For the last two, an input's first byte picks the format. `file` starts from a valid
+sample of each, and changes the files inside a zip too. Each kind of fault is printed once, and the run goes on.
 """
 
+import json
 import logging
+import random
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import atheris
+
+from bench.sample_files import samples, unzipped, zipped
 
 with atheris.instrument_imports(include=["fixbase"]):
     from fixbase.ingest import readers
@@ -26,7 +33,12 @@ with atheris.instrument_imports(include=["fixbase"]):
 
     readers.reader_for(InputFile.from_bytes(b"loads every reader", "page"))
 
-_NAMES = ["a.txt", "a.html", "a.json", "a.jsonl", "a.md", "a.csv", "a.mbox", "Posts.xml"]
+_SAMPLES = samples()
+_MEMBERS = {name: unzipped(_SAMPLES[name]) for name in ("table.xlsx", "slack.zip")}
+# A file's name, and the member of it that the input stands for. A checksum would stop any change to the zip itself.
+_SLOTS = [(name, "") for name in _SAMPLES]
+_SLOTS += [(name, member) for name, members in _MEMBERS.items() for member in members if "theme" not in member]
+_ODD_VALUES = [None, True, -1, 10**30, 1e999, "", " ", "\0", "\ud800", "²", "http://[", "9" * 5000, [], [[]], [{}], {}]
 
 
 class _Reraise(logging.Handler):
@@ -54,9 +66,34 @@ def thread(data: bytes) -> None:
 
 
 def file(data: bytes) -> None:
-    for item in read_file(InputFile.from_bytes(data[1:], _NAMES[data[0] % len(_NAMES) if data else 0])):
+    name, member = _SLOTS[data[0] % len(_SLOTS) if data else 0]
+    content = zipped(_MEMBERS[name] | {member: data[1:]}) if member else data[1:]
+    for item in read_file(InputFile.from_bytes(content, name)):
         if isinstance(item, Thread):
             _store(item)
+
+
+def _write_seeds(corpus: Path) -> None:
+    for number, (name, member) in enumerate(_SLOTS):
+        (corpus / f"seed-{number}").write_bytes(
+            bytes([number]) + (_MEMBERS[name][member] if member else _SAMPLES[name])
+        )
+
+
+def _mutated(data: bytes, most: int, seed: int) -> bytes:
+    """Keeps the format. Changed bytes seldom leave JSON valid, so half the time one of its values is changed."""
+    if seed % 2:
+        with suppress(ValueError, RecursionError):
+            return (data[:1] + json.dumps(_with_odd_value(json.loads(data[1:]), random.Random(seed))).encode())[:most]
+    return data[:1] + bytes(atheris.Mutate(data[1:], most - 1))
+
+
+def _with_odd_value(value: Any, chance: random.Random) -> Any:
+    if not (value and isinstance(value, dict | list)) or chance.random() < 0.1:
+        return chance.choice(_ODD_VALUES)
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    value[key] = _with_odd_value(value[key], chance)
+    return value
 
 
 def _store(source: Thread) -> None:
@@ -87,5 +124,8 @@ if __name__ == "__main__":
     logging.getLogger("fixbase").setLevel(logging.DEBUG)
     logging.getLogger("fixbase").addHandler(_Reraise())
     target = {"paste": paste, "thread": thread, "file": file}[sys.argv.pop(1)]
-    atheris.Setup(sys.argv, _reporting(target))
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    if target is file:
+        _write_seeds(Path(sys.argv[1]))
+    atheris.Setup(sys.argv, _reporting(target), custom_mutator=_mutated if target is file else None)
     atheris.Fuzz()

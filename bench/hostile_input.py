@@ -1,4 +1,4 @@
-"""Times every way that text gets in or out on repetitive input, each case in a process capped in memory and time."""
+"""Times every way that text gets in or out on hostile input, each case in a process capped in memory and time."""
 
 import argparse
 import html
@@ -9,13 +9,15 @@ import signal
 import tempfile
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import FrameType
 
+from bench.hostile_files import SHAPES, Shape
+from bench.sample_files import samples
 from fixbase.api.portal.prose import Prose
 from fixbase.api.reply import render
 from fixbase.ingest.normalise import normalise, redact_thread
@@ -45,7 +47,9 @@ _FILES: dict[str, Callable[[str], str]] = {
     "mbox": lambda text: f"{_MAIL}{text}x",
     "xml": lambda text: f'<posts>\n<row Id="1" PostTypeId="1" Title="It fails" Body="{html.escape(text)}" />\n</posts>',
 }
+_WORTH_COMPARING = 0.1  # seconds
 _Stage = Callable[[str], object]
+_Case = Callable[[int], Callable[[], object]]  # builds its input at a size, which is not timed
 
 
 def main() -> None:
@@ -55,25 +59,49 @@ def main() -> None:
     parser.add_argument("--megabytes", type=int, default=3000, help="the cap on one case's address space")
     parser.add_argument("--stages", nargs="+", default=[""], help="only those whose names start so")
     parser.add_argument("--units", nargs="+", help="what to repeat instead of the usual")
+    parser.add_argument("--inputs", nargs="+", default=[""], help="only those whose names start so")
     parser.add_argument("--slowest", type=int, default=20)
     arguments = parser.parse_args()
-    inputs = {repr(unit): (unit, arguments.size) for unit in arguments.units or _UNITS}
-    inputs |= {} if arguments.units else {"single line": (_LINE, 10 * arguments.size)}
-    timings = []
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for name, stage in _stages(Path(folder)).items():
-            if not name.startswith(tuple(arguments.stages)):
-                continue
-            stage(_ERROR)  # imports and lazily built patterns are not what is timed
-            for label, (unit, size) in inputs.items():
-                case = partial(stage, unit * (size // len(unit)))
-                timings.append((*_capped(case, arguments.seconds, arguments.megabytes), name, label))
-    timings.sort(key=lambda row: (bool(row[1]), row[0]), reverse=True)
-    for seconds, fault, name, label in timings[: arguments.slowest]:
-        print(f"{seconds:6.2f} s  {name:<20}{label:<13}{fault}")
-    faults = sum(bool(row[1]) for row in timings)
-    print(f"{len(timings)} cases in {sum(row[0] for row in timings):.0f} s, {faults} stopped")
+        for stage, label, case in _cases(Path(folder), arguments.units, tuple(arguments.stages)):
+            if label.startswith(tuple(arguments.inputs)):
+                seconds, fault = _capped(case(arguments.size), arguments.seconds, arguments.megabytes)
+                growth = ""
+                if seconds > _WORTH_COMPARING and not fault:
+                    quarter, _ = _capped(case(arguments.size // 4), arguments.seconds, arguments.megabytes)
+                    growth = f"x{seconds / quarter:.1f}"
+                rows.append((bool(fault), seconds, f"{seconds:6.2f} s {growth:<7}{stage:<22}{label:<27}{fault}"))
+    print("Processor time, and its growth from a quarter of the size (x4 is linear)")
+    print(*(line for _, _, line in sorted(rows, reverse=True)[: arguments.slowest]), sep="\n")
+    faults = sum(row[0] for row in rows)
+    print(f"{len(rows)} cases in {sum(row[1] for row in rows):.0f} s, {faults} stopped")
     raise SystemExit(bool(faults))
+
+
+def _cases(folder: Path, units: list[str] | None, stages: tuple[str, ...]) -> Iterator[tuple[str, str, _Case]]:
+    """Each stage is run once first: imports and lazily built patterns are not what is timed."""
+    for name, stage in _stages(folder).items():
+        if name.startswith(stages):
+            stage(_ERROR)
+            for unit in units or _UNITS:
+                yield name, repr(unit), partial(_on_text, stage, unit, 1)
+            if not units:
+                yield name, "single line", partial(_on_text, stage, _LINE, 10)
+    files = [name for name in SHAPES if f"file {name}".startswith(stages) and not units]
+    for name, content in samples().items() if files else ():
+        _read_all(content, name)
+    for name in files:
+        for label, shape in SHAPES[name].items():
+            yield f"file {name}", label, partial(_on_file, name, shape)
+
+
+def _on_text(stage: _Stage, unit: str, times: int, size: int) -> Callable[[], object]:
+    return partial(stage, unit * (times * size // len(unit)))
+
+
+def _on_file(name: str, shape: Shape, size: int) -> Callable[[], object]:
+    return partial(_read_all, shape(size), name)
 
 
 def _stages(folder: Path) -> dict[str, _Stage]:
@@ -113,7 +141,7 @@ def _fields(text: str) -> None:
 def _headings(text: str) -> None:
     """The files above, with the text in the place of their title."""
     for suffix in ("txt", "html", "md", "mbox"):
-        _read_all(_FILES[suffix](_ERROR).replace("It fails", f"x{text[: len(text) // 4]}x"), suffix)
+        _read_all(_FILES[suffix](_ERROR).replace("It fails", f"x{text[: len(text) // 4]}x").encode(), f"page.{suffix}")
 
 
 def _store(thread: Thread) -> None:
@@ -123,12 +151,11 @@ def _store(thread: Thread) -> None:
 
 
 def _read(suffix: str, text: str) -> None:
-    _read_all(_FILES[suffix](text), suffix)
+    _read_all(_FILES[suffix](text).encode(), "Posts.xml" if suffix == "xml" else f"page.{suffix}")
 
 
-def _read_all(content: str, suffix: str) -> None:
-    name = "Posts.xml" if suffix == "xml" else f"page.{suffix}"
-    for _ in read_file(InputFile.from_bytes(content.encode(), name)):
+def _read_all(content: bytes, name: str) -> None:
+    for _ in read_file(InputFile.from_bytes(content, name)):
         pass
 
 
