@@ -13,6 +13,7 @@ from fixbase.kb.records import Solution
 from fixbase.kb.search.reply import FoundError, Result, SearchReply
 
 MAX_FIX_CHARACTERS = 20_000
+_MAX_CHECKED_CHARACTERS = 5 * MAX_FIX_CHARACTERS  # well past what a reply can show
 _MAX_LINKED_ERROR_BYTES = 400
 
 
@@ -38,7 +39,7 @@ class Answer:
 
     @cached_property
     def destructive(self) -> list[str]:
-        return destructive_commands(self.solution.text) if self.solution else []
+        return destructive_commands(self.solution.text[:_MAX_CHECKED_CHARACTERS]) if self.solution else []
 
 
 @dataclass(frozen=True)
