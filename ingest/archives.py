@@ -35,7 +35,16 @@ _COMPRESSIONS: tuple[tuple[re.Pattern[bytes], Callable[[BinaryIO], Any]], ...] =
 _COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
 # With other methods zipfile inflates a whole block at once, whatever size was declared.
 BOUNDED_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+_DAMAGE = (
+    EOFError,
+    OSError,
+    ValueError,
+    NotImplementedError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 _LEAVES = re.compile(r"^/|^[A-Za-z]:|(?:^|/)\.\.(?:/|$)")
 
 
@@ -235,13 +244,12 @@ def _unpack_zip(file: InputFile, tree: _Tree, allowance: Allowance, stack: ExitS
     def open_member(member: zipfile.ZipInfo) -> BinaryIO:
         try:
             return cast(BinaryIO, io.BufferedReader(_Unpacking(archive.open(member), None, lambda position: None)))
-        except NotImplementedError as error:
-            raise InputError("its compression method is not supported; unpack the archive first") from error
         except _DAMAGE as error:
             raise _damaged(error) from error
 
     for member in members:
-        if member.is_dir() or not tree.admits(member.filename, not stat.S_ISLNK(member.external_attr >> 16)):
+        is_folder = member.filename[-1:] in ("", "/", "\\")  # Windows PowerShell writes backslashes
+        if is_folder or not tree.admits(member.filename, not stat.S_ISLNK(member.external_attr >> 16)):
             continue
         if member.flag_bits & 1:
             tree.refuse(member.filename, "it needs a password; unpack the archive first")

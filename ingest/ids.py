@@ -1,31 +1,34 @@
 """Final ids: unique across sources, the same on every run, safe in a URL, and free of secrets."""
 
+import base64
 import hashlib
 import re
 import unicodedata
 from collections import Counter
-from urllib.parse import SplitResult, parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
-from fixbase.ingest.normalise.secrets import redact_thread
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.exceptions import LimitError
 from fixbase.kb.redaction import redact
 
 WHOLE_FILE = "."  # the id that a reader gives to a thread that is all of its file
+BY_HEADING = "#"  # and to one that is known by its heading, even if it has a URL
 
 _SEGMENT = r"[A-Za-z0-9_][A-Za-z0-9_.~+@-]*"
 _FRIENDLY = re.compile(rf"{_SEGMENT}(?:/{_SEGMENT})*")
 _SHORT_WORDS = re.compile(r"(?:[\w.-]{0,19}+/)*+[\w.-]{0,19}")  # as most ids are: no token is so short
 _TRACKING = ("utm_", "fbclid", "gclid", "sid", "token", "access_token")
+_MAX_NAME_CHARS = 24
+_MAX_PATH_CHARS = 32
 _CONTEXT_CHARS = 4000  # a secret is known by what surrounds it, so text is redacted before it is cut to length
 
 
 def with_final_id(thread: Thread, source: str) -> Thread:
     """A thread that came on its own, from `source` (such as `api`), with its final id and a site."""
     prefix = friendly(source)
-    return _finished(thread, _own_id(thread, prefix) or _join(prefix, _by_content(thread)), prefix, source)
+    return _finished(thread, _own_id(thread, prefix) or _join(prefix, token(thread.title, thread.body)), prefix, source)
 
 
 class FileIds:
@@ -36,40 +39,51 @@ class FileIds:
         self._lasting = bool(file.id_prefix or file.origin)
         self._seen: Counter[int] = Counter()
         if file.id_prefix:
-            self._prefix = ":".join(map(friendly, file.id_prefix.split(":")))
+            self._name = self._prefix = ":".join(map(friendly, file.id_prefix.split(":")))
         else:
-            self._prefix = slug(file.name, keep=".") or "file"
-            if file.origin:
-                self._prefix += f"-{digest(file.origin)}"
+            self._name = slug(file.name, keep=".")[:_MAX_NAME_CHARS].rstrip("-.") or "file"
+            self._prefix = f"{self._name}-{digest(file.origin)}" if file.origin else self._name
 
     def finish(self, thread: Thread) -> Thread:
         return _finished(thread, self._id(thread), self._prefix, _host(self._file.url) or self._file.name)
 
     def _id(self, thread: Thread) -> str:
         given = (thread.id or "").strip()
-        if given == WHOLE_FILE:
-            if not self._lasting:
-                return _join(self._prefix, _by_content(thread))
+        if given == WHOLE_FILE and self._lasting:
             return self._prefix if ":" in self._prefix else _join(self._prefix, "1")
-        if given and not (":" in given or thread.site or self._lasting):
-            # Two uploads of one name may be different files, and only their text can tell.
-            return _join(self._prefix, f"{friendly(given)}-{digest(thread.title, thread.body)}")
-        final = _own_id(thread, self._prefix)
-        if given and final:
-            return final
-        final = final or _join(self._prefix, heading_id(_heading(thread)) if self._lasting else _by_content(thread))
-        self._seen[hash(final)] += 1
-        return final if (count := self._seen[hash(final)]) == 1 else f"{final}~{count}"
+        if given in ("", WHOLE_FILE, BY_HEADING):
+            final = (None if given else _by_url(thread.url)) or _join(self._name, self._token(thread))
+            self._seen[hash(final)] += 1
+            return final if (count := self._seen[hash(final)]) == 1 else f"{final}~{count}"
+        if ":" in given or thread.site or self._lasting:
+            return _qualified(given, thread, self._prefix)
+        return _join(self._prefix, f"{friendly(given)}-{digest(thread.title, thread.body)}")
+
+    def _token(self, thread: Thread) -> str:
+        if not self._lasting:  # two uploads of one name may be different files, and only their text can tell
+            return token(self._file.name, thread.title, thread.body)
+        heading = (thread.title.strip() or thread.body.strip().partition("\n")[0])[:1000]
+        as_any_editor_saves_it = " ".join(unicodedata.normalize("NFC", heading).split())
+        return token(self._file.id_prefix or self._file.origin or "", as_any_editor_saves_it)
 
 
 def digest(*texts: str) -> str:
-    return hashlib.blake2b("\0".join(texts).encode("utf-8", "surrogatepass"), digest_size=5).hexdigest()
+    """Tells apart the few things that share a name."""
+    return _hashed(texts, 5).hex()
+
+
+def token(*texts: str) -> str:
+    """Names a thread by itself: among a million, two share these 60 bits about once in two million times."""
+    return base64.b32encode(_hashed(texts, 8)).decode().lower()[:12]
+
+
+def _hashed(texts: tuple[str, ...], size: int) -> bytes:
+    return hashlib.blake2b("\0".join(texts).encode("utf-8", "surrogatepass"), digest_size=size).digest()
 
 
 def slug(text: str, keep: str = "") -> str:
     """Redacts first: no secret is recognised in lower case and without its punctuation."""
-    shown = redact_thread(Thread.model_construct(title=text[:_CONTEXT_CHARS], format="text")).title
-    return re.sub(rf"[^a-z0-9{keep}]+", "-", shown[:200].lower())[:60].strip("-.")
+    return re.sub(rf"[^a-z0-9{keep}]+", "-", redact(text[:_CONTEXT_CHARS])[:200].lower())[:60].strip("-.")
 
 
 def friendly(text: str) -> str:
@@ -80,9 +94,11 @@ def friendly(text: str) -> str:
     return f"{slug(last_part)}-{digest(text)}".lstrip("-")
 
 
-def heading_id(heading: str) -> str:
-    heading = " ".join(unicodedata.normalize("NFC", heading[:1000]).split())  # as any editor saves it
-    return f"{slug(heading)}-{digest(heading)}".lstrip("-")
+def address_id(host: str, path: str) -> str:
+    """For a thread that is known only by its address. `path` includes any query."""
+    is_plain = len(path) <= _MAX_PATH_CHARS and _FRIENDLY.fullmatch(path)
+    # A webhook's path is a secret by its host.
+    return f"{friendly(host)}:{path if is_plain and not _holds_secret(f'https://{host}/{path}') else token(path)}"
 
 
 def _own_id(thread: Thread, prefix: str) -> str | None:
@@ -135,26 +151,13 @@ def _join(prefix: str, local: str) -> str:
     return f"{prefix}{'/' if ':' in prefix else ':'}{local}"
 
 
-def _heading(thread: Thread) -> str:
-    if thread.title.strip():
-        return thread.title.strip()
-    start = Thread.model_construct(body=thread.body.strip()[:_CONTEXT_CHARS], format=thread.format)
-    return redact_thread(start).body.partition("\n")[0]
-
-
-def _by_content(thread: Thread) -> str:
-    return f"{slug(_heading(thread))}-{digest(thread.title, thread.body)}".lstrip("-")
-
-
 def _by_url(url: str | None) -> str | None:
     parts, host = _split(url), _host(url)
     if not (parts and host):
         return None
     query = urlencode([pair for pair in parse_qsl(parts.query, True) if not pair[0].startswith(_TRACKING)])
     local = parts.path.strip("/") + (f"?{query}" if query else "") + (f"#{parts.fragment}" if parts.fragment else "")
-    if _holds_secret(f"https://{host}/{unquote(local)}"):  # a webhook's path is a secret by its host
-        return f"{friendly(host)}:redacted-{digest(local)}"
-    return f"{friendly(host)}:{friendly(local)}" if local else None
+    return address_id(host, local) if local else None
 
 
 def _host(url: str | None) -> str | None:

@@ -1,5 +1,6 @@
 """The stated limits on what is read. docs/formats.md lists them."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 
 from fixbase.kb.exceptions import LimitError
@@ -10,6 +11,7 @@ MAX_THREAD_CHARS = 16 * MIB
 MAX_LINE_BYTES = 32 * MIB
 MAX_DOCUMENT_BYTES = 64 * MIB  # formats that are parsed whole; streamed formats have no limit
 MAX_DOWNLOAD_BYTES = 1024 * MIB
+MAX_REPLIES = 50_000
 MAX_ID_CHARS = 500
 MAX_NESTING = 5  # layers of archive and compression
 MAX_FOLDER_DEPTH = 64
@@ -18,9 +20,17 @@ MAX_FAILURES_IN_A_ROW = 1000
 FREE_EXPANSION_BYTES = 64 * MIB
 MAX_EXPANSION_RATIO = 200
 
+TOO_MANY_REPLIES = f"a thread is over the limit of {MAX_REPLIES:,} replies; split it"
+
 
 def in_mib(size: int) -> str:
     return f"{size // MIB:,} MiB"
+
+
+def check_replies(replies: Sized) -> None:
+    """Called before they are built: a few bytes of a file make a reply of a kilobyte."""
+    if len(replies) > MAX_REPLIES:
+        raise LimitError(TOO_MANY_REPLIES)
 
 
 @dataclass

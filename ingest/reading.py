@@ -79,7 +79,10 @@ class _Walk:
             workspace = workspace or Workspace(lambda name: days[0].sibling(f"../{name}"))
             channel = slack_export.read_channel(folder.name, folder.place, days, workspace, self.options)
             yield from self._finished(replace(days[0], place=folder.place), channel)
-            return  # anything else here is an attachment, and as private as the channel
+            if others := len(files) - len(days) + len(listing.folders):  # they are as private as the channel
+                reason = f"{others:,} files or folders beside a Slack channel's days were taken for its attachments"
+                yield Skipped(folder.place, f"{reason}; name them to have them read")
+            return
         for file in files.values():
             yield from _guarded(file.place, self.file(file))
             if self.allowance and self.allowance.exhausted:

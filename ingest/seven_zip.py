@@ -69,6 +69,8 @@ def unpack(
         raise InputError("it needs a password; unpack it first") from error
     except py7zr.UnsupportedCompressionMethodError as error:
         raise InputError("its compression method is not supported; unpack it first") from error
-    except py7zr.exceptions.ArchiveError as error:
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # py7zr raises whatever a damaged header leads to
         raise InputError("it is damaged or cut short; download or copy it again") from error
     return copies.paths

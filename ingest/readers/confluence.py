@@ -21,18 +21,18 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     from selectolax.lexbor import LexborHTMLParser
 
     from fixbase.ingest.normalise import to_markdown
-    from fixbase.ingest.readers.html_page.page import Page
+    from fixbase.ingest.readers.html_page.page import Page, select, text_of
     from fixbase.ingest.readers.notes import page_threads
 
     page = Page(file.text(), file.place, file.url).tree
     content = page.css_first("#main-content")
     if content is None:
         return
-    for node in reversed(content.css(_CHROME)):
+    for node in reversed(select(content, _CHROME)):
         node.decompose()
     # The title of an expand macro or a panel is what a heading would be elsewhere.
-    for node in reversed(content.css(".expand-control, .panelHeader:not(.codeHeader)")):
-        node.replace_with(LexborHTMLParser(f"<h5>{html.escape(node.text().strip())}</h5>").css("h5")[0])
+    for node in reversed(select(content, ".expand-control, .panelHeader:not(.codeHeader)")):
+        node.replace_with(LexborHTMLParser(f"<h5>{html.escape(text_of(node))}</h5>").css("h5")[0])
     title_node, author = (
         page.css_first("#title-text") or page.css_first("title"),
         page.css_first(".page-metadata .author"),

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.limits import check_replies
 from fixbase.ingest.readers.service_json import (
     Item,
     Json,
@@ -70,11 +71,12 @@ def read_topic(topic: Json, forum: str | None, place: str) -> Iterator[Item]:
 def to_thread(topic: Json, forum: str | None) -> Thread | None:
     """None if the topic's first post is missing, hidden or deleted."""
     posts = {as_int(post.get("post_number")) or 0: post for post in posts_of(topic) if _is_shown(post)}
+    check_replies(posts)
     first, title = posts.get(1), as_text(topic.get("title"))
     if first is None or not (title.strip() or as_text(first.get("cooked")).strip()):
         return None
-    number, site, asker = as_text(topic.get("id")), site_of(forum), as_text(first.get("username"))
-    url = f"{forum}/t/{as_text(topic.get('slug')) or 'topic'}/{number}" if forum and number else None
+    number, site, asker = as_text(as_int(topic.get("id"))), site_of(forum), as_text(first.get("username"))
+    url = web_url(f"{forum}/t/{as_text(topic.get('slug')) or 'topic'}/{number}") if forum and number else None
     # Older forums mark one answer on the topic, newer ones a list.
     marks = as_objects(topic.get("accepted_answer")) + as_objects(topic.get("accepted_answers"))
     accepted = {as_int(mark.get("post_number")) for mark in marks}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.limits import check_replies
 from fixbase.ingest.readers.service_json import (
     Item,
     Json,
@@ -52,11 +53,15 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
             address = THREAD_URL.match(_url(comment) or "")
             beside.setdefault(address[5] if address else "", []).append(comment)
     pull_requests = incomplete = 0
+    joined: set[str | None] = set()
 
     def convert(document: Any) -> Iterator[Item]:
         nonlocal pull_requests, incomplete
         for issue in walk(document, lambda value: "title" in value and bool(value.keys() & {"body", "bodyHTML"})):
-            comments = beside.get(as_text(issue.get("number"))) or beside.pop("", [])
+            if _url(issue) in joined:  # pages overlap, and this copy would come without the comments
+                continue
+            if comments := beside.pop(as_text(issue.get("number")), None) or beside.pop("", []):
+                joined.update({_url(issue)} - {None})
             if is_pull_request(issue):
                 pull_requests += 1
             elif thread := to_thread(issue, comments):
@@ -99,7 +104,9 @@ def to_thread(issue: Json, comments: list[Json]) -> Thread | None:
         return None
     chosen = as_object(issue.get("answer"))
     answers: dict[tuple[str, ...], Answer] = {}
-    for comment, parent in _with_replies([*nodes(issue.get("comments")), *comments, *([chosen] if chosen else [])]):
+    replies = list(_with_replies([*nodes(issue.get("comments")), *comments, *([chosen] if chosen else [])]))
+    check_replies(replies)
+    for comment, parent in replies:
         if comment.get("isMinimized") or comment.get("isHidden"):
             continue
         post = _post_fields(comment, root, as_html)

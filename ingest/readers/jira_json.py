@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.limits import MAX_ID_CHARS, check_replies
 from fixbase.ingest.readers.service_json import (
     Item,
     Json,
@@ -57,7 +58,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
 
 
 def _read_issue(issue: Json, place: str) -> Iterator[Item]:
-    fields, key = issue["fields"], as_text(issue["key"])
+    fields, key = issue["fields"], as_text(issue["key"])[:MAX_ID_CHARS]
     title = as_text(fields.get("summary"))
     if not title.strip():
         yield Skipped(place, "has no summary; export it with the fields summary, description and comment")
@@ -66,6 +67,7 @@ def _read_issue(issue: Json, place: str) -> Iterator[Item]:
     site, url = site_of(api) or "jira", api and f"{api.partition('/rest/')[0]}/browse/{key}"
     page = as_object(fields.get("comment"))
     comments = as_objects(page.get("comments"))
+    check_replies(comments)
     texts = [fields.get("description"), fields.get("environment"), *(comment.get("body") for comment in comments)]
     # Version 3 gives documents as trees, version 2 as wiki markup.
     as_html = any(isinstance(text, dict) for text in texts)

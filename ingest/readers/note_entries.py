@@ -53,7 +53,9 @@ def entries_in(section: Section, title: str, listed: bool = False) -> Iterator[E
         yield from _labelled(section, title)
         return
     lists = bool(_LISTS_PROBLEMS.search(title))
-    inner = list(_table_rows(section.own_text)) or (_bold_items(section.own_text) if lists else [])
+    own_text = section.own_text
+    inner = list(_table_rows(own_text)) if "|" in own_text else []
+    inner = inner or (_bold_items(own_text) if lists and "**" in own_text else [])
     is_failure = section.level > 0 and names_a_failure(section.heading)
     # Under a failure's name, plain subheadings are steps or alternatives.
     if not is_failure or section.holds_fix:

@@ -1,9 +1,13 @@
 """A Markdown page as a tree of sections, each with the part that its heading gives it: error, cause, fix."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
+
+from fixbase.kb.exceptions import LimitError
 
 Role = Literal["problem", "error", "cause", "fix", "sequel"]
 
@@ -43,6 +47,8 @@ _QUALIFIER = re.compile(r"[:：(/]| [-–—] | (?:and|&) (?=\S+$)")
 _ANCHOR = re.compile(r"\{#[\w-]{1,100}\}$")
 LABEL_LEVEL = 7
 _MAX_HEADING_CHARS = 500
+_MAX_LINES = 500_000
+_MAX_SECTIONS = 50_000
 
 
 @dataclass
@@ -60,7 +66,7 @@ class Section:
     def own_text(self) -> str:
         return _trimmed(self.lines)
 
-    @property
+    @cached_property
     def text(self) -> str:
         return paragraphs(self.own_text, *(child.with_heading for child in self.children))
 
@@ -70,9 +76,9 @@ class Section:
             return _trimmed([self.label_line, *self.lines[1:]])
         return paragraphs(f"**{self.heading}**", self.text)
 
-    @property
+    @cached_property
     def holds_fix(self) -> bool:
-        return any(section.role == "fix" for section in self.walk())
+        return self.role == "fix" or any(child.holds_fix for child in self.children)
 
     def walk(self) -> Iterator["Section"]:
         yield self
@@ -85,19 +91,23 @@ def paragraphs(*texts: str) -> str:
 
 
 def outline(markdown: str) -> Section:
+    if markdown.count("\n") > _MAX_LINES:
+        raise LimitError(f"a note may have up to {_MAX_LINES:,} lines; split it")
     root = Section(0, "")
-    path = [root]
+    path, sections = [root], 0
     after_prose = False
     for line, in_code in _marked(markdown):
         lines = path[-1].lines
         section = None if in_code else _opened_by(line)
         if after_prose and not in_code and _UNDERLINE.fullmatch(line) and (len(lines) == 1 or not lines[-2].strip()):
-            section = _section(1 if line[0] == "=" else 2, lines.pop())
+            section = _section(1 if line[0] == "=" else 2, _as_typed(lines.pop()))
         after_prose = section is None and not in_code and bool(line[:1].strip()) and len(line) < _MAX_HEADING_CHARS
         if section is None:
             if in_code or line.strip() not in ("<details>", "</details>"):
                 lines.append(line)
             continue
+        if (sections := sections + 1) > _MAX_SECTIONS:
+            raise LimitError(f"a note may have up to {_MAX_SECTIONS:,} headings; split it")
         while path[-1].level >= section.level:
             path.pop()
         path[-1].children.append(section)
@@ -149,7 +159,8 @@ def _closes(line: str, fence: str) -> bool:
     return mark.startswith(fence) and not mark.strip(fence[0])
 
 
-def _opened_by(line: str) -> Section | None:
+def _opened_by(written: str) -> Section | None:
+    line = _as_typed(written)
     if len(line) < _MAX_HEADING_CHARS and (match := _HEADING.match(line)):
         return _section(len(match[1]), match[2])
     if len(line) < _MAX_HEADING_CHARS and (match := _SUMMARY.fullmatch(line)):
@@ -163,7 +174,7 @@ def _opened_by(line: str) -> Section | None:
         return None
     if role == "error" and rest and not bold:
         return None  # the message itself, as in "Error: no such file"
-    return Section(LABEL_LEVEL, label.rstrip(":："), role, is_vague(label), lines=[rest], label_line=line)
+    return Section(LABEL_LEVEL, label.rstrip(":："), role, is_vague(label), lines=[rest], label_line=written)
 
 
 def _section(level: int, text: str) -> Section:
@@ -186,5 +197,14 @@ def is_vague(heading: str) -> bool:
     return _bare(heading) in _VAGUE
 
 
+def _as_typed(text: str) -> str:
+    """Text copied from a page has no-break spaces, and macOS may keep accents apart from their letters."""
+    if text.isascii():
+        return text
+    # Composing takes quadratic time on a long run of accents.
+    start = unicodedata.normalize("NFC", text[:_MAX_HEADING_CHARS])
+    return start.replace("\xa0", " ").replace("\u202f", " ") + text[_MAX_HEADING_CHARS:]
+
+
 def _bare(heading: str) -> str:
-    return _DECORATION.sub("", heading).casefold().removeprefix("the ")
+    return _DECORATION.sub("", _as_typed(heading)).casefold().removeprefix("the ")

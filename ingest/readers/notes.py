@@ -1,18 +1,18 @@
 """A team's Markdown notes, runbooks and troubleshooting pages."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
 
-from fixbase.ingest.ids import WHOLE_FILE, heading_id
+from fixbase.ingest.ids import BY_HEADING, WHOLE_FILE
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.note_entries import Entry, entries_in, names_a_failure, shown_errors, unlabelled
 from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, outline, paragraphs
 from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
+from fixbase.kb.exceptions import LimitError
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n((?:[^\n]*+\n){0,500}?)(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")
@@ -20,6 +20,7 @@ _FIELD_LINE = re.compile(r"^(\w++): ++(.*)", re.MULTILINE)
 _FIELDS = ("tags", "author", "author_url", "licence", "license", "url", "verified", "created", "lang")
 _HEADINGS_OF_A_MANUAL = 6
 _FORUM_SAMPLE_CHARS = 16_000
+_MAX_FIELD_CHARS = 4000
 _MAX_YAML_OPENERS = 2000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -59,13 +60,14 @@ def page_threads(markdown: str, matter: dict[str, Any], file: InputFile) -> Iter
     if not entries:
         yield Skipped(file.place, "it describes no problem; mark one with headings such as Error, Cause and Fix")
     shared = {name: matter[name] for name in _FIELDS if name in matter} | {"format": "markdown", "kind": "qa"}
-    seen: Counter[str] = Counter()
+    if any(len(str(value)) > _MAX_FIELD_CHARS for value in (title, *shared.values())):  # every thread repeats them
+        raise LimitError(
+            f"its title or a field of its front matter is over the limit of {_MAX_FIELD_CHARS:,} characters"
+        )
     for entry in entries:
+        local_id = BY_HEADING
         if len(entries) == 1 and entry.is_page:
             local_id, entry.title = WHOLE_FILE, title or entry.title
-        else:
-            seen[entry.title] += 1
-            local_id = heading_id(entry.title) + (f"~{seen[entry.title]}" if seen[entry.title] > 1 else "")
         fields = {"id": local_id, "title": entry.title, "body": paragraphs(*entry.problem), "errors": entry.errors}
         answers = [text for fix in entry.fixes if (text := paragraphs(*fix))]
         yield thread_or_skipped({**shared, **fields, "answers": answers}, file.place)

@@ -4,9 +4,11 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
+from fixbase.ingest.limits import MAX_REPLIES, TOO_MANY_REPLIES
+from fixbase.ingest.threads import Skipped
 from fixbase.kb.exceptions import InputError
 
 
@@ -25,17 +27,19 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
 class Groups:
     """JSON values by key. Groups, and the values in them, come back in the order in which they were added."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, place: str) -> None:
+        self._database, self._place = database, place
         database.executescript("CREATE TABLE member (key TEXT, value TEXT); CREATE INDEX by_key ON member (key)")
 
     def add(self, key: str, value: Any) -> None:
         self._database.execute("INSERT INTO member VALUES (?, ?)", (ascii(key), json.dumps(value)))
 
-    def __iter__(self) -> Iterator[list[Any]]:
+    def __iter__(self) -> Iterator[list[Any] | Skipped]:
         rows = self._database.execute(
             "SELECT first, value FROM (SELECT key, min(rowid) AS first FROM member GROUP BY key)"
             " JOIN member USING (key) ORDER BY first, member.rowid"
         )
         for _, members in groupby(rows, key=lambda row: row[0]):
-            yield [json.loads(value) for _, value in members]
+            values = [value for _, value in islice(members, MAX_REPLIES + 1)]
+            too_many = len(values) > MAX_REPLIES
+            yield Skipped(self._place, TOO_MANY_REPLIES, failed=True) if too_many else list(map(json.loads, values))

@@ -8,6 +8,7 @@ from urllib.parse import urljoin, urlsplit
 
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.threads import Notice, Skipped, Thread
+from fixbase.kb.exceptions import LimitError
 
 Json = dict[str, Any]
 Item = Thread | Skipped | Notice
@@ -15,6 +16,8 @@ Item = Thread | Skipped | Notice
 _KEY = re.compile(r'"(\w{1,40})"\s{0,8}:')
 # Around JSON that was copied from a chat or an editor there may be a code fence or a comment.
 _PADDING = re.compile(r"(?:[\s\ufeff\x1a]++|```(?:json[cl5]?)?|//[^\n]*+)*+")
+_MAX_BRACKETS = 4_000_000
+_MAX_URL_CHARS = 8000  # as servers accept; every reply repeats the address of its thread
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -34,6 +37,8 @@ def _past_padding(content: str, position: int) -> int:
 def documents(file: InputFile) -> Iterator[Any]:
     """Each JSON value in a file: one, one a line, or API pages written back to back. A fault ends in a Skipped."""
     content, position = file.text(), 0
+    if content.count("{") + content.count("[") > _MAX_BRACKETS:  # each takes a hundred bytes once parsed
+        raise LimitError(f"it is over the limit of {_MAX_BRACKETS:,} JSON objects and arrays; split it")
     while (start := _past_padding(content, position)) < len(content):
         try:
             document, position = _DECODER.raw_decode(content, start)
@@ -114,7 +119,7 @@ def web_url(link: Any, base: str | None = None) -> str | None:
         parts = urlsplit(url)
     except ValueError:
         return None
-    return url if parts.scheme in ("http", "https") and parts.hostname else None
+    return url if parts.scheme in ("http", "https") and parts.hostname and len(url) <= _MAX_URL_CHARS else None
 
 
 def site_of(url: str | None) -> str | None:

@@ -80,14 +80,17 @@ def read_channel(
         yield Skipped(place, "a private channel or direct messages; pass --private-channels to read it")
         return
     with scratch_database() as database:
-        threads = Groups(database)
+        threads = Groups(database, place)
         for day in days:
             yield from _gather(day, threads)
         found = False
         for messages in threads:
+            found = True
+            if isinstance(messages, Skipped):
+                yield messages
+                continue
             by_time = {as_text(message.get("ts")): message for message in messages}
             opening = by_time.pop(as_text(messages[0]["thread_ts"]), None)
-            found = True
             where = f"{place}, thread {as_text(messages[0]['thread_ts'])[:20]}"
             if opening is None or not is_spoken(opening):
                 yield Skipped(where, "its first message was deleted, or is older than the export")

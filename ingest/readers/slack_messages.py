@@ -17,6 +17,7 @@ _BOLD = re.compile(r"(?<![\w*])\*(?=\w)([^*\n]{1,200})(?<=\S)\*(?![\w*])")
 _LEADING_MENTIONS = re.compile(r"(?:@\S++\s*+)++")
 _SPOKEN_SUBTYPES = ("", "thread_broadcast", "reply_broadcast", "bot_message", "file_share", "me_message")
 _TITLE_CHARS = 120
+_NAME_CHARS = 80  # the most that Slack allows; every mention repeats it
 
 
 def slack_text(markup: str, names: Mapping[str, str] | None = None) -> str:
@@ -70,7 +71,7 @@ def is_spoken(message: Message) -> bool:
 
 
 def display_name(profile: Mapping[str, Any]) -> str:
-    return as_text(profile.get("display_name") or profile.get("real_name") or profile.get("name"))
+    return as_text(profile.get("display_name") or profile.get("real_name") or profile.get("name"))[:_NAME_CHARS]
 
 
 def _post(message: Message, names: Mapping[str, str]) -> dict[str, Any]:

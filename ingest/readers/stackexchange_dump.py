@@ -9,7 +9,7 @@ from typing import Any
 from fixbase.ingest import archives, loose_fields
 from fixbase.ingest.ids import slug
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.limits import MAX_LINE_BYTES, in_mib
+from fixbase.ingest.limits import MAX_LINE_BYTES, MAX_REPLIES, TOO_MANY_REPLIES, in_mib
 from fixbase.ingest.readers.scratch import scratch_database
 from fixbase.ingest.readers.stackexchange_json import licence_on
 from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
@@ -37,6 +37,7 @@ CREATE TABLE user (id TEXT PRIMARY KEY, name) WITHOUT ROWID;
 CREATE TABLE duplicate (question INTEGER, original INTEGER, PRIMARY KEY (question, original)) WITHOUT ROWID;
 """
 _WITH_AUTHOR = "SELECT post.*, user.name AS author FROM {} AS post LEFT JOIN user ON user.id = post.owner"
+_ANSWERS = _WITH_AUTHOR.format("answer") + " WHERE question = ? ORDER BY post.id"
 
 Row = dict[str, str]
 
@@ -66,7 +67,12 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
         yield from _load_tables(file, site, database)
         database.execute("CREATE INDEX by_question ON answer (question)")
         for question in database.execute(_WITH_AUTHOR.format("question") + " WHERE body IS NOT NULL ORDER BY post.id"):
-            yield thread_or_skipped(_thread(question, site, database), f"{file.place}, post {question['id']}")
+            place = f"{file.place}, post {question['id']}"
+            answers = database.execute(_ANSWERS, (question["id"],)).fetchmany(MAX_REPLIES + 1)
+            if len(answers) > MAX_REPLIES:
+                yield Skipped(place, TOO_MANY_REPLIES, failed=True)
+            else:
+                yield thread_or_skipped(_thread(question, answers, site, database), place)
 
 
 def _table(file: InputFile) -> str | None:
@@ -139,10 +145,10 @@ def _linked_site(database: sqlite3.Connection, links: list[tuple[str, ...]]) -> 
     return votes.most_common(1)[0][0] if votes else None
 
 
-def _thread(question: sqlite3.Row, site: str | None, database: sqlite3.Connection) -> dict[str, Any]:
-    number = question["id"]
-    answers = database.execute(_WITH_AUTHOR.format("answer") + " WHERE question = ? ORDER BY post.id", (number,))
-    originals = database.execute("SELECT original FROM duplicate WHERE question = ?", (number,))
+def _thread(
+    question: sqlite3.Row, answers: list[sqlite3.Row], site: str | None, database: sqlite3.Connection
+) -> dict[str, Any]:
+    originals = database.execute("SELECT original FROM duplicate WHERE question = ?", (question["id"],))
     return {
         **_post(question, site, "questions"),
         "site": site,

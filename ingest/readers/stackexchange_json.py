@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.limits import check_replies
 from fixbase.ingest.readers.service_json import (
     Item,
     Json,
@@ -43,7 +44,7 @@ def recognises(file: InputFile) -> bool:
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
     # Answers come from a call of their own, so they may lie anywhere in the file.
-    questions: list[Json] = []
+    questions: dict[tuple[str, str], Json] = {}  # pages may overlap
     answers: dict[str, list[Json]] = {}
     for document in documents(file):
         if isinstance(document, Skipped):
@@ -54,8 +55,8 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
             if "answer_id" in post:
                 answers.setdefault(as_text(post["question_id"]), []).append(post)
             else:
-                questions.append(post)
-    threads = [to_thread(question, answers.get(as_text(question["question_id"]), [])) for question in questions]
+                questions[as_text(post["question_id"]), as_text(post.get("link"))] = post
+    threads = [to_thread(question, answers.pop(number, [])) for (number, _), question in questions.items()]
     kept = [thread for thread in threads if thread]
     yield from kept
     if not questions:
@@ -83,6 +84,7 @@ def licence_on(day: str | None, site: str | None) -> str | None:
 def to_thread(question: Json, answers: list[Json]) -> Thread | None:
     """`answers` join any that the question holds itself. None if the question has no text."""
     posts = {as_text(post.get("answer_id")): post for post in as_objects(question.get("answers")) + answers}
+    check_replies(posts)
     as_html = all(post.get("body") or not post.get("body_markdown") for post in [question, *posts.values()])
     url = web_url(question.get("link"))
     site, title = site_name(url), html.unescape(as_text(question.get("title")))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from fixbase.ingest import loose_fields
-from fixbase.ingest.ids import digest
+from fixbase.ingest.ids import token
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.readers.note_outline import fenced, is_vague, paragraphs, role_of
 from fixbase.ingest.readers.scratch import Groups, scratch_database
@@ -45,6 +45,7 @@ _NOT_TEXT = {"message", "output", "log", "logs", "environment", "impact", "error
 _REPEATABLE = ("problem", "error", "cause", "fix")
 _YES = ("1", "true", "yes", "y", "x", "✓", "wahr", "vrai")
 _MAX_TITLE_CHARS = 200
+_MAX_COLUMNS = 2**14  # as in Excel
 _ONE_PLAIN_LINE = re.compile(rf"(?!<p>).{{1,{_MAX_TITLE_CHARS}}}")
 
 Cells = dict[str, list[str]]
@@ -53,6 +54,8 @@ NumberedRows = Iterator[tuple[int, Sequence[str]] | Skipped]
 
 def columns_of(header: Sequence[str]) -> list[str | None] | None:
     """What each column holds, if this row is the header of a table of Q&A."""
+    if len(header) > _MAX_COLUMNS:
+        return None
     columns = [_column(cell) for cell in header]
     asks = {"title", "problem", "error", "post link"}.intersection(columns)
     has_body = any(re.sub(r"[\W_]", "", cell.lower()) in ("body", "questionbody") for cell in header)
@@ -96,7 +99,7 @@ def read_table(
         yield Skipped(place, NO_COLUMNS)
         return
     with scratch_database() as database:
-        groups = Groups(database)
+        groups = Groups(database, place)
         previous = header
         for row in rows:
             if isinstance(row, Skipped):
@@ -106,14 +109,14 @@ def read_table(
                 yield Skipped(f"{place}, row {row[0]}", reason, failed=True)
             elif row[1] not in (header, previous) and (cells := _with_post_link(cells_of(columns, row[1]))):
                 previous = row[1]
-                key = _first(cells, "parent") or _first(cells, "id") or digest(*question_of(cells)[:2])
+                key = _first(cells, "parent") or _first(cells, "id") or token(*question_of(cells)[:2])
                 groups.add(key, (row[0], cells))
         site = site_in(file.name)
         if file.name.startswith("QueryResults") and not (site or {"url", "site"}.intersection(columns)):
             advice = "put the site in the file's name, as in stackoverflow.com.csv"
             yield Notice(place, f"Data Explorer does not say which site it queried, so records have no link; {advice}")
         for group in groups:
-            yield from _threads(group, place, id_prefix, site)
+            yield from [group] if isinstance(group, Skipped) else _threads(group, place, id_prefix, site)
 
 
 def _column(heading: str) -> str | None:
@@ -177,7 +180,7 @@ def _thread(rows: list[Cells], site: str | None) -> dict[str, Any]:
     title, body, errors = question_of(cells)
     fields: dict[str, Any] = {name: _first(cells, name) for name in ("id", "site", "author", "created", "licence")}
     fields["id"] = re.sub(r"(?<=\d)[.,]0$", "", fields["id"])  # a spreadsheet took it for a measurement
-    fields["created"] = loose_fields.moment(fields["created"])
+    fields["created"] = fields["created"] and loose_fields.moment(fields["created"])
     # Such a column may as well hold a programming language.
     fields["lang"] = _first(cells, "lang") if re.fullmatch(r"(?!go|js|ts|py|sh)[a-z]{2}", _first(cells, "lang")) else ""
     fields["url"] = _first(cells, "url") if _first(cells, "url").startswith(("http://", "https://")) else ""

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -55,3 +56,29 @@ def test_ids_that_differ_only_in_a_secret_stay_apart():
 @pytest.mark.parametrize("given", ["auth:login-fails-3fa9c1d2e0", "password:reset2024", "so:12345678"])
 def test_an_ordinary_id_is_kept(given):
     assert with_final_id(Thread(id=given, title="Refused"), "api").id == given
+
+
+def test_a_page_gets_a_short_id_that_outlives_edits_and_is_its_own(tmp_path):
+    def id_of(folder, title, fix):
+        path = tmp_path / folder / "Why the pump daemon exits at start - Garden Forum.txt"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"{title}\n\nI get this, why?\n\nError: address already in use\n\nAnswer\n\n{fix}\n")
+        (thread,) = read_paths([str(path)])
+        return thread.id
+
+    title = "The pump daemon exits at start after the upgrade to the newest release"
+    first = id_of("a", title, "Stop the old copy.")
+    assert re.fullmatch(r"why-the-pump-daemon-exit:[a-z2-7]{12}", first)
+    assert id_of("a", title, "Reboot the machine.") == first
+    assert (
+        len({first, id_of("b", title, "Stop the old copy."), id_of("a", f"{title} again", "Stop the old copy.")}) == 3
+    )
+
+
+def test_the_problems_of_a_note_keep_their_ids_in_any_order(tmp_path):
+    def ids_by_title(*titles):
+        path = tmp_path / "faq.md"
+        path.write_text("---\nurl: https://wiki.example/faq\n---\n" + "".join(map(NOTE.format, titles)))
+        return {thread.title: thread.id for thread in read_paths([str(path)])}
+
+    assert ids_by_title("Push fails", "Pull fails") == ids_by_title("Pull fails", "Push fails")

@@ -212,7 +212,8 @@ def test_stdin_ids_depend_on_the_text(monkeypatch):
         ({"url": "https://www.forum.example/t/7?utm_source=x"}, "forum.example:t/7"),
         ({"id": "/home/someone/a b.md"}, "api:a-b-md-[0-9a-f]+"),
         ({"id": "../x"}, "api:x-[0-9a-f]+"),
-        ({}, "api:disk-full-[0-9a-f]+"),
+        ({}, "api:[a-z2-7]{12}"),
+        ({"url": "https://forum.example/2024/03/why-the-disk-is-always-full"}, "forum.example:[a-z2-7]{12}"),
     ],
 )
 def test_final_ids(fields, pattern):

@@ -9,7 +9,6 @@ from fixbase.ingest.readers.html_page.page import Page, select
 from fixbase.ingest.readers.service_json import Item, site_of
 from fixbase.ingest.readers.text_page import segment
 from fixbase.ingest.threads import Notice, Skipped, Thread
-from fixbase.kb.exceptions import LimitError
 
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 _BLOCKS = "p, div, li, tr, br, pre, blockquote, h1, h2, h3, h4, h5, h6, dt, dd, article, section"
@@ -23,11 +22,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
-    try:
-        page = Page(file.text(), file.place, file.url)
-    except LimitError as error:
-        yield Skipped(file.place, str(error), failed=True)
-        return
+    page = Page(file.text(), file.place, file.url)
     for site in (stackexchange, discourse, github, forum):
         if items := site.read(page):
             yield from items

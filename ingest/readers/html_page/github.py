@@ -55,14 +55,13 @@ def _drawn(page: Page, url: str) -> Json | None:
     """The page's posts in the shape that the GraphQL API gives them."""
     holders = {node.mem_id for node in select(page.root, _POST)}
     posts: dict[int, Json] = {}
+    # A comment box holds an empty preview, and a hidden comment is one that moderators folded away.
+    within = ", ".join(f"{outer} {body}" for outer in ("form", ".minimized-comment") for body in _BODY.split(", "))
+    hidden = {node.mem_id for node in select(page.root, within)}
     for body in select(page.root, _BODY):
-        around = list(ancestors(body))
-        holder = next((node for node in around if node.mem_id in holders), None)
-        # A comment box holds an empty preview, and a hidden comment is one that moderators folded away.
-        if holder is None or any(node.tag == "form" or has_class(node, "minimized-comment") for node in around):
-            continue
-        if holder.mem_id not in posts:
-            posts[holder.mem_id] = _post(page, url, holder, body, around)
+        holder = next((node for node in ancestors(body) if node.mem_id in holders), None)
+        if holder is not None and body.mem_id not in hidden and holder.mem_id not in posts:
+            posts[holder.mem_id] = _post(page, url, holder, body)
     if not posts:
         return None
     first, *comments = posts.values()
@@ -74,10 +73,11 @@ def _drawn(page: Page, url: str) -> Json | None:
     }
 
 
-def _post(page: Page, url: str, holder: Node, body: Node, around: list[Node]) -> Json:
-    outer = [node.id for node in around if _PERMALINK.match(node.id or "")]
-    anchors = outer or [node.id for node in select(holder, "[id*=comment-]") if _PERMALINK.match(node.id or "")]
-    parents = [re.search(r"child-comments-discussioncomment-(\d+)", node.id or "") for node in around]
+def _post(page: Page, url: str, holder: Node, body: Node) -> Json:
+    around = [name for node in ancestors(body) if (name := node.id)]
+    outer = [name for name in around if _PERMALINK.match(name)]
+    anchors = outer or [node.id or "" for node in select(holder, "[id*=comment-]") if _PERMALINK.match(node.id or "")]
+    parents = [re.search(r"child-comments-discussioncomment-(\d+)", name) for name in around]
     author = holder.css_first(_AUTHOR)
     is_app = author is not None and "/apps/" in (author.attributes.get("href") or "")
     upvotes = text_of(holder, ".js-default-vote-count")

@@ -1,29 +1,21 @@
 """A parsed page, and the ways of taking text, links and post bodies out of it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from fixbase.ingest.ids import address_id
+from fixbase.ingest.readers.html_page.weighing import check_weight, tags, too_much
 from fixbase.ingest.readers.service_json import as_int, site_of, web_url
-from fixbase.kb.exceptions import LimitError
 
 Node = LexborNode
 
 
-def tags(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-MAX_DEPTH = 1000
-_TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9-]{0,30})")
-_NEEDS_NO_END = tags(
-    "area base br col dd dt embed hr img input li link meta option p param path rect circle source td th tr "
-    "track use wbr"
-)
+_MAX_LABEL_CHARS = 20_000
+_MAX_COPIES = 10  # of the page, in all the posts that are taken from it
 _SAVED_FROM = re.compile(r"(?:saved from url=\(\d{4}\)|\burl: |Mirrored from )(https?://\S{1,2000})")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _NOT_CONTENT = tags("script style template svg button select textarea form nav iframe")
@@ -45,9 +37,10 @@ _TRACKING = ("utm_", "sid", "phpsessid", "fbclid", "gclid", "hilit", "highlight"
 
 class Page:
     def __init__(self, content: str, place: str, fetched_from: str | None) -> None:
-        _check_depth(content)
+        check_weight(content)
+        self._left_to_copy = _MAX_COPIES * (len(content) + 1000)
         self.place = place
-        self.tree = LexborHTMLParser(content.encode("utf-8", "replace").decode())
+        self.tree = _parsed(content.encode("utf-8", "replace").decode())
         self.root: Node = self.tree.root  # type: ignore[assignment]  # parsing always makes one
         saved_from = _SAVED_FROM.search(content[:5000])
         base = fetched_from or web_url(saved_from and saved_from[1])
@@ -77,16 +70,19 @@ class Page:
         numbers = [*(in_path.groups() if in_path else ()), *(query.get(name) for name in _THREAD_PARAMETERS)]
         numbers += re.findall(r"/(\d{5,12})/?$", parts.path)
         if number := next((number for number in numbers if number and number.isdigit()), None):
-            local = f"{number}/page-{self.number}" if self.number else number
-        else:
-            local = parts.path.strip("/") + (f"?{urlencode(query)}" if query else "")
-        return f"{site_of(self.url)}:{local}" if local else None
+            return f"{site_of(self.url)}:{number}" + (f"/page-{self.number}" if self.number else "")
+        path = parts.path.strip("/") + (f"?{urlencode(query)}" if query else "")
+        return address_id(site_of(self.url) or "", path) if path else None
 
     def body(self, node: Node | None) -> str:
         """A post's HTML, without the site's furniture and with absolute links."""
         if node is None:
             return ""
-        copy = LexborHTMLParser(f"<body>{node.inner_html}").body
+        source = f"<body>{node.inner_html}"
+        self._left_to_copy -= len(source)
+        if self._left_to_copy < 0:
+            raise too_much(f"its posts lie inside each other more than {_MAX_COPIES} deep")
+        copy = _parsed(source).body
         assert copy is not None
         for formula in select(copy, 'script[type^="math/tex"]'):
             formula.replace_with(f"${formula.text()}$")
@@ -108,6 +104,11 @@ class Page:
         return f"<pre>{markup}</pre>" if node.tag == "pre" else markup
 
 
+def _parsed(content: str) -> LexborHTMLParser:
+    """With events, each `<option>` has the parser go through all the others."""
+    return LexborHTMLParser(content, options=LexborDocumentOptions.WO_EVENTS)
+
+
 def select(node: Node, selector: str) -> list[Node]:
     """Matches in page order, each once: the parser repeats one that fits several alternatives."""
     return list({match.mem_id: match for match in node.css(selector)}.values())
@@ -125,8 +126,9 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 
 def text_of(node: Node | None, selector: str | None = None) -> str:
+    """For titles, names and labels."""
     found = node.css_first(selector) if node is not None and selector else node
-    return " ".join(found.text().split()) if found is not None else ""
+    return " ".join(found.text().lstrip()[:_MAX_LABEL_CHARS].split()) if found is not None else ""
 
 
 def attribute(node: Node, selector: str, name: str) -> str:
@@ -164,16 +166,3 @@ def is_furniture(node: Node) -> bool:
         return True
     # A heading's id is made from the author's own words.
     return node.tag in ("div", "p", "span", "aside", "section", "dl") and bool(_FURNITURE.search(role_words(node)))
-
-
-def _check_depth(content: str) -> None:
-    """The parser takes quadratic time on deep nesting."""
-    unclosed: Counter[str] = Counter()
-    depth = 0
-    for tag in _TAG.finditer(content):
-        name = tag[2].lower()
-        step = 0 if name in _NEEDS_NO_END else 1 if not tag[1] else -1 if unclosed[name] else 0
-        unclosed[name] += step
-        depth += step
-        if depth > MAX_DEPTH:
-            raise LimitError(f"its elements nest more than {MAX_DEPTH} deep; save the page as text instead")

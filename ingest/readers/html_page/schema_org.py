@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from fixbase.ingest.limits import check_replies
 from fixbase.ingest.readers.html_page.page import Node, Page, children, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Json, as_list, as_objects, as_text, embedded, names, walk
 from fixbase.ingest.threads import Answer
@@ -35,7 +36,8 @@ def readings(page: Page) -> list[Posts]:
         known = {as_text(item["@id"]): item for item in walk(source, lambda value: {"@id", "name"} <= value.keys())}
         # The questions of a FAQ page are the site's own, beside whatever the page is about.
         entities = walk(source, lambda value: bool(_types(value) & {*_THREADS, "FAQPage", "ItemList"}))
-        found += [_reading(page, entity, known) for entity in entities if _types(entity) & _THREADS][:3]
+        threads = [entity for entity in entities if _types(entity) & _THREADS]
+        found += [_reading(page, entity, known) for entity in threads[:3]]
     return found
 
 
@@ -53,11 +55,14 @@ def _reading(page: Page, entity: Json, known: dict[str, Json]) -> Posts:
     replies = accepted + as_objects(entity.get("suggestedAnswer"))
     if not is_qa:
         replies += as_objects(entity.get("comment"))
+    marked = set(map(id, accepted))
+    flat = list(_flatten(replies, nested=not is_qa))
+    check_replies(flat)
     posts = [_post(page, entity, known)]
-    for index, reply, parent in _flatten(replies, nested=not is_qa):
+    for index, reply, parent in flat:
         post = _post(page, reply, known)
         post.id, post.reply_to = str(index), parent
-        post.accepted = any(reply is marked for marked in accepted)
+        post.accepted = id(reply) in marked
         if post.body:
             posts.append(post)
     declared = number_in(as_text(_first(entity, "answerCount", "commentCount")))
@@ -125,9 +130,10 @@ def _microdata(page: Page) -> list[Json]:
             if not properties:
                 items.append(item)
         is_text = item is None and bool(set(properties) & set(_TEXT))
-        for name in set(properties) - {"markup", "@type"} if owner is not None else ():
-            assert owner is not None
-            owner.setdefault(name, []).append(item or _value(page, node, is_text))
+        if owner is not None and properties:
+            value = item or _value(page, node, is_text)
+            for name in set(properties) - {"markup", "@type"}:
+                owner.setdefault(name, []).append(value)
         if not is_text:
             pending.extend((child, item or owner) for child in reversed(children(node)))
     return items

@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.readers.text_page.lines import Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role
 
@@ -18,8 +19,7 @@ def to_markdown(lines: list[Line]) -> str:
         rows = [row for at, line in enumerate(group) for row in (*(line.blanks if at else ()), line.raw)]
         text = "\n".join(rows)
         if kind is Kind.CODE:
-            fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall(r"`{3,}", text))])
-            text = f"{fence}\n{text}\n{fence}"
+            text = fenced(text)
         elif kind is Kind.PROSE:
             text = "\n".join(row.lstrip() if row.startswith(("    ", "\t")) else row for row in rows)
         blocks.append(text)

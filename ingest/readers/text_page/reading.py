@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterator
 
 from fixbase.ingest.readers.text_page.code import code_likeness
@@ -85,8 +86,9 @@ def _implied(roles: set[Role], name: str = "") -> Line:
 
 
 def _judge(raw: str) -> Line:
-    line = Line(raw, raw.translate(_INVISIBLE).strip())
-    start = line.text[:READ_CHARS]
+    text = raw.translate(_INVISIBLE).strip()
+    start = unicodedata.normalize("NFC", text[:READ_CHARS])  # macOS may keep accents apart from their letters
+    line = Line(raw, start + text[READ_CHARS:])
     line.tokens = tokenise(start)
     line.speech = find_phrases(line.tokens, speech=True)
     line.shape = " ".join(token.word for token in line.tokens) or start

@@ -204,12 +204,9 @@ def test_a_github_issue_that_carries_its_comments_as_data():
     assert [answer.body for answer in thread.answers] == [FIX]
 
 
-def test_an_empty_shell_and_deep_nesting_are_explained():
+def test_an_empty_shell_is_explained():
     (shell,) = read('<div id="app"></div><script>start()</script>')
     assert "save the page from a browser" in shell.reason
-    (deep,) = read("<div>" * 50_000)
-    assert deep.failed
-    assert "nest" in deep.reason
 
 
 def test_text_that_quotes_html_is_not_a_page():

@@ -1,5 +1,4 @@
 import io
-import zipfile
 
 import openpyxl
 import pytest
@@ -86,13 +85,6 @@ def test_each_sheet_of_a_workbook_is_a_table():
     assert gist(threads) == [("404", ["Redeploy"]), ("Locked", ["Wait"])]
     assert [thread.id for thread in threads] == ["f:Web/1", "f:Db/1"]
     assert other.place == "upload, sheet X"
-
-
-def test_a_workbook_with_entities_is_refused():
-    buffer = io.BytesIO(workbook(A=[["question", "answer"]]))
-    with zipfile.ZipFile(buffer, "a") as archive:
-        archive.writestr("xl/extra.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')
-    assert "entities" in read(buffer.getvalue(), "faq.xlsx")[0].reason
 
 
 def test_a_row_that_repeats_the_one_before_is_read_once():

@@ -1,0 +1,130 @@
+"""One mail: its headers, and the text of its body."""
+
+import codecs
+import email
+import re
+from contextlib import suppress
+from datetime import UTC
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.policy import Compat32
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from fixbase.ingest import decoding
+from fixbase.ingest.ids import digest
+from fixbase.ingest.loose_fields import storable
+from fixbase.kb.exceptions import LimitError
+
+_ESCAPED_FROM = re.compile(r"^>(>*From )", re.MULTILINE)
+MESSAGE_ID = re.compile(r"<([^<>\s]++)>")
+_SUBJECT_PREFIX = re.compile(r"(?:\s*+(?:(?:re|aw|sv|fwd?|wg|回复)\s*+[:：]|\[[\w. -]{1,40}\]))*+\s*+", re.IGNORECASE)
+_REPLY = re.compile(r"\b(?:re|aw|sv|回复)\s*+[:：]", re.IGNORECASE)
+# Python has these among its codecs, but they are no character sets, and some take quadratic time.
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
+_MAX_HEADER_CHARS = 4000
+_MAX_PARTS = 10_000
+_MAX_DEPTH = 30
+
+Mail = dict[str, Any]
+
+
+class _ShortHeaders(Compat32):
+    """The parser takes quadratic time on a header's parameters."""
+
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        return name, value[:_MAX_HEADER_CHARS]
+
+
+class _Part(Message):
+    """The parser compares every line with the boundary of each part around it."""
+
+    depth = inner_parts = 0
+    top: "_Part | None" = None
+
+    def attach(self, payload: Any) -> None:
+        top = payload.top = self if self.top is None else self.top
+        payload.depth = self.depth + 1
+        top.inner_parts += 1
+        if payload.depth > _MAX_DEPTH or top.inner_parts > _MAX_PARTS:
+            raise LimitError(f"it is over the limit of {_MAX_PARTS:,} parts, nested {_MAX_DEPTH} deep")
+        super().attach(payload)
+
+
+def parse_mail(source: bytes) -> Mail:
+    message = email.message_from_bytes(source.replace(b"\r\n", b"\n"), _Part, policy=_ShortHeaders())
+    subject, sender = _header(message, "Subject"), _header(message, "From")
+    prefix = _SUBJECT_PREFIX.match(subject)[0]  # type: ignore[index]
+    body = _ESCAPED_FROM.sub(r"\1", _body(message))
+    own_id = MESSAGE_ID.findall(_header(message, "Message-ID"))
+    replied_to = MESSAGE_ID.findall(_header(message, "In-Reply-To"))
+    references = MESSAGE_ID.findall(_header(message, "References"))
+    mail = {
+        "id": own_id[0] if own_id else digest(sender, subject, body),
+        "parents": [*references, *replied_to],
+        "is_reply": bool(references or replied_to or _REPLY.search(prefix)),
+        "subject": subject[len(prefix) :],
+        "sender": sender,
+        "created": _sent(message),
+        "list": "".join(MESSAGE_ID.findall(_header(message, "List-Id"))[:1]),
+        "url": "".join(MESSAGE_ID.findall(_header(message, "Archived-At"))[:1]),
+        "is_bot": _header(message, "Auto-Submitted").lower() not in ("", "no"),
+        "body": body,
+    }
+    return dict(storable(mail))
+
+
+def _header(message: Message, name: str) -> str:
+    raw = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
+    text = " ".join(_decode(raw.encode("ascii", "surrogateescape"), None).split())
+    if "=?" in text and text.isascii():
+        with suppress(HeaderParseError):
+            return "".join(
+                part if isinstance(part, str) else _decode(part, codec) for part, codec in decode_header(text)
+            )
+    return text
+
+
+def _decode(data: bytes, declared: str | None) -> str:
+    """Mail is often labelled wrongly. Text that is valid UTF-8 is hardly ever anything else."""
+    for codec in (None if data.isascii() else "utf-8", declared and decoding.superset(declared)):
+        with suppress(LookupError, ValueError):
+            if codec and codecs.lookup(codec).name not in _NO_CHARSETS:
+                return data.decode(codec)
+    return data.decode(decoding.detect(data).codec, "replace")
+
+
+def _body(message: Message) -> str:
+    parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
+    for kind in ("text/plain", "text/html"):
+        for part in parts:
+            payload = part.get_payload(decode=True) if part.get_content_type() == kind else None
+            if isinstance(payload, bytes) and payload.strip():
+                text = _decode(payload, part.get_content_charset()).replace("\r\n", "\n")
+                if kind == "text/html":
+                    from fixbase.ingest.normalise import to_markdown
+
+                    return to_markdown(text, "html")
+                return _unflowed(text, part)
+    return ""
+
+
+def _unflowed(text: str, part: Message) -> str:
+    """With format=flowed, a space before the line end marks a line that the mail program wrapped."""
+    if str(part.get_param("format", "")).lower() != "flowed":
+        return text
+    joint = "" if str(part.get_param("delsp", "")).lower() == "yes" else " "
+    lines = (line.removeprefix(" ") for line in text.split("\n"))
+    return "".join(
+        line[:-1] + joint if line.endswith(" ") and line != "-- " and line[0] != ">" else line + "\n" for line in lines
+    )
+
+
+def _sent(message: Message) -> str | None:
+    try:
+        moment = parsedate_to_datetime(_header(message, "Date"))
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).strftime("%Y-%m-%dT%H:%M:%SZ")
+    except (ValueError, OverflowError):
+        return None
