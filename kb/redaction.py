@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 _MARK = "[REDACTED]"
 _MOST_PASSES = 5  # taking out a long secret can bring the next one within reach of its command
+_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}+[mK]")
 _Span = tuple[int, int]
 
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.").encode()
@@ -368,7 +369,17 @@ def _redacted_once(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed."""
+    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed.
+
+    A colour code can split a secret, or part it from its name. So a line with a secret loses its colours.
+    """
+    if "\x1b[" in text and (redacted := _redacted(plain := _COLOUR.sub("", text))) != plain:
+        versions = zip(text.split("\n"), plain.split("\n"), redacted.split("\n"), strict=True)
+        text = "\n".join([coloured if before == after else after for coloured, before, after in versions])
+    return _redacted(text)
+
+
+def _redacted(text: str) -> str:
     for _ in range(_MOST_PASSES):
         before, text = text, _redacted_once(text)
         if text == before:

@@ -32,7 +32,7 @@ class Secrets:
     def __init__(self):
         self.places = {}
 
-    def lines(self, door, forms=FORMS):
+    def lines(self, door, forms=IN_COLOUR):
         for form, template in forms.items():
             value = "Zq7" + hashlib.sha256(f"{door} {form}".encode()).hexdigest()[:15]
             self.places[value.lower()] = f"{door}: {form}"
@@ -43,10 +43,10 @@ class Secrets:
 
     def pastes(self, door):
         """A known error, an unknown one and questions, since each is answered and counted in its own way."""
-        yield "\n".join([error_of(0), *self.lines(f"{door}, known", IN_COLOUR)])
-        yield " ".join(["FrobnicationError: no mesh with", *self.lines(f"{door}, unknown", IN_COLOUR)])
-        yield " ".join(["where do I put this?", *self.lines(f"{door}, question", IN_COLOUR)])
-        yield from (f"how to set {line}" for line in self.lines(f"{door}, short question", IN_COLOUR))
+        yield "\n".join([error_of(0), *self.lines(f"{door}, known")])
+        yield " ".join(["FrobnicationError: no mesh with", *self.lines(f"{door}, unknown")])
+        yield " ".join(["where do I put this?", *self.lines(f"{door}, question")])
+        yield from (f"how to set {line}" for line in self.lines(f"{door}, short question"))
 
     def thread(self, door, number):
         fields = {name: self.text(f"{door}, {name}") for name in ("title", "body", "errors", "answer")}
@@ -97,11 +97,11 @@ def by_agent(client, secrets):
     yield from (call("search", query=paste) for paste in secrets.pastes("agent"))
     yield call("add_fix", **{name: secrets.text(f"agent, {name}") for name in ("fix", "error", "problem")})
     yield call("add_fix", fix=secrets.text("agent, second fix"), record_id="plant:0")
-    yield from (call("search", text=line) for line in secrets.lines("agent, wrong argument"))
+    yield from (call("search", text=line) for line in secrets.lines("agent, wrong argument", FORMS))
 
 
 def refusals(client, secrets):
-    for line in secrets.lines("refused"):
+    for line in secrets.lines("refused", FORMS):
         yield client.post("/v1/search", json={"query": "x", "limit": line})
         yield client.post("/v1/merges", json={"record_id": "plant:0", "into": line})
         yield client.post("/v1/records", json=thread_of(9, format=line))
