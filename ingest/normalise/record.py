@@ -14,7 +14,8 @@ from fixbase.ingest.normalise.replies import Reply, Role, assign_roles
 from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
 from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
 from fixbase.ingest.threads import Answer, Thread
-from fixbase.kb.failures.posts import errors_in_post, errors_in_posts, presented_as_error
+from fixbase.kb.failures.guessing import presented_as_error
+from fixbase.kb.failures.posts import errors_in_post, errors_in_posts
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
 
 _MAX_ERRORS = 5

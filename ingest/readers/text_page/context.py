@@ -8,7 +8,7 @@ from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line, is_na
 from fixbase.ingest.readers.text_page.seen import Seen
 from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
-from fixbase.kb.failures.posts import leads_into_message
+from fixbase.kb.failures.guessing import leads_into_message
 
 _DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
 _REPLYING = frozenset({Role.ANSWER, Role.RE})

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
-from fixbase.kb.failures.posts import leads_into_message
+from fixbase.kb.failures.guessing import leads_into_message
 
 _FOOT_LINES = 12
 _EDGE_LINES = 4

@@ -18,7 +18,8 @@ from fixbase.ingest.readers.text_page.vocabulary import Role
 from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes
 from fixbase.ingest.threads import Thread
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.failures.posts import errors_in_post, presented_as_error
+from fixbase.kb.failures.guessing import presented_as_error
+from fixbase.kb.failures.posts import errors_in_post
 
 _LICENCE = re.compile(r"\bcc[ -](by(?:[ -](?:sa|nc|nd)){0,2})[ -]?(\d\.\d)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"https?://[^\s<>\"]{4,500}")

@@ -6,7 +6,7 @@ from fixbase.ingest.normalise.mood import is_instruction
 from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Role
 from fixbase.kb.failures.chat import is_personal
-from fixbase.kb.failures.posts import leads_into_message
+from fixbase.kb.failures.guessing import leads_into_message
 
 _SENTENCE_START = re.compile(r"(?:^|[.:;!,] )$")
 _SENTENCE_END = re.compile(r"[.;!](?: |$)|[。！]")

@@ -1,7 +1,7 @@
 import pytest
 
 from fixbase.kb.failures import errors_in_post, find_failures
-from fixbase.kb.failures.posts import presented_as_error
+from fixbase.kb.failures.guessing import presented_as_error
 
 ERROR = "TypeError: cart_total() takes 1 argument"
 
