@@ -221,7 +221,7 @@ def _warm_up_with_small_batches() -> None:
     pipeline._BATCH_THREADS = sync._THREADS_A_COMMIT = folder_connector.FILES_A_CHECKPOINT = 5
     embedder._RECORDS_PER_LANE = 3
     pipeline.prepare_in_processes = preparing.prepare_here  # its workers write nothing
-    preparing.prepare([preparing.Job(json.dumps(thread_of(0)), "", "default")])
+    preparing.prepare([preparing.Job(json.dumps(thread_of(0)), "default")])
     for module in ("alembic.command", "onnxruntime", "tokenizers", "fixbase.api.opening"):
         importlib.import_module(module)
 

@@ -155,7 +155,7 @@ class _Run:
                 yield batch
                 batch = _Batch(collection)
             json = dump_thread(item)
-            batch.jobs[item.id] = Job(json, digest(json), collection)
+            batch.jobs[item.id] = Job(json, collection)
             batch.characters += len(json)
         self._is_all_read = True
         yield batch
@@ -191,7 +191,8 @@ class _Run:
     def _changed_jobs(self, batch: _Batch) -> list[Job]:
         stored = self._kb.threads.digests(batch.collection, list(batch.jobs), self._origin)
         on_its_way = {thread_id for waiting in self._waiting for thread_id in waiting.jobs}
-        jobs = [job for key, job in batch.jobs.items() if stored.get(key) != job.digest or key in on_its_way]
+        same = {key for key, known in stored.items() if known == digest(batch.jobs[key].thread_json)} - on_its_way
+        jobs = [job for key, job in batch.jobs.items() if key not in same]
         self._report.unchanged += len(batch.jobs) - len(jobs)
         self._waiting.append(batch)
         return jobs
@@ -222,7 +223,7 @@ def _in_order_of_merging(edited: list[_Edited]) -> list[_Edited]:
 def renormalise(kb: KnowledgeBase) -> IngestReport:
     """Runs this release's normaliser over the stored threads."""
     report = IngestReport()
-    pages = ([Job(each.json.decode(), each.digest, each.collection) for each in page] for page in kb.threads.pages())
+    pages = ([Job(each.json.decode(), each.collection, each.digest) for each in page] for page in kb.threads.pages())
     for prepared in prepare_in_processes(pages):
         by_collection: dict[str, list[Entry]] = {}
         for entry in prepared:

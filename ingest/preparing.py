@@ -10,13 +10,14 @@ from fixbase.ingest.threads import Skipped, Thread, dump_thread
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.progress import logger
 from fixbase.kb.records import Record
+from fixbase.kb.store.codec import digest
 from fixbase.kb.store.entries import Entry
 
 
 class Job(NamedTuple):
     thread_json: str
-    digest: str
     collection: str
+    stored_digest: str | None = None  # of a thread that is only normalised again
 
 
 def record_from(thread: Thread, collection: str) -> tuple[Thread, Record] | Skipped:
@@ -54,7 +55,9 @@ def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> E
     if isinstance(made, Skipped):
         return made
     redacted, record = made
-    return Entry.of(record, job.thread_json if redacted is thread else dump_thread(redacted), job.digest)
+    json = job.thread_json if redacted is thread else dump_thread(redacted)
+    # A digest from before redaction would let whoever has the database test guesses of a password.
+    return Entry.of(record, json, job.stored_digest or digest(json))
 
 
 def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:

@@ -1,20 +1,15 @@
 """Prepares batches of threads on every core."""
 
-import gc
-import os
-import pickle
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import chain, islice
 from queue import SimpleQueue
 
 from fixbase.ingest.preparing import Job, prepare
 from fixbase.ingest.threads import Skipped
-from fixbase.kb.children import usable_cores
+from fixbase.kb.children import Child, Pipe, PipeClosedError, serve_parent, usable_cores
 from fixbase.kb.store.entries import Entry
 
 _MAX_WORKERS = 4  # beyond this the one writer is the limit
@@ -22,10 +17,7 @@ _MOST_PREPARED_HERE = 300  # threads; so many are done before workers would have
 
 
 def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:
-    """In order. The first two batches are prepared here, unless they show that the input is large.
-
-    multiprocessing is avoided: it would run the caller's script again in each worker.
-    """
+    """In order. The first two batches are prepared here, unless they show that the input is large."""
     remaining = iter(batches)
     opening = list(islice(remaining, 2))
     if sum(map(len, opening)) <= _MOST_PREPARED_HERE:
@@ -58,42 +50,33 @@ def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entr
 
 
 class _Worker:
-    """Starts on its first batch, and ends with its parent because its stdin closes."""
+    """Starts on its first batch."""
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
 
     def prepare(self, batch: Sequence[Job]) -> list[Entry | Skipped]:
         if not batch:
             return []
-        if not self._process:
-            command = [sys.executable, "-P", "-m", "fixbase.ingest.processes"]
-            environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start threads that only spin
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
-            )
-        assert self._process.stdin and self._process.stdout
+        self._child = self._child or Child("fixbase.ingest.processes")
         try:
-            pickle.dump(batch, self._process.stdin)
-            self._process.stdin.flush()
-            prepared: list[Entry | Skipped] = pickle.load(self._process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):  # it was killed
+            self._child.send(batch)
+            prepared: list[Entry | Skipped] = self._child.receive()
+        except PipeClosedError:  # it was killed
             self.stop()
             return prepare(batch)
         return prepared
 
     def stop(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
+        if self._child:
+            self._child.stop()
+            self._child = None
+
+
+def _prepare_for(parent: Pipe) -> None:
+    while True:
+        parent.send(prepare(parent.receive()))
 
 
 if __name__ == "__main__":
-    gc.freeze()
-    gc.set_threshold(20_000)
-    replies = os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        while True:
-            replies.write(pickle.dumps(prepare(pickle.load(sys.stdin.buffer))))
+    serve_parent(_prepare_for)

@@ -44,7 +44,10 @@ class Child(Pipe):
 
     def __init__(self, module: str) -> None:
         command = [sys.executable, "-P", "-m", module]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start threads that only spin
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
+        )
         assert self._process.stdin and self._process.stdout
         super().__init__(self._process.stdout, self._process.stdin)
 

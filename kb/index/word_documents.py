@@ -7,7 +7,7 @@ from fixbase.kb.records import Record
 from fixbase.kb.search.profile import Profile
 from fixbase.kb.search.terms import pairs
 from fixbase.kb.store.codec import storable, unpack_record
-from fixbase.kb.store.composing import MAX_LABEL, labels
+from fixbase.kb.store.entries import MAX_LABEL, labels
 from fixbase.kb.store.reading import RecordChange, wanted_labels
 
 VERSION = 8  # a new number makes every knowledge base rebuild its word index

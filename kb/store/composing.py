@@ -8,10 +8,8 @@ from fixbase.kb.edits import Edits, absorb, with_votes
 from fixbase.kb.records import Record
 from fixbase.kb.store.codec import pack_record, unpack_record
 from fixbase.kb.store.database import Write
-from fixbase.kb.store.entries import MAX_LABEL, label_of, label_rows, labels, language_of, summary_columns
+from fixbase.kb.store.entries import label_rows, summary_columns
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, ThreadRow, VectorRow, VoteRow
-
-__all__ = ["MAX_LABEL", "label_of", "labels", "language_of", "merged_rows", "recompose"]
 
 
 def recompose(write: Write, row: RecordRow) -> Record | None:

@@ -13,8 +13,8 @@ from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
 from fixbase.kb.store.codec import chunks, storable, unpack, unpack_record
-from fixbase.kb.store.composing import label_of, language_of
 from fixbase.kb.store.database import Database
+from fixbase.kb.store.entries import label_of, language_of
 from fixbase.kb.store.tables import LabelRow, RecordRow, ThreadRow
 
 _EXPORT_PAGE = 200

@@ -68,7 +68,7 @@ def test_searches_go_on_while_the_index_cannot_be_written(disk):
     folder, only = disk
     with opened(folder) as kb:
         put(kb, 0)
-        kb.threads.put(prepare([Job(json.dumps(thread_of(1)), "", "default")]), "default")
+        kb.threads.put(prepare([Job(json.dumps(thread_of(1)), "default")]), "default")
         with only(0):
             assert first_hit(kb, 0) == "plant:0"
         assert (first_hit(kb, 1), kb.check()) == ("plant:1", [])

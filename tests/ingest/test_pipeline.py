@@ -91,7 +91,7 @@ def test_renormalising_undoes_no_write_that_came_meanwhile(kb):
     [page] = kb.threads.pages()
     put(kb, thread_of(0, title="Newer"))
     kb.remove("plant:1")
-    kb.threads.refresh(prepare([Job(each.json.decode(), each.digest, each.collection) for each in page]), "default")
+    kb.threads.refresh(prepare([Job(each.json.decode(), each.collection, each.digest) for each in page]), "default")
     assert (kb.get("plant:0").title, kb.stats().records) == ("Newer", 1)
 
 
@@ -114,3 +114,12 @@ def test_secrets_reach_no_file(kb, has_ids):
     for secret in (token[4:24], password):
         assert not any(secret.lower().encode() in content.lower() for content in stored)
         assert kb.upkeep.words.view(Filters()).frequency("body", secret.lower()) == 0
+
+
+def test_a_stored_digest_tells_nothing_of_a_password(kb):
+    def digest_with(password):
+        report = put(kb, thread_of(0, body=f"postgres://app:{password}@db.internal/app"))
+        return kb.threads.digests("default", ["plant:0"]), report.unchanged
+
+    stored, _ = digest_with("tr0ub4dor" + "zq9x")
+    assert digest_with("c0rrect" + "h0rse7") == (stored, 1)

@@ -10,7 +10,7 @@ THREADS = [
     Thread(id="answer", title="Build", answers=[{"body": "Install it:\n\n```\nfatal error: zlib.h not found\n```"}]),
     Thread(id="secret", title="Push", body=f"fatal: Authentication failed for {SECRET}"),
 ]
-JOBS = [Job(dump_thread(thread), str(number), f"team-{number}") for number, thread in enumerate(THREADS)]
+JOBS = [Job(dump_thread(thread), f"team-{number}") for number, thread in enumerate(THREADS)]
 
 
 def test_a_batch_gives_each_thread_what_it_gets_alone():
