@@ -38,7 +38,24 @@ _MEMBERS = {name: unzipped(_SAMPLES[name]) for name in ("table.xlsx", "slack.zip
 # A file's name, and the member of it that the input stands for. A checksum would stop any change to the zip itself.
 _SLOTS = [(name, "") for name in _SAMPLES]
 _SLOTS += [(name, member) for name, members in _MEMBERS.items() for member in members if "theme" not in member]
-_ODD_VALUES = [None, True, -1, 10**30, 1e999, "", " ", "\0", "\ud800", "²", "http://[", "9" * 5000, [], [[]], [{}], {}]
+_ODD_VALUES: list[Any] = [
+    None,
+    True,
+    -1,
+    10**30,
+    1e999,
+    "",
+    " ",
+    "\0",
+    "\ud800",
+    "²",
+    "http://[",
+    "9" * 5000,
+    [],
+    [[]],
+    [{}],
+    {},
+]
 
 
 class _Reraise(logging.Handler):

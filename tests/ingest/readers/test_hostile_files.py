@@ -143,9 +143,13 @@ def test_a_zip_whose_members_lie_before_its_start_is_called_damaged():
 
 
 def test_a_7z_with_a_broken_header_is_called_damaged():
-    header = b"\x01\x04\x06"  # it ends where the streams should be described
-    place = struct.pack("<QQI", 0, len(header), zlib.crc32(header))
-    assert "damaged" in refusal(SAMPLES["docs.7z"][:8] + struct.pack("<I", zlib.crc32(place)) + place + header, "a.7z")
+    data = SAMPLES["docs.7z"]
+    (packed,) = struct.unpack("<Q", data[12:20])
+    for length in range(2, 40):
+        header = data[32 + packed :][:length]
+        place = struct.pack("<QQI", packed, length, zlib.crc32(header))
+        start = data[:8] + struct.pack("<I", zlib.crc32(place)) + place
+        assert "damaged" in refusal(start + data[32 : 32 + packed] + header, "docs.7z")
 
 
 @pytest.mark.parametrize("name", ["", "docs\\"])
