@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from fixbase.ingest import loose_fields
-from fixbase.ingest.limits import MAX_THREAD_CHARS, in_mib
+from fixbase.ingest.limits import MAX_REPLIES, MAX_THREAD_CHARS, TOO_MANY_REPLIES, in_mib
 from fixbase.kb.records import SolutionTranslation, Translation
 
 
@@ -58,7 +58,14 @@ class Thread(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, value: Any) -> Any:
-        return loose_fields.thread(value)
+        fields = loose_fields.thread(value)
+        if (
+            isinstance(fields, dict)
+            and isinstance(fields.get("answers"), list)
+            and len(fields["answers"]) > MAX_REPLIES
+        ):
+            raise ValueError(TOO_MANY_REPLIES)
+        return fields
 
     @model_validator(mode="after")
     def _has_text(self) -> Self:

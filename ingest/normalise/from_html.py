@@ -2,13 +2,14 @@
 
 import html
 import re
-from collections import Counter
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from fixbase.ingest.html_weight import check_weight
 from fixbase.ingest.normalise import spelling
 from fixbase.ingest.normalise.from_text import text_to_markdown
 from fixbase.ingest.normalise.spelling import LINE_BREAK, TICK
+from fixbase.kb.exceptions import LimitError
 
 MAX_DEPTH = 100
 TAG = re.compile(r"<(/?)([A-Za-z][\w:-]{0,40}+)(?:[\s/](?:[^<>\"]++|\"[^\"<]*+\"|\")*+)?>")
@@ -26,31 +27,24 @@ _DROPPED_CLASSES = frozenset(
 )
 _EMPHASIS = {"strong": "**", "b": "**", "em": "*", "i": "*", "del": "~~", "s": "~~", "strike": "~~"}
 _CODE_TAGS = frozenset({"code", "kbd", "tt", "samp"})
-_SELF_CLOSING = frozenset({"br", "hr", "img", "input", "meta", "link", "wbr", "p", "li", "td", "th", "tr", "dt", "dd"})
 _LANGUAGE = re.compile(r"(?:\blang(?:uage)?-|\bbrush: ?|\bhighlight-source-)([\w+#-]{1,20})")
 _NO_LANGUAGE = frozenset({"auto", "none", "default", "nohighlight", "plaintext"})
 _BREAK = "\x00"  # stands for <br> until the paragraph is complete; cleaned text holds none
 
 
 def html_to_markdown(source: str, base: str | None) -> str:
-    if _too_deep(source):  # parsing takes quadratic time in the depth
+    if _is_too_heavy(source):
         return text_to_markdown(html.unescape(TAG.sub(lambda m: "\n" if m[2] in BLOCK_TAGS else "", source)))
     body = LexborHTMLParser(source).body
     return "\n\n".join(_Writer(base, 0).blocks_of(body)) if body else ""
 
 
-def _too_deep(source: str) -> bool:
-    if source.count("<") < 5000:
-        return False
-    depths = Counter[str]()
-    depth = 0
-    for closing, name in TAG.findall(source.lower()):
-        if name not in _SELF_CLOSING and (depths[name] or not closing):
-            step = -1 if closing else 1
-            depths[name] += step
-            depth += step
-            if depth > 5 * MAX_DEPTH:
-                return True
+def _is_too_heavy(source: str) -> bool:
+    if len(source) > 20_000 or source.count("<") > 300:  # a smaller one parses quickly, whatever it holds
+        try:
+            check_weight(source)
+        except LimitError:
+            return True
     return False
 
 

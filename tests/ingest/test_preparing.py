@@ -1,3 +1,5 @@
+import pytest
+
 from fixbase.ingest import preparing
 from fixbase.ingest.preparing import Job, prepare
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
@@ -36,3 +38,8 @@ def test_a_thread_that_cannot_be_normalised_spares_the_rest_of_its_batch(monkeyp
     monkeypatch.setattr(preparing, "redact_thread", choke_on_one)
     expected[1] = Skipped("thread given", "it could not be normalised (RecursionError)", failed=True)
     assert prepare(JOBS) == expected
+
+
+def test_a_thread_with_too_many_replies_is_refused():
+    with pytest.raises(ValueError, match="over the limit of 50,000 replies"):
+        Thread(title="Build", answers=["Me too."] * 50_001)

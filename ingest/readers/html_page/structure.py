@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from math import sqrt
 
+from fixbase.ingest.html_weight import tags
 from fixbase.ingest.readers.html_page.page import Node, Page, hyphenate, is_furniture, role_words
-from fixbase.ingest.readers.html_page.weighing import tags
 
 MAX_LABEL = 24  # characters; shorter text that stands alone is a label, not prose
 MAX_BYLINE_CLIMB = 8

@@ -112,6 +112,7 @@ def test_output_in_plain_text_is_fenced():
 def test_deep_nesting_keeps_the_text():
     assert to_markdown("<div>" * 20_000 + "bottom", "html") == "bottom"
     assert "bottom" in to_markdown("<blockquote><b>" * 1000 + "bottom", "html")
+    assert to_markdown("<li><dd>" * 50_000 + "bottom", "html") == "bottom"
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
