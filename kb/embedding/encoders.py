@@ -23,6 +23,8 @@ from fixbase.kb.settings import Settings
 
 Vectors = NDArray[np.float32]
 
+_SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]  # their parts are vectorised better: 9% on AVX2
+
 
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
@@ -41,7 +43,9 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # cores are used better by running several texts at once
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(folder / catalogue.GRAPH, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / catalogue.GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+        )
         self._tokens = load_tokens(folder / catalogue.TOKENIZER)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
