@@ -5,6 +5,7 @@ import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -45,16 +46,16 @@ def main() -> None:
 
 
 def time_ingest(kb: Path, corpus: list[str]) -> None:
-    """Words and then vectors, as in one `ingest`, but timed apart. The second run also reads the input again."""
-    command = [*FIXBASE, "ingest", *corpus, "--kb", str(kb)]
-    words, vectors = timed([*command, "--no-embed"]), timed(command)
-    records = json.loads(subprocess.check_output([*FIXBASE, "stats", "--json", "--kb", str(kb)]))["records"]
-    print(f"fixbase: {records:,} records")
-    print(
-        f"fixbase: searchable by words at {records / words.seconds:.0f} threads/s, peak {words.peak_megabytes:.0f} MB"
-    )
-    rate = records / (words.seconds + vectors.seconds)
-    print(f"fixbase: embedded at {rate:.0f} threads/s, peak {vectors.peak_megabytes:.0f} MB", flush=True)
+    with tempfile.TemporaryDirectory(dir=kb.parent) as scratch:
+        for goal, arguments in {
+            "searchable by words": ["--no-embed", "--kb", scratch],
+            "embedded": ["--kb", kb],
+        }.items():
+            run = timed([*FIXBASE, "ingest", *corpus, *map(str, arguments)])
+            stats = subprocess.check_output([*FIXBASE, "stats", "--json", "--kb", str(arguments[-1])])
+            records = json.loads(stats)["records"]
+            rate = f"{records / run.seconds:.0f} threads/s"
+            print(f"fixbase: {records:,} records {goal} at {rate}, peak {run.peak_megabytes:.0f} MB", flush=True)
 
 
 def time_cold_starts(kb: Path) -> None:

@@ -1,5 +1,6 @@
 """Prepares batches of threads on every core."""
 
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ from fixbase.kb.children import Child, Pipe, PipeClosedError, serve_parent, usab
 from fixbase.kb.store.entries import Entry
 
 _MAX_WORKERS = 4  # beyond this the one writer is the limit
+_BATCHES_AHEAD = 3  # for each worker: enough to keep it busy while the word index catches up
 _MOST_PREPARED_HERE = 300  # threads; so many are done before workers would have started
 
 
@@ -43,7 +45,7 @@ def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entr
         running: deque[Future[list[Entry | Skipped]]] = deque()
         for batch in remaining:
             running.append(pool.submit(run, batch))
-            if len(running) > 2 * count:
+            if len(running) > _BATCHES_AHEAD * count:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -74,6 +76,7 @@ class _Worker:
 
 
 def _prepare_for(parent: Pipe) -> None:
+    os.nice(10)  # the one writer, and any server, go first
     while True:
         parent.send(prepare(parent.receive()))
 

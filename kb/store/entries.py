@@ -16,7 +16,7 @@ class Entry:
 
     id: str
     collection: str
-    digest: str  # of the thread as it was read
+    digest: str  # by which a thread that comes again unchanged is known
     thread: bytes
     record: bytes
     columns: dict[str, Any]
