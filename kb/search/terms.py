@@ -10,6 +10,7 @@ import Stemmer
 PAIR_JOINER = "\u00b7"
 
 _TERM = re.compile(r"\w{1,64}(?:\+\+|#)?")  # underscores stay inside, and so do the marks of c++ and c#
+_ASCII_TERM = re.compile(r"[A-Za-z0-9_]{1,64}+(?:\+\+|#|)")  # the same for most text, and quicker
 _TERM_OR_SYMBOL = re.compile(_TERM.pattern + r"""|(?<=(?<!\w)[`'"‘])[^\w\s`'"]{1,3}(?=[`'"’](?!\w))""")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")
@@ -42,6 +43,8 @@ def term_of(word: str) -> str:
 
 def words(text: str, *, symbols: bool = False) -> list[str]:
     """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
+    if text.isascii() and not symbols:
+        return _ASCII_TERM.findall(text)
     if not text.isascii():
         text = _UNSPACED.sub(_pairs_of_characters, unicodedata.normalize("NFKC", text))
     return (_TERM_OR_SYMBOL if symbols else _TERM).findall(text)
