@@ -26,7 +26,7 @@ from pathlib import Path
 from typing import Any
 
 from fixbase.api.cli import app
-from fixbase.ingest import pipeline, preparing, sync
+from fixbase.ingest import pipeline, preparing, processes, sync
 from fixbase.ingest.connectors import folder as folder_connector
 from fixbase.kb.curation import RecordEdit
 from fixbase.kb.embedding import catalogue, embedder
@@ -220,7 +220,7 @@ def _warm_up_with_small_batches() -> None:
     """A few threads then span many transactions, and the points fall in work rather than in imports."""
     pipeline._BATCH_THREADS = sync._THREADS_A_COMMIT = folder_connector.FILES_A_CHECKPOINT = 5
     embedder._RECORDS_PER_LANE = 3
-    pipeline.prepare_in_processes = preparing.prepare_here  # its workers write nothing
+    processes._Worker.prepare = staticmethod(preparing.prepare)  # workers write nothing
     preparing.prepare([preparing.Job(json.dumps(thread_of(0)), "default")])
     for module in ("alembic.command", "onnxruntime", "tokenizers", "fixbase.api.opening"):
         importlib.import_module(module)

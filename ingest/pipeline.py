@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from fixbase.ingest.ids import with_final_id
-from fixbase.ingest.preparing import Job, prepare_here
+from fixbase.ingest.preparing import Job, Prepared, prepare_here
 from fixbase.ingest.processes import prepare_in_processes
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
 from fixbase.kb.exceptions import InputError, NotFoundError
@@ -20,7 +20,7 @@ from fixbase.kb.redaction import redact
 from fixbase.kb.store.codec import checked_name, digest
 from fixbase.kb.store.entries import Entry
 
-Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[list[Entry | Skipped]]]
+Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[Prepared]]
 
 _BATCH_THREADS = 200
 _BATCH_CHARACTERS = 8_000_000
@@ -197,7 +197,7 @@ class _Run:
         self._waiting.append(batch)
         return jobs
 
-    def _store(self, batch: _Batch, prepared: list[Entry | Skipped]) -> None:
+    def _store(self, batch: _Batch, prepared: Prepared) -> None:
         entries = [entry for entry in prepared if isinstance(entry, Entry)]
         for skipped in prepared:
             if isinstance(skipped, Skipped):

@@ -13,6 +13,8 @@ from fixbase.kb.records import Record
 from fixbase.kb.store.codec import digest
 from fixbase.kb.store.entries import Entry
 
+Prepared = list[Entry | Skipped]
+
 
 class Job(NamedTuple):
     thread_json: str
@@ -40,7 +42,7 @@ def _records_from(threads: list[Thread], collections: list[str]) -> list[tuple[T
     return list(zip(redacted, records, strict=True))
 
 
-def prepare(jobs: Sequence[Job]) -> list[Entry | Skipped]:
+def prepare(jobs: Sequence[Job]) -> Prepared:
     threads = [Thread.model_validate(orjson.loads(job.thread_json)) for job in jobs]
     collections = [job.collection for job in jobs]
     made: Sequence[tuple[Thread, Record] | Skipped]
@@ -60,5 +62,5 @@ def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> E
     return Entry.of(record, json, job.stored_digest or digest(json))
 
 
-def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:
+def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:
     return map(prepare, batches)

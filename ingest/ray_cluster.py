@@ -15,14 +15,12 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from fixbase.ingest.preparing import Job, prepare
-from fixbase.ingest.threads import Skipped
+from fixbase.ingest.preparing import Job, Prepared, prepare
 from fixbase.kb.embedding.embedder import Model
 from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
 from fixbase.kb.exceptions import FixbaseError, InputError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
-from fixbase.kb.store.entries import Entry
 
 _RETRIES = 5  # of a task whose worker or node died
 _CONNECT_SECONDS = 5
@@ -34,7 +32,7 @@ class Cluster:
     def __init__(self, ray: Any) -> None:
         self._ray = ray
 
-    def prepare(self, batches: Iterable[Sequence[Job]]) -> Iterator[list[Entry | Skipped]]:
+    def prepare(self, batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:
         """In order, so that the store ends as after a local run."""
         task = self._task(_prepare, num_cpus=1)
         most = min(2 * self._count("CPU") + 1, _MAX_BATCHES_UNDER_WAY)
@@ -126,7 +124,7 @@ class _RemoteEncoder:
         pass
 
 
-def _prepare(release: str, jobs: Sequence[Job]) -> list[Entry | Skipped]:
+def _prepare(release: str, jobs: Sequence[Job]) -> Prepared:
     _check_release(release)
     return prepare(jobs)
 

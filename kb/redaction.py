@@ -329,10 +329,9 @@ def _in_addresses(text: str, folded: str) -> Iterator[_Span]:
 
 def _in_flags(text: str, folded: str) -> Iterator[_Span]:
     """Short flags mean a password only to certain programs."""
-    places = _places(folded, " -")
-    if not places or not any(map(folded.__contains__, _FLAG_PROGRAMS)):
+    if not _FLAG.search(text) or not any(map(folded.__contains__, _FLAG_PROGRAMS)):
         return
-    for at in places:
+    for at in _places(folded, " -"):
         if not (found := _FLAG.match(text, at)):
             continue
         flag, command = found[0][:3].replace(" --", " -u"), _line_before(text, at, 300)

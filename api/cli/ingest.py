@@ -1,6 +1,7 @@
 """`ingest` and `parse`."""
 
-from contextlib import nullcontext
+import os
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _PATHS_HELP = "Files, folders, archives or http(s) URLs; - is stdin. The format is detected."
 _MAX_SKIPS_SHOWN = 20
+_LARGE_BYTES = 2_000_000  # worth starting the workers for while the libraries load
 
 TagsOption = Annotated[
     list[str] | None, typer.Option("--tag", help="Only threads with this tag. Repeat for any of several.")
@@ -23,6 +25,7 @@ PrivateOption = Annotated[bool, typer.Option("--private-channels", help="Read a 
 
 
 def ingest(
+    context: typer.Context,
     paths: Annotated[list[str] | None, typer.Argument(metavar="PATH...", help=_PATHS_HELP)] = None,
     starter: Annotated[bool, typer.Option("--starter", help="Add the starter pack.")] = False,
     collection: Annotated[str | None, typer.Option(help="The collection to add to. Default: default.")] = None,
@@ -37,17 +40,23 @@ def ingest(
     kb_folder: KbOption = None,
 ) -> None:
     """Add Q&A from files, folders, archives or URLs."""
+    from fixbase.ingest.processes import Workers
+
+    if not paths and not starter:
+        raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
+    is_large = any(os.path.isfile(path) and os.path.getsize(path) > _LARGE_BYTES for path in paths or [])
+    workers = context.with_resource(closing(Workers(start_now=is_large and ray is None)))
+
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
     from fixbase.ingest.ray_cluster import connected
     from fixbase.ingest.reading import ReadOptions, read_paths
     from fixbase.ingest.starter import load_starter
 
-    if not paths and not starter:
-        raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
     items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels))
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
         report = load_starter(kb, collection=collection) if starter else IngestReport()
-        ingest_threads(kb, items, collection=collection, report=report, preparer=cluster.prepare if cluster else None)
+        ingest_threads(kb, items, collection=collection, report=report, preparer=(cluster or workers).prepare)
+        workers.close()
         embedded = 0 if no_embed else kb.embed(cluster.spread if cluster else None)
         # A server or another ingest may have made the vectors first, and an update may need no new one.
         is_complete = not (no_embed or kb.upkeep.embedder.problem)

@@ -60,9 +60,10 @@ class Message(NamedTuple):
         words = terms(plain, symbols=True)[:_MAX_TERMS]
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
         kinds = " ".join(_FILE_KIND.findall(masked))
-        wording = set(terms(PLACEHOLDER.sub(" ", _NAME.sub(_unless_sentence, masked)))) | set(terms(f"{codes} {kinds}"))
+        wording = set(terms(f"{PLACEHOLDER.sub(' ', _NAME.sub(_unless_sentence, masked))} {codes} {kinds}"))
         names = " ".join(dict.fromkeys(word for word in words if word not in wording and not is_symbol(word)))
-        headline = min(len(words), len(terms(plain.partition("\n")[0], symbols=True)))
+        first_line, _, detail = plain.partition("\n")
+        headline = min(len(words), len(terms(first_line, symbols=True))) if detail else len(words)
         printed = cls(" ".join(words), headline, names, codes, False)
         glosses = glossed(words, keep=names.split())
         if not glosses:
