@@ -32,7 +32,7 @@ ABLATIONS = {
         "ambiguous",
         "translated_close",
     ),
-    "replies and votes": ("replies", "votes"),
+    "replies and votes": ("replies", "many_replies", "votes"),
 }
 
 

@@ -31,7 +31,7 @@ AGAINST = {
 }
 EITHER_WAY = {"bias", "length", "translated", "no_vectors", "later"}
 AT_LEAST = {"solved": 0.5, "votes": 0.4}  # among equals, the solved and well-voted come first
-AT_MOST = {"replies": 1.5}  # or busy forums would drown a team's own notes
+AT_MOST = {"replies": 1.5, "many_replies": 0.8}  # or busy forums would drown a team's own notes
 NOT_FOR_ORDER = {"cosine", "translated"}
 # These lean on the corpus or on the other candidates, or say nothing about being the same problem.
 NOT_FOR_CONFIDENCE = {
@@ -45,6 +45,7 @@ NOT_FOR_CONFIDENCE = {
     "later",
     "no_vectors",
     "replies",
+    "many_replies",
     "length",
 }
 _BUCKET_WEIGHT = {"tools": 1.0, "starter": 0.25, "rust": 1.0, "stackoverflow": 1.0, "titanium": 1.0}

@@ -15,7 +15,7 @@ from fixbase.kb.search.weights import TermWeights, background_share
 _NAME_WEIGHT = 0.3  # beside wording, when the closest error is chosen
 _CONTEXT_TERMS = 30
 _ALIGNED_FROM = 0.25
-_MOST_REPLIES = 20
+_FEW_REPLIES, _MOST_REPLIES = 3, 20
 _LONGEST_REPLACEMENT = 4
 _PHRASES = 30
 _TELLING = 0.1
@@ -66,7 +66,7 @@ class _Side:
 
 class Comparer:
     def __init__(self, question: Question, weights: TermWeights) -> None:
-        self._weights = weights
+        self._weights, self._is_error = weights, question.is_error
         self._readings = [_Side(reading, weights) for reading in question.readings]
         printed = self._readings[0]
         self._phrases = [pair for pair in dict.fromkeys(pairwise(printed.sequence)) if printed.names.isdisjoint(pair)]
@@ -78,7 +78,7 @@ class Comparer:
     def compare(self, candidate: Candidate) -> Comparison:
         profile = candidate.profile
         closeness, position, asked, known = self._closest(profile)
-        features = self._text_features(asked, profile) | _standing(profile)
+        features = self._text_features(asked, profile) | _standing(profile, self._is_error)
         features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
         deciding = False
         if known and position is not None:
@@ -210,12 +210,11 @@ def _is_made_up(term: str) -> bool:
     return term in _EXAMPLE_NAMES or (is_word and not background_share(term))
 
 
-def _standing(profile: Profile) -> Features:
-    return {
-        "solved": profile.solved,
-        "votes": math.log1p(profile.votes) / 5,
-        "replies": math.log1p(min(profile.replies, _MOST_REPLIES)),
-    }
+def _standing(profile: Profile, for_error: bool) -> Features:
+    """For an error, a few more replies must not lift a sibling over the record with the very message."""
+    replies = math.log1p(min(profile.replies, _MOST_REPLIES))
+    attention = {"many_replies": max(0.0, replies - math.log1p(_FEW_REPLIES))} if for_error else {"replies": replies}
+    return {"solved": profile.solved, "votes": math.log1p(profile.votes) / 5} | attention
 
 
 def _mass(terms: Iterable[str], weights: TermWeights) -> float:
