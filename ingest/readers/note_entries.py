@@ -24,9 +24,12 @@ _FAILURE = re.compile(
 )
 _NO_PROBLEM = re.compile(
     r"(?:table of )?contents|overview|introduction|prerequisites|(?:get|getting|more|need) .{0,20}help\??|support|"
-    r"contact\b.*|still (?:stuck|having|need).*|(?:additional )?resources|next steps",
+    r"contacts?\b.*|still (?:stuck|having|need).*|(?:additional )?resources|next steps",
     re.IGNORECASE,
 )
+_RUNBOOK = re.compile(r"\b(?:run|play) ?books?\b|\bon-?call\b", re.IGNORECASE)
+_OFFERS_FIX = re.compile(r"\bto (?:fix|resolve|recover)\b|\bthe (?:fix|workaround) is\b", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"^(?:error|exception|fatal): ++(\S.*)$", re.IGNORECASE | re.MULTILINE)
 _QUOTED_TITLE = re.compile(r"`([^`]++)`|\"([^\"]++)\"|“([^”]++)”")
 _BOLD_LEAD = re.compile(r"(?:[-*] |\d{1,3}\. )?\*\*([^*]{4,300})\*\*[\s:：–—-]*+(.*)")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -59,13 +62,35 @@ def entries_in(section: Section, title: str, listed: bool = False) -> Iterator[E
     is_failure = section.level > 0 and names_a_failure(section.heading)
     # Under a failure's name, plain subheadings are steps or alternatives.
     if not is_failure or section.holds_fix:
-        for child in section.children:
-            if child.level < LABEL_LEVEL and (child.role != "sequel" or child.children):
-                inner += entries_in(child, _title(child) or title, listed or lists)
+        children = [it for it in section.children if it.level < LABEL_LEVEL and (it.role != "sequel" or it.children)]
+        found = [list(entries_in(child, _title(child) or title, listed or lists)) for child in children]
+        is_among_problems = section.level > 0 and (any(found) or bool(_RUNBOOK.search(title)))
+        for child, theirs in zip(children, found, strict=True):
+            inner += theirs or (_told_in_prose(child) if is_among_problems else [])
     if inner:
         yield from inner
     elif (is_failure or (listed and not lists)) and section.text and not _NO_PROBLEM.fullmatch(title):
         yield _with_quoted_error(unlabelled(section, title), section.heading)
+
+
+def _told_in_prose(section: Section) -> list[Entry]:
+    """A problem whose heading and labels do not give it away, if its text does."""
+    if section.role or any(child.level < LABEL_LEVEL for child in section.children):
+        return []
+    entry = unlabelled(section, _title(section))
+    tells = entry.errors or _OFFERS_FIX.search(section.text)
+    return [entry] if tells and entry.title and not _NO_PROBLEM.fullmatch(entry.title) else []
+
+
+def left_out(root: Section, entries: list[Entry]) -> Iterator[str]:
+    """The headings that stand beside problems and gave none, though they might have."""
+    titles = {entry.title for entry in entries if not entry.is_page}
+    for section in root.walk():
+        if section.level and any(_title(child) in titles for child in section.children):
+            for child in section.children:
+                is_plain = not (child.role or child.children or _title(child) in titles)
+                if is_plain and child.text and "|" not in child.text and not _NO_PROBLEM.fullmatch(child.heading):
+                    yield child.heading
 
 
 def unlabelled(section: Section, title: str) -> Entry:
@@ -79,6 +104,9 @@ def unlabelled(section: Section, title: str) -> Entry:
     before, after = ("\n".join(text for text, _ in part) for part in (stretches[: first + 1], stretches[first + 1 :]))
     if errors := shown_errors(before, sure=title.endswith(":") and before.startswith("```")):
         entry.problem, entry.errors, entry.fixes = [before], errors, [[after.strip("\n")]]
+    elif line := _ERROR_LINE.search(section.text.partition("```")[0]):
+        entry.problem, entry.fixes = [section.text[: line.end()]], [[section.text[line.end() :].strip("\n")]]
+        entry.errors = [_unquoted(line[1]) or line[0]]
     return entry
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,10 +10,11 @@ import yaml
 
 from fixbase.ingest.ids import BY_HEADING, WHOLE_FILE
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.readers.note_entries import Entry, entries_in, names_a_failure, shown_errors, unlabelled
+from fixbase.ingest.readers.note_entries import Entry, entries_in, left_out, names_a_failure, shown_errors, unlabelled
 from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, outline, paragraphs
 from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
 from fixbase.kb.exceptions import LimitError
+from fixbase.kb.redaction import redact
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n((?:[^\n]*+\n){0,500}?)(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")
@@ -21,6 +23,7 @@ _FIELDS = ("tags", "author", "author_url", "licence", "license", "url", "verifie
 _HEADINGS_OF_A_MANUAL = 6
 _FORUM_SAMPLE_CHARS = 16_000
 _MAX_FIELD_CHARS = 4000
+_MAX_HEADINGS_NAMED = 5
 _MAX_YAML_OPENERS = 2000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -59,6 +62,9 @@ def page_threads(markdown: str, matter: dict[str, Any], file: InputFile) -> Iter
         entries = _from_front_matter(matter, root, title or _stem(file)) or entries
     if not entries:
         yield Skipped(file.place, "it describes no problem; mark one with headings such as Error, Cause and Fix")
+    elif headings := list(islice(left_out(root, entries), _MAX_HEADINGS_NAMED)):
+        named = ", ".join(f'"{redact(heading)[:80]}"' for heading in headings)
+        yield Notice(file.place, f"no problem was found under {named}; to add such a section, label its Fix")
     shared = {name: matter[name] for name in _FIELDS if name in matter} | {"format": "markdown", "kind": "qa"}
     if any(len(str(value)) > _MAX_FIELD_CHARS for value in (title, *shared.values())):  # every thread repeats them
         raise LimitError(

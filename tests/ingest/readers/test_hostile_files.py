@@ -7,9 +7,8 @@ import pytest
 
 from bench.hostile_files import SHAPES
 from bench.sample_files import FIX, samples, unzipped, zipped
-from fixbase.ingest import limits
+from fixbase.ingest import html_weight, limits
 from fixbase.ingest.readers import scratch, service_json, stackexchange_dump, workbook_zip
-from fixbase.ingest.readers.html_page import weighing
 from fixbase.ingest.reading import InputFile, read_file
 from fixbase.ingest.threads import Skipped, Thread
 
@@ -102,7 +101,7 @@ def test_a_workbook_may_have_any_number_of_rows(monkeypatch):
     ],
 )
 def test_sloppy_markup_is_not_taken_for_deep_nesting(markup):
-    posts = SAMPLES["forum.html"].replace(b"</body>", f"<table>{markup * (weighing.MAX_DEPTH + 1)}</table>".encode())
+    posts = SAMPLES["forum.html"].replace(b"</body>", f"<table>{markup * (html_weight.MAX_DEPTH + 1)}</table>".encode())
     assert not refusal(posts, "forum.html")
 
 

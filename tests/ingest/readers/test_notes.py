@@ -114,3 +114,33 @@ def test_a_confluence_page():
     (thread,) = read(page, "Mail-bounces_1.html")
     assert (thread.title, thread.author, thread.body) == ("Mail bounces", "Sam Example", "Mail bounces.")
     assert thread.answers[0].body == "```\npostqueue -f &&\n  mailq\n```"
+
+
+RUNBOOK = """# Billing runbook
+## The exporter restarts in a loop
+Its log has:
+```
+LeaseTimeout: could not acquire the lease of shard 7
+```
+Release it with `leasectl drop 7`.
+## Badge expired
+Error: `gatekeeper: the badge is past its date`
+
+Run `gatekeeper renew`.
+## Slow invoices
+To fix it, add a worker.
+## Releasing
+Tag the commit.
+## Contacts
+The billing channel.
+"""
+
+
+def test_a_runbooks_unlabelled_problems_are_read_and_the_rest_is_named():
+    notice, *threads = read(RUNBOOK)
+    assert notice.message.startswith('no problem was found under "Releasing";')
+    assert [(thread.errors, thread.answers[0].body) for thread in threads] == [
+        (["LeaseTimeout: could not acquire the lease of shard 7"], "Release it with `leasectl drop 7`."),
+        (["gatekeeper: the badge is past its date"], "Run `gatekeeper renew`."),
+        ([], "To fix it, add a worker."),
+    ]
