@@ -1,7 +1,8 @@
 """`ingest` and `parse`."""
 
 import os
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +47,7 @@ def ingest(
         raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
     is_large = any(os.path.isfile(path) and os.path.getsize(path) > _LARGE_BYTES for path in paths or [])
     workers = context.with_resource(closing(Workers(start_now=is_large and ray is None)))
+    context.with_resource(_resumable())
 
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
     from fixbase.ingest.ray_cluster import connected
@@ -94,6 +96,15 @@ def parse(
             print_record(record)
     if not records:
         raise InputError("No record could be made, for the reasons above. Check the files' format.")
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Interrupted. What was stored is safe, and the same command carries on from there.")
+        raise
 
 
 def counts_line(report: "IngestReport") -> str:

@@ -33,7 +33,9 @@ def create(
     with open_kb(kb_folder, starter=False) as kb:
         is_first = not kb.keys.exist()
         print(kb.keys.create(name, role.value, collections or None))
-    say("Keep this key: it cannot be shown again." + " From now on the server asks everyone for a key." * is_first)
+    say(f"Keep this {role.value} key: it cannot be shown again.")
+    if is_first:
+        say("From now on the server asks everyone for a key. Adding a fix takes one with --role editor or admin.")
 
 
 @key_app.command("list")

@@ -163,7 +163,7 @@ def _rest(reply: Reply, room: int) -> list[Block]:
         blocks.append(Paragraph([Span("Also worth a look:" if reply.answers else "Worth a look:", "strong")]))
         blocks += [_alternative(reply, result) for result in alternatives]
     if others := reply.unanswered[0 if reply.answers else 1 :][: min(lines // 2, _MAX_OTHER_ERRORS)]:
-        blocks.append(Paragraph([Span("Also found, with no known fix:", "strong")]))
+        blocks.append(Paragraph([Span("Also found, with no known fix of its own:", "strong")]))
         blocks += [
             Paragraph([Span(f"line {error.line}: "), Span(one_line(error.text, _TITLE_LENGTH), "code")], marker="- ")
             for error in others
