@@ -31,10 +31,11 @@ _ANNOUNCES = Sign(
         **{words: re.escape(words) for words in ("returned non-zero exit", "execution failed for task")},
     },
 )
+_WARNINGS_AS_ERRORS = "treated as errors"  # it has a fix of its own
 # What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
 _AFTERWORDS = (
     *("error is not recoverable", "could not read from remote", "child returned", "encountered problems"),
-    *("errors were encountered", '"unhandled error"', "treated as errors"),
+    *("errors were encountered", '"unhandled error"', _WARNINGS_AS_ERRORS),
 )
 _FOLLOWS = Sign(
     r"error\ \w+ing\ [a-z\ ]+$",
@@ -63,6 +64,12 @@ def prior(message: Message) -> float:
     elif _FOLLOWS.shows_in(headline):
         score *= 0.55
     return score
+
+
+def is_afterword(message: str) -> bool:
+    """Whether it only says that something before it went wrong, as it does after many causes."""
+    headline = message.partition("\n")[0][:READ].lower()
+    return len(headline) < _TELLING and any(words in headline for words in _AFTERWORDS if words != _WARNINGS_AS_ERRORS)
 
 
 def shape(line: str) -> str:

@@ -10,7 +10,7 @@ from fixbase.kb.store.codec import storable, unpack_record
 from fixbase.kb.store.entries import MAX_LABEL, labels
 from fixbase.kb.store.reading import RecordChange, wanted_labels
 
-VERSION = 8  # a new number makes every knowledge base rebuild its word index
+VERSION = 9  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()

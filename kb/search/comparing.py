@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from fixbase.kb.failures.ranking import is_afterword
 from fixbase.kb.search.candidates import Candidate
 from fixbase.kb.search.messages import Message
 from fixbase.kb.search.profile import Profile
@@ -67,6 +68,7 @@ class _Side:
 class Comparer:
     def __init__(self, question: Question, weights: TermWeights) -> None:
         self._weights, self._is_error = weights, question.is_error
+        self._is_afterword = is_afterword(question.text)
         self._readings = [_Side(reading, weights) for reading in question.readings]
         printed = self._readings[0]
         self._phrases = [pair for pair in dict.fromkeys(pairwise(printed.sequence)) if printed.names.isdisjoint(pair)]
@@ -86,7 +88,8 @@ class Comparer:
                 asked, known, _renamed(asked, known) if closeness >= _ALIGNED_FROM else set()
             )
             if closeness >= _ALIGNED_FROM:
-                deciding = self._deciding_difference(asked, known, profile)
+                lacks_cause = self._is_afterword and profile.own_errors > 1
+                deciding = lacks_cause or self._deciding_difference(asked, known, profile)
                 features |= self._differences(asked, known, profile)
             features |= {
                 "closeness": closeness,
@@ -182,7 +185,9 @@ class Comparer:
         asked_codes, known_codes = set(asked.message.codes.split()), set(known.message.codes.split())
         if asked_codes - known_codes and known_codes - asked_codes:
             return True
-        theirs = {name for name in known.names - self._everything - _EXAMPLE_NAMES if not name.isdigit()}
+        # A name elsewhere in the paste counts as present, unless the message has another in its very place.
+        present = self._everything - _displaced(asked, known)
+        theirs = {name for name in known.names - present - _EXAMPLE_NAMES if not name.isdigit()}
         ours = {name for name in asked.names - known.terms if not name.isdigit()}
         if not theirs or not ours:
             return False
@@ -203,6 +208,13 @@ def _renamed(asked: _Side, known: _Side) -> set[str]:
     ours, theirs = asked.gaps(known.terms), known.gaps(asked.terms)
     made_up = {place for place, words in theirs.items() if all(map(_is_made_up, words))}
     return {word for place in made_up & ours.keys() if len(ours[place]) <= 2 for word in ours[place] | theirs[place]}
+
+
+def _displaced(asked: _Side, known: _Side) -> set[str]:
+    """The record's names that follow wording after which the question has another name."""
+    leads = {before for before, term in pairwise(asked.sequence) if term in asked.names and term not in known.terms}
+    following = {term for before, term in pairwise(known.sequence) if before in leads and before in known.wording}
+    return following & known.names - asked.terms
 
 
 def _is_made_up(term: str) -> bool:

@@ -27,7 +27,8 @@ _PATH = (
 )
 _PLACE = (
     r"(?P<place>(?<=[\w>\"']):\d{1,6}(?::\d{1,4}(?:: \d{1,6}:\d{1,4})?|,\d{1,4}(?:-\d{1,4})?)?\b"
-    r"|(?<=\w)\(\d{1,6},\d{1,4}\))"
+    r"|(?<=\w)\(\d{1,6},\d{1,4}\)"
+    r"|(?:(?<![\w.])[\w.-]{1,60}:)?\(\.[\w.$]{1,200}\+0x[0-9a-f]{1,8}\))"  # the linker's: main.c:(.text+0x5)
 )
 _COUNTED = (
     r"\b(?P<counted>(?:line|column|col|char|position|pid|process|offset|byte|Zeile|ligne|línea|строка) )#?\d{1,10}\b"

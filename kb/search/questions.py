@@ -1,11 +1,12 @@
 """Turns a paste into the questions to search for: one per failure in it, or the text itself."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.failures import Failure, clean_paste, find_failures
+from fixbase.kb.failures.ranking import is_afterword
 from fixbase.kb.redaction import redact
 from fixbase.kb.search.masking import PLACEHOLDER, mask
 from fixbase.kb.search.messages import Message
@@ -54,8 +55,17 @@ def questions_in(paste: str, line: int | None = None) -> list[Question]:
         return [Question(start, start, None, 1.0)] if start.strip() else []
     if failures[0].text == start and (quoted := _QUOTED_IN_CHAT.fullmatch(start)):
         failures = find_failures(quoted[1], MAX_FAILURES) or failures
+    failures = _afterwords_last(failures)
     whole = start if len(paste) <= _SHORT_PASTE else ""
     return [Question(storable(each.text), storable(whole or each.context), each.line, each.score) for each in failures]
+
+
+def _afterwords_last(failures: list[Failure]) -> list[Failure]:
+    """Beside a likely cause, an afterword is reported but not searched: it would find the records of other causes."""
+    causes = [each for each in failures if not is_afterword(each.text)]
+    if not causes or causes[0].score < failures[0].score / 2:
+        return failures
+    return causes + [replace(each, score=0.0) for each in failures if each not in causes]
 
 
 def _picked(paste: str, failures: list[Failure], line: int) -> list[Question]:

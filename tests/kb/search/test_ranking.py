@@ -1,6 +1,8 @@
 import pytest
 
+from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.starter import load_starter
+from fixbase.ingest.threads import Thread
 from fixbase.kb.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.filters import Filters
@@ -195,3 +197,18 @@ def starter(tmp_path_factory):
 def test_a_general_entry_answers_any_name_and_a_particular_one_only_its_own(starter, paste, entry):
     reply = starter.search(paste)
     assert (reply.verdict, reply.results[0].id) == ("match", f"starter:{entry}")
+
+
+def test_a_name_elsewhere_in_the_paste_does_not_stand_for_the_one_in_the_message(kb):
+    entry = "(.text+0x17): undefined reference to `main'"
+    ingest_threads(kb, [Thread(id="t:main", title="The linker finds no main", errors=[entry], answers=["Add one."])])
+    assert kb.search(entry.replace("0x17", "0x2b")).verdict == "match"
+    assert kb.search("ld: a.o: in function `main':\na.c:(.text+0x5): undefined reference to `crc32'").verdict != "match"
+
+
+def test_an_afterword_is_no_match_for_another_cause(kb):
+    cause, afterword = "gzip: stdin: not in gzip format", "tar: Error is not recoverable: exiting now"
+    ingest_threads(kb, [Thread(id="t:gzip", title="Not gzip", errors=[cause, afterword], answers=["Drop the -z."])])
+    assert kb.search(f"{cause}\n{afterword}").verdict == "match"
+    assert kb.search(f"tar: a.tgz: Cannot open: No such file or directory\n{afterword}").verdict != "match"
+    assert kb.search(afterword).verdict == "related"
