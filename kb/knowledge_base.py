@@ -20,7 +20,7 @@ from fixbase.kb.index.upkeep import Upkeep
 from fixbase.kb.index.words import IndexDamagedError
 from fixbase.kb.keys import Keys
 from fixbase.kb.leases import Leases
-from fixbase.kb.memory import release_free_memory
+from fixbase.kb.memory import release_free_memory, share_free_memory
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
 from fixbase.kb.search.candidates import VectorSearch
@@ -162,6 +162,7 @@ class KnowledgeBase:
 
     def follow(self, search_processes: int = 0) -> None:
         """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
+        share_free_memory()
         self._processes.wanted = search_processes
         self.upkeep.follow(self.gaps.save, self._processes.top_up, release_free_memory)
 

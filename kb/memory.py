@@ -1,9 +1,17 @@
-"""Hands freed memory back to the system."""
+"""Keeps a server's memory flat. glibc would keep all that each short-lived indexing thread has freed."""
 
 import ctypes
 
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
+
+def share_free_memory() -> None:
+    """Call before threads start: they then use one heap, and large blocks go back to the system when freed."""
+    if configure := getattr(ctypes.CDLL(None), "mallopt", None):
+        configure(_M_ARENA_MAX, 1)
+        configure(_M_MMAP_THRESHOLD, 1024 * 1024)
+
 
 def release_free_memory() -> None:
-    """glibc keeps what each thread has freed, so a server that indexes and embeds would only ever grow."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
