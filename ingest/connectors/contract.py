@@ -24,7 +24,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Removed:
-    """Threads that the source no longer has."""
+    """Threads that are gone from the source."""
 
     ids: list[str]
 

@@ -31,15 +31,17 @@ _ANNOUNCES = Sign(
         **{words: re.escape(words) for words in ("returned non-zero exit", "execution failed for task")},
     },
 )
-_WARNINGS_AS_ERRORS = "treated as errors"  # it has a fix of its own
 # What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
 _AFTERWORDS = (
     *("error is not recoverable", "could not read from remote", "child returned", "encountered problems"),
-    *("errors were encountered", '"unhandled error"', _WARNINGS_AS_ERRORS),
+    *("errors were encountered", '"unhandled error"'),
 )
 _FOLLOWS = Sign(
     r"error\ \w+ing\ [a-z\ ]+$",
-    {"returned ": r"returned\ (?:an\ )?error(?:\ code|:\ \d)", **{words: re.escape(words) for words in _AFTERWORDS}},
+    {
+        "returned ": r"returned\ (?:an\ )?error(?:\ code|:\ \d)",
+        **{words: re.escape(words) for words in (*_AFTERWORDS, "treated as errors")},
+    },
 )
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
 _BURST = 40  # lines
@@ -69,7 +71,7 @@ def prior(message: Message) -> float:
 def is_afterword(message: str) -> bool:
     """Whether it only says that something before it went wrong, as it does after many causes."""
     headline = message.partition("\n")[0][:READ].lower()
-    return len(headline) < _TELLING and any(words in headline for words in _AFTERWORDS if words != _WARNINGS_AS_ERRORS)
+    return len(headline) < _TELLING and any(words in headline for words in _AFTERWORDS)
 
 
 def shape(line: str) -> str:
