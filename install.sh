@@ -25,6 +25,8 @@ fi
 echo "Installing fixbase." >&2
 if [ "${1:-}" = --dev ]; then
   $pip install --quiet --editable '.[dev]'
+  # mypy and import-linter find a module only by its path. Git ignores these links, and no build needs them.
+  for folder in api data ingest kb; do ln -sfn "../$folder" "fixbase/$folder"; done
 else
   $pip install --quiet ".${1:+[$1]}"
 fi

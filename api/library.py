@@ -6,13 +6,13 @@ from types import TracebackType
 from typing import Any, Self
 
 from fixbase.api.opening import open_knowledge_base
+from fixbase.ingest.files.walk import read_paths
 from fixbase.ingest.pipeline import IngestReport, add_thread, ingest_threads
-from fixbase.ingest.reading import read_paths
 from fixbase.ingest.threads import Skipped, Thread, thread_or_skipped
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
-from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.results import SearchReply
 
 
 class KnowledgeBase:

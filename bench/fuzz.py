@@ -20,16 +20,16 @@ from bench.sample_files import samples, unzipped, zipped
 
 with atheris.instrument_imports(include=["fixbase"]):
     from fixbase.ingest import readers
+    from fixbase.ingest.files.walk import InputFile, read_file
     from fixbase.ingest.normalise import normalise, redact_thread
-    from fixbase.ingest.reading import InputFile, read_file
     from fixbase.ingest.threads import Answer, Thread
-    from fixbase.kb.copies import copy_keys
     from fixbase.kb.exceptions import FixbaseError
     from fixbase.kb.failures import errors_in_post, find_failures
-    from fixbase.kb.redaction import redact
-    from fixbase.kb.search.masking import signature
-    from fixbase.kb.search.profile import Profile
-    from fixbase.kb.search.questions import questions_in
+    from fixbase.kb.index.indexed_record import Profile
+    from fixbase.kb.search.query import questions_in
+    from fixbase.kb.store.copies import copy_keys
+    from fixbase.kb.text.masking import signature
+    from fixbase.kb.text.redaction import redact
 
     readers.reader_for(InputFile.from_bytes(b"loads every reader", "page"))
 

@@ -20,18 +20,18 @@ from bench.hostile_files import SHAPES, Shape
 from bench.sample_files import samples
 from fixbase.api.portal.prose import Prose
 from fixbase.api.reply import render
+from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.normalise import normalise, redact_thread
 from fixbase.ingest.pipeline import ingest_threads
-from fixbase.ingest.reading import InputFile, read_file
 from fixbase.ingest.threads import Answer, Thread
-from fixbase.kb.copies import copy_keys
 from fixbase.kb.exceptions import LimitError
+from fixbase.kb.index.indexed_record import Profile
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Solution
-from fixbase.kb.redaction import redact
-from fixbase.kb.search.profile import Profile
-from fixbase.kb.search.reply import FoundError, Result, SearchReply, Why
+from fixbase.kb.results import FoundError, Result, SearchReply, Why
 from fixbase.kb.settings import NO_MODEL, Settings
+from fixbase.kb.store.copies import copy_keys
+from fixbase.kb.text.redaction import redact
 
 _ERROR = "Error: connect ECONNREFUSED 127.0.0.1:5432"
 _UNITS = [" ", "\n", "`", '"', "<", "[", ">", "*", "a", "1", "a/", 'key="', "\x1b", "错", "a\n", "a\n\n"]

@@ -23,7 +23,7 @@ from fixbase.kb.index.word_view import WordView
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
 from fixbase.kb.search.engine import Engine
-from fixbase.kb.search.questions import Question, questions_in
+from fixbase.kb.search.query import Question, questions_in
 from fixbase.kb.store.vectors import StoredVectors
 
 Vectors = NDArray[np.float32]
@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--generate", type=int, metavar="N", help="use N generated records and vectors")
     arguments = parser.parse_args()
     with KnowledgeBase.open(arguments.kb) as kb:
-        model = kb.upkeep.embedder.model()
+        model = kb.indexer.embedder.model()
         assert model, "the model loads"
         stored = StoredVectors(kb.database).changes(model.key, 0, 10**9)
         real = centred(np.concatenate([change.rows(model.export.dimension)[:1] for change in stored]), model)

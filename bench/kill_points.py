@@ -26,10 +26,11 @@ from pathlib import Path
 from typing import Any
 
 from fixbase.api.cli import app
-from fixbase.ingest import pipeline, preparing, processes, sync
+from fixbase.ingest import pipeline, sync
 from fixbase.ingest.connectors import folder as folder_connector
-from fixbase.kb.curation import RecordEdit
-from fixbase.kb.embedding import catalogue, embedder
+from fixbase.ingest.workers import preparing, processes
+from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.embedding import embedder, model_cache
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.settings import DEFAULT_MODEL
 
@@ -37,7 +38,7 @@ SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 THREADS = 24
 _PARTS = ["sprocket", "flange", "gasket", "piston", "valve", "rotor", "spindle", "bellows", "damper", "turbine"]
 _FAULTS = ["seized", "leaking", "misaligned", "overheated", "corroded", "jammed", "fractured", "unbalanced"]
-_EXPORT_STAGES = [catalogue.TOKENIZER, "float32.onnx", catalogue.GRAPH]
+_EXPORT_STAGES = [model_cache.TOKENIZER, "float32.onnx", model_cache.GRAPH]
 
 Work = Callable[[Path], None]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from bench.ranking.examples import described_queries
 from fixbase.ingest.starter import load_starter
-from fixbase.kb.embedding.catalogue import weights_folder
 from fixbase.kb.embedding.encoders import TorchEncoder
+from fixbase.kb.embedding.model_cache import weights_folder
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.vectors import centred
 from fixbase.kb.knowledge_base import KnowledgeBase
@@ -23,7 +23,7 @@ def main() -> None:
         load_starter(kb)
         records = kb.records.page(Filters(), limit=10_000).records
         queries = [query for query in described_queries() if query.relevant]
-        int8 = kb.upkeep.embedder.model()
+        int8 = kb.indexer.embedder.model()
         assert int8, "the model loads"
         weights = weights_folder(int8.export.name, int8.export.revision, kb.settings, kb.progress)
         with closing(TorchEncoder(weights, "cpu")) as encoder:

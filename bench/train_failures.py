@@ -25,12 +25,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
-from fixbase.kb.failures.cleaning import clean_paste
 from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import distinct, earliest_first
 from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, table_of, word_scores
 from fixbase.kb.failures.steps import read_steps
+from fixbase.kb.text.cleaning import clean_paste
 
 FOLDS = 6
 DEPTH = 3  # deeper trees learn the habits of single projects

@@ -1,5 +1,6 @@
 """Paste an error, get the fix that worked. docs/python-api.md lists what is public; the rest may change."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +9,13 @@ if TYPE_CHECKING:
     from fixbase.ingest.threads import Thread
     from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError
     from fixbase.kb.records import Record
-    from fixbase.kb.search.reply import SearchReply
+    from fixbase.kb.results import SearchReply
 
 __all__ = ["FixbaseError", "InputError", "KnowledgeBase", "NotFoundError", "Record", "SearchReply", "Thread"]
+
+# Python started in a clone imports this folder instead of the installed one. There, kb/ and the others lie beside it.
+if not os.path.isdir(os.path.join(__path__[0], "kb")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {

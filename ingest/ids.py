@@ -11,7 +11,7 @@ from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 WHOLE_FILE = "."  # the id that a reader gives to a thread that is all of its file
 BY_HEADING = "#"  # and to one that is known by its heading, even if it has a URL

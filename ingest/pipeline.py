@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from fixbase.ingest.ids import with_final_id
-from fixbase.ingest.preparing import Job, Prepared, prepare_here
-from fixbase.ingest.processes import prepare_in_processes
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
+from fixbase.ingest.workers.preparing import Job, Prepared, prepare_here
+from fixbase.ingest.workers.processes import prepare_in_processes
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
-from fixbase.kb.redaction import redact
-from fixbase.kb.store.codec import checked_name, digest
 from fixbase.kb.store.entries import Entry
+from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.strings import checked_name, digest
 
 Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[Prepared]]
 
@@ -128,7 +128,7 @@ class _Run:
             self._kb.progress.advance("Reading", self._report.read)
             nears_end = self._is_all_read and len(self._waiting) == _LAST_BATCHES
             if nears_end or time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
-                self._kb.upkeep.index_words()
+                self._kb.indexer.index_words()
                 indexed_at = time.monotonic()
         # Last, as a merge may name any record.
         for (record_id, *_), collection, edits in _in_order_of_merging(self._edits):
@@ -136,7 +136,7 @@ class _Run:
                 self._kb.curation.import_edits(record_id, collection, edits)
             except (InputError, NotFoundError) as error:
                 self._report.skip(Skipped(f"the edits of {record_id}", str(error), failed=True))
-        self._kb.upkeep.index_words()
+        self._kb.indexer.index_words()
         if self._read_failure:
             raise self._read_failure
         return self._report
@@ -234,5 +234,5 @@ def renormalise(kb: KnowledgeBase) -> IngestReport:
         for collection, entries in by_collection.items():
             report.count(kb.threads.refresh(entries, collection))
         kb.progress.advance("Normalising", report.read)
-    kb.upkeep.index_words()
+    kb.indexer.index_words()
     return report

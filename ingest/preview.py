@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fixbase.ingest.preparing import record_from
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread
-from fixbase.kb.copies import are_copies, copy_keys, merge_copies
+from fixbase.ingest.workers.preparing import record_from
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
-from fixbase.kb.redaction import redact
+from fixbase.kb.store.copies import are_copies, copy_keys, merge_copies
 from fixbase.kb.store.threads import MAX_RECORDS_PER_COPY_KEY
+from fixbase.kb.text.redaction import redact
 
 
 def preview(items: Iterable[ReadItem]) -> tuple[list[Record], list[str]]:

@@ -32,8 +32,8 @@ def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None
 
     It goes to `collection`, and is updated wherever it already is.
     """
+    from fixbase.ingest.files.walk import InputFile, read_file
     from fixbase.ingest.pipeline import IngestReport, ingest_threads  # every search asks whether the pack is current
-    from fixbase.ingest.reading import InputFile, read_file
 
     ids: set[str | None] = set()
 

@@ -12,12 +12,12 @@ from fixbase.ingest.connectors.http import STOPPED, Paused, checked_address
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.pipeline import IngestReport, ingest_threads
 from fixbase.ingest.threads import ReadItem, Thread
+from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import logger
 from fixbase.kb.records import DEFAULT_COLLECTION
-from fixbase.kb.redaction import redact
-from fixbase.kb.sources import Source
+from fixbase.kb.text.redaction import redact
 
 MIN_INTERVAL_SECONDS = 60
 _THREADS_A_COMMIT = 25
@@ -85,7 +85,7 @@ def remove_source(kb: KnowledgeBase, name: str, *, with_records: bool = False) -
             raise SyncError(f"{name} is being synced. Remove it when that has ended.")
         removed = kb.threads.withdraw(name, kb.threads.ids_from(name)) if with_records else 0
         kb.sources.remove(name)
-    kb.upkeep.index_words()
+    kb.indexer.index_words()
     return removed
 
 

@@ -9,35 +9,35 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from fixbase.kb.backup import restore_backup, write_backup
-from fixbase.kb.curation import Curation
+from fixbase.kb.activity.curation import Curation
+from fixbase.kb.activity.feedback import Feedback
+from fixbase.kb.activity.gaps import Gaps
+from fixbase.kb.admin.keys import Keys
+from fixbase.kb.admin.sources import Sources
 from fixbase.kb.embedding.embedder import Model
 from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError, StoreError
-from fixbase.kb.feedback import Feedback
 from fixbase.kb.filters import Collections, Filters
-from fixbase.kb.gaps import Gaps
-from fixbase.kb.index.upkeep import Upkeep
+from fixbase.kb.index.indexer import Indexer
 from fixbase.kb.index.words import IndexDamagedError
-from fixbase.kb.keys import Keys
-from fixbase.kb.leases import Leases
-from fixbase.kb.memory import release_free_memory, share_free_memory
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
-from fixbase.kb.search.candidates import VectorSearch
+from fixbase.kb.results import SearchReply
 from fixbase.kb.search.engine import Engine, Request
 from fixbase.kb.search.processes import SearchProcesses
-from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.search.retrieval import VectorSearch
 from fixbase.kb.settings import NO_MODEL, Settings
-from fixbase.kb.sources import Sources
+from fixbase.kb.store.backup import restore_backup, write_backup
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.reading import Records
+from fixbase.kb.store.leases import Leases
+from fixbase.kb.store.records import Records
 from fixbase.kb.store.threads import Threads
 from fixbase.kb.store.vectors import StoredVectors
+from fixbase.kb.system.memory import release_free_memory, share_free_memory
 
 MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
 MAX_RESULTS = 50
 
-Spread = Callable[[Model], tuple[Model, int]]  # gives the model as it runs elsewhere, and on how many workers
+RemoteEmbedder = Callable[[Model], tuple[Model, int]]  # gives the model as it runs elsewhere, and on how many workers
 
 
 class Stats(BaseModel):
@@ -56,9 +56,9 @@ class KnowledgeBase:
 
     def __init__(self, folder: Path, database: Database, settings: Settings, progress: Progress) -> None:
         self.folder, self.database, self.settings, self.progress = folder, database, settings, progress
-        self.upkeep = Upkeep(folder / "indexes", database, settings, progress)
+        self.indexer = Indexer(folder / "indexes", database, settings, progress)
         self.records, self.threads = Records(database), Threads(database)
-        self.curation = Curation(database, self.upkeep.index_words)
+        self.curation = Curation(database, self.indexer.index_words)
         self.feedback = Feedback(database)
         self.engine = Engine(database)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
@@ -93,7 +93,7 @@ class KnowledgeBase:
         try:
             return self._search(request)
         except IndexDamagedError:
-            self.upkeep.words.repair()
+            self.indexer.words.repair()
             return self._search(request)
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
@@ -108,15 +108,15 @@ class KnowledgeBase:
     def remove(self, record_id: str, collections: Collections = None) -> None:
         """For good, with its threads, edits and feedback. `curation.delete` is the one that can be undone."""
         self.threads.remove_record(self.records.find(record_id, collections, hidden=True)[0])
-        self.upkeep.index_words()
+        self.indexer.index_words()
 
-    def embed(self, spread: Spread | None = None) -> int:
+    def embed(self, remote: RemoteEmbedder | None = None) -> int:
         """Makes the vectors that are missing and says how many records that was. With no model, none."""
         embedded, finished = 0, None
-        while (model := self.upkeep.embedder.model()) and model is not finished:  # it may be changed meanwhile
-            working, lanes = spread(model) if spread else (model, None)
-            embedded, finished = embedded + self.upkeep.embed(working, lanes), model
-        if embedded and (vectors := self.upkeep.vectors()):
+        while (model := self.indexer.embedder.model()) and model is not finished:  # it may be changed meanwhile
+            working, lanes = remote(model) if remote else (model, None)
+            embedded, finished = embedded + self.indexer.embed(working, lanes), model
+        if embedded and (vectors := self.indexer.vectors()):
             vectors.tidy()
         return embedded
 
@@ -125,19 +125,19 @@ class KnowledgeBase:
         if model == NO_MODEL:
             raise InputError("To search by words alone, set FIXBASE_MODEL=none. That needs no reindex.")
         if model:
-            successor = self.upkeep.embedder.register(model)
-            self.upkeep.embed(successor)
-            if not self.upkeep.embedder.is_known(successor):
+            successor = self.indexer.embedder.register(model)
+            self.indexer.embed(successor)
+            if not self.indexer.embedder.is_known(successor):
                 raise StoreError("A restore or another change of model came in between. Run the reindex again.")
             self._vectors.switch_to(successor.key)
-        self.upkeep.words.rebuild()
+        self.indexer.words.rebuild()
         self.embed()
-        if vectors := self.upkeep.vectors():
+        if vectors := self.indexer.vectors():
             vectors.rebuild()
 
     def check(self) -> list[str]:
         """What is wrong with the store or the indexes; nothing if they agree."""
-        return self.database.problems() or self.upkeep.problems()
+        return self.database.problems() or self.indexer.problems()
 
     def stats(self, collections: Collections = None) -> Stats:
         model = self._vectors.model(self.database.position().model_key)
@@ -158,21 +158,21 @@ class KnowledgeBase:
 
     def restore(self, path: Path, *, replace: bool = False) -> None:
         restore_backup(self.database, path, scratch=self.folder, replace=replace)
-        self.upkeep.index_words()
+        self.indexer.index_words()
 
     def follow(self, search_processes: int = 0) -> None:
         """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
         share_free_memory()
         self._processes.wanted = search_processes
-        self.upkeep.follow(self.gaps.save, self._processes.top_up, release_free_memory)
+        self.indexer.follow(self.gaps.save, self._processes.top_up, release_free_memory)
 
     @property
     def ready(self) -> bool:
-        return self.upkeep.ready.is_set() and self._processes.have_started
+        return self.indexer.ready.is_set() and self._processes.have_started
 
     def close(self) -> None:
         self._processes.close()
-        self.upkeep.close()
+        self.indexer.close()
         try:
             self.gaps.save()
         finally:
@@ -185,17 +185,17 @@ class KnowledgeBase:
         self.close()
 
     def _search(self, request: Request) -> SearchReply:
-        store = self.upkeep.words_for_search()
-        vectors = cache(partial(self.upkeep.vectors_for_search, store))
+        store = self.indexer.words_for_search()
+        vectors = cache(partial(self.indexer.vectors_for_search, store))
         reply = self._processes.search(request, store, vectors)
-        reply = reply or self.engine.search(request, self.upkeep.words, vectors)
-        if not reply.notice and not self.upkeep.is_default_model_unloaded(store):
+        reply = reply or self.engine.search(request, self.indexer.words, vectors)
+        if not reply.notice and not self.indexer.is_default_model_unloaded(store):
             reply.notice = self._notice(vectors())
         return reply
 
     def _notice(self, vectors: VectorSearch | None) -> str | None:
         if not vectors:
-            return f"Searched by words alone. {self.upkeep.embedder.problem or 'The vectors are not ready yet.'}"
+            return f"Searched by words alone. {self.indexer.embedder.problem or 'The vectors are not ready yet.'}"
         if not vectors.is_calibrated:
             return "Confidence rests on words alone, as it is calibrated for the default model only."
         return None

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from fixbase.api.chat.desk import Desk, Workers
 from fixbase.api.chat.mattermost import mattermost_router
+from fixbase.api.chat.search import ChatSearch, ThreadPool
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.chat.slack import slack_router
 from fixbase.api.chat.teams import teams_router
@@ -15,12 +15,12 @@ __all__ = ["chat_router"]
 def chat_router(site: Site) -> APIRouter:
     """Without a public URL, links lead to the address at which the platform reached this server."""
     settings, router = ChatSettings.load(), APIRouter(include_in_schema=False)
-    searchers = Workers(4, 64)  # apart from the API's, behind whose queue a deadline could pass
+    searchers = ThreadPool(4, 64)  # apart from the API's, behind whose queue a deadline could pass
 
-    def desk(collections: list[str]) -> Desk:
-        return Desk(site.kb, collections, site.settings.public_url, searchers, site.metrics.count_search)
+    def search(collections: list[str]) -> ChatSearch:
+        return ChatSearch(site.kb, collections, site.settings.public_url, searchers, site.metrics.count_search)
 
-    router.include_router(slack_router(desk(settings.slack_collections), settings))
-    router.include_router(mattermost_router(desk(settings.mattermost_collections), settings))
-    router.include_router(teams_router(desk(settings.teams_collections), settings))
+    router.include_router(slack_router(search(settings.slack_collections), settings))
+    router.include_router(mattermost_router(search(settings.mattermost_collections), settings))
+    router.include_router(teams_router(search(settings.teams_collections), settings))
     return router

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl
 from fastapi import APIRouter, Request
 from starlette.exceptions import HTTPException
 
-from fixbase.api.chat.desk import (
+from fixbase.api.chat.search import (
     STILL_LOOKING,
     TOO_SLOW,
-    Desk,
+    ChatSearch,
     belongs_to,
     in_time,
     is_any_of,
@@ -30,7 +30,7 @@ _MAX_BODY_BYTES = 1024 * 1024  # the token is inside, so the body is parsed befo
 _MAX_FIELDS = 100
 
 
-def mattermost_router(desk: Desk, settings: ChatSettings) -> APIRouter:
+def mattermost_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
     router, tokens = APIRouter(), each_of(settings.mattermost_token)
 
     @router.post("/chat/mattermost")
@@ -41,12 +41,12 @@ def mattermost_router(desk: Desk, settings: ChatSettings) -> APIRouter:
         given = fields.get("token") or request.headers.get("authorization", "").removeprefix("Token ")
         if not is_any_of(given, tokens):
             raise HTTPException(401, "The token is wrong. FIXBASE_MATTERMOST_TOKEN must hold this integration's.")
-        here = desk.reached_by(request)
-        answer = desk.searchers.submit(lambda: _message(_answer(here, fields), fields))
+        here = search.reached_by(request)
+        answer = search.searchers.submit(lambda: _message(_answer(here, fields), fields))
         if await in_time(answer, DEADLINE_SECONDS):
             return answer.result()
         if belongs_to(url := fields.get("response_url", ""), settings.mattermost_url):
-            desk.searchers.submit(lambda: post_late(url, answer.result()))
+            search.searchers.submit(lambda: post_late(url, answer.result()))
             return _message(STILL_LOOKING, fields)
         return _message(None if _is_unasked(fields) else TOO_SLOW, fields)
 
@@ -73,12 +73,12 @@ def _is_unasked(fields: Mapping[str, str]) -> bool:
     return _is_webhook(fields) and not fields.get("trigger_word")
 
 
-def _answer(desk: Desk, fields: Mapping[str, str]) -> Reply | str | None:
+def _answer(search: ChatSearch, fields: Mapping[str, str]) -> Reply | str | None:
     text = fields.get("text", "").lstrip()
     if _is_unasked(fields):
-        return desk.volunteer(text)
+        return search.volunteer(text)
     trigger = fields.get("trigger_word", "")
-    return desk.answer(text.removeprefix(trigger).lstrip(":,") if trigger else text)
+    return search.answer(text.removeprefix(trigger).lstrip(":,") if trigger else text)
 
 
 def _message(answer: Reply | str | None, fields: Mapping[str, str]) -> dict[str, Any]:

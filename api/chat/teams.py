@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 from starlette.exceptions import HTTPException
 
-from fixbase.api.chat.desk import ROOM, TOO_SLOW, Desk, in_time, is_any_of, json_object, switched_off
+from fixbase.api.chat.search import ROOM, TOO_SLOW, ChatSearch, in_time, is_any_of, json_object, switched_off
 from fixbase.api.chat.settings import ChatSettings, teams_keys
 from fixbase.api.reply.document import Block, Code, Paragraph, Span
 from fixbase.api.reply.layout import blocks_of, fitted, gists
@@ -30,7 +30,7 @@ _TAG = re.compile(
 )
 
 
-def teams_router(desk: Desk, settings: ChatSettings) -> APIRouter:
+def teams_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
     router, keys = APIRouter(), teams_keys(settings.teams_secret)
 
     @router.post("/chat/teams")
@@ -41,8 +41,10 @@ def teams_router(desk: Desk, settings: ChatSettings) -> APIRouter:
         signatures = (f"HMAC {base64.b64encode(hmac.digest(key, body, 'sha256')).decode()}" for key in keys)
         if not is_any_of(request.headers.get("authorization", ""), signatures):
             raise HTTPException(401, "The signature is wrong. FIXBASE_TEAMS_SECRET must hold this webhook's token.")
-        markup, here = json_object(body).get("text"), desk.reached_by(request)
-        answer = desk.searchers.submit(lambda: _message(here.answer(_typed(markup if isinstance(markup, str) else ""))))
+        markup, here = json_object(body).get("text"), search.reached_by(request)
+        answer = search.searchers.submit(
+            lambda: _message(here.answer(_typed(markup if isinstance(markup, str) else "")))
+        )
         return answer.result() if await in_time(answer, DEADLINE_SECONDS) else _message(TOO_SLOW)
 
     return router

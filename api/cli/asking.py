@@ -17,7 +17,7 @@ from fixbase.kb.exceptions import StoreError
 if TYPE_CHECKING:
     from fixbase.api.reply.model import Reply
     from fixbase.kb.filters import Filters
-    from fixbase.kb.search.reply import SearchReply
+    from fixbase.kb.results import SearchReply
 
 _SCREENFUL = 4000
 _MAX_COMMENT = 60_000  # GitHub takes 65,536 characters
@@ -53,7 +53,7 @@ class Asked:
     def search(self, text: str, limit: int, filters: "Filters") -> Iterator["SearchReply"]:
         """Print inside the block: counting the search is a write, which may wait for an ingest."""
         if self.server:
-            from fixbase.api.client import Client
+            from fixbase.api.cli.client import Client
 
             yield Client(self.server, os.environ.get("FIXBASE_KEY")).search(text, limit, filters)
             return
@@ -89,7 +89,7 @@ class Asked:
         from fixbase.api.reply.model import Reply
 
         if self.server:
-            from fixbase.api.client import Client
+            from fixbase.api.cli.client import Client
 
             return Reply.of(found, Client(self.server).url, sure_only=sure_only)
         reply = Reply.of(found, os.environ.get("FIXBASE_PUBLIC_URL") or None, sure_only=sure_only)

@@ -43,7 +43,7 @@ def say(message: str) -> None:
 
 
 def explain(error: Exception) -> str:
-    from fixbase.kb.redaction import redact
+    from fixbase.kb.text.redaction import redact
 
     if isinstance(error, FixbaseError):
         message = str(error)

@@ -125,7 +125,7 @@ def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
             return
         stats = kb.stats()
         yield Finding("ok", "database", f"{kb.database.place} holds {stats.records:,} records.")
-        if stats.records and not kb.upkeep.words.is_usable():
+        if stats.records and not kb.indexer.words.is_usable():
             remedy = "The next search rebuilds it; `fixbase check` does so now."
             yield Finding("warning", "indexes", f"The word index is missing, outdated or damaged. {remedy}")
         elif stats.records:
@@ -141,7 +141,7 @@ def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
 
 
 def _model(own: str | None, revision: str | None, settings: Settings) -> Iterator[Finding]:
-    from fixbase.kb.embedding.catalogue import GRAPH, OFFLINE_REMEDY, TOKENIZER, ready_model
+    from fixbase.kb.embedding.model_cache import GRAPH, OFFLINE_REMEDY, TOKENIZER, ready_model
 
     if settings.model == NO_MODEL:
         yield Finding("ok", "model", "None, as FIXBASE_MODEL says: searches go by words alone.")

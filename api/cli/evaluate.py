@@ -40,7 +40,7 @@ def evaluate(
 def _read(path: Path) -> list["LabelledQuery"]:
     from pydantic import ValidationError
 
-    from fixbase.ingest import archives
+    from fixbase.ingest.files import archives
     from fixbase.ingest.inputs import InputFile
     from fixbase.ingest.threads import explain
     from fixbase.kb.evaluation import LabelledQuery

@@ -41,7 +41,7 @@ def ingest(
     kb_folder: KbOption = None,
 ) -> None:
     """Add Q&A from files, folders, archives or URLs."""
-    from fixbase.ingest.processes import Workers
+    from fixbase.ingest.workers.processes import Workers
 
     if not paths and not starter:
         raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
@@ -49,19 +49,19 @@ def ingest(
     workers = context.with_resource(closing(Workers(start_now=is_large and ray is None)))
     context.with_resource(_resumable())
 
+    from fixbase.ingest.files.walk import ReadOptions, read_paths
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
-    from fixbase.ingest.ray_cluster import connected
-    from fixbase.ingest.reading import ReadOptions, read_paths
     from fixbase.ingest.starter import load_starter
+    from fixbase.ingest.workers.ray_cluster import connected
 
     items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels))
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
         report = load_starter(kb, collection=collection) if starter else IngestReport()
         ingest_threads(kb, items, collection=collection, report=report, preparer=(cluster or workers).prepare)
         workers.close()
-        embedded = 0 if no_embed else kb.embed(cluster.spread if cluster else None)
+        embedded = 0 if no_embed else kb.embed(cluster.remote_embedder if cluster else None)
         # A server or another ingest may have made the vectors first, and an update may need no new one.
-        is_complete = not (no_embed or kb.upkeep.embedder.problem)
+        is_complete = not (no_embed or kb.indexer.embedder.problem)
         how_many = "all" if is_complete and embedded < report.added + report.updated else f"{embedded:,}"
     report_skips(report)
     if as_json:
@@ -81,8 +81,8 @@ def parse(
     kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,
 ) -> None:
     """Show the records that ingest would store, and store nothing."""
+    from fixbase.ingest.files.walk import ReadOptions, read_paths
     from fixbase.ingest.preview import preview
-    from fixbase.ingest.reading import ReadOptions, read_paths
 
     records, remarks = preview(read_paths(paths, ReadOptions(tuple(tags or ()), min_score, private_channels)))
     for remark in remarks:

@@ -59,8 +59,8 @@ def restore(
     kb_folder: KbOption = None,
 ) -> None:
     """Bring back records, edits, feedback, sources and keys from a backup."""
-    from fixbase.kb.backup import check_is_backup, set_aside_if_damaged
     from fixbase.kb.settings import Settings
+    from fixbase.kb.store.backup import check_is_backup, set_aside_if_damaged
     from fixbase.kb.store.database import DATABASE_FILE
 
     check_is_backup(file)
@@ -81,7 +81,7 @@ def save(
 ) -> None:
     """Save the model, ready to run, for a host without a network."""
     from fixbase.api.cli.progress import TerminalProgress
-    from fixbase.kb.embedding.catalogue import save_model
+    from fixbase.kb.embedding.model_cache import save_model
     from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL
 
     with open_kb(kb_folder, starter=False) as kb, closing(TerminalProgress()) as progress:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 
-from fixbase.api.destructive import destructive_commands
+from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, one_line, parse
 from fixbase.api.reply.layout import credit, title_of, warnings
 from fixbase.api.reply.terminal import show

@@ -36,7 +36,7 @@ def run(
 
 def show_fix(failed: "Failed", asked: Asked, collections: list[str] | None, form: Format) -> None:
     """Raises nothing: whatever happens to the search, the exit status is the command's."""
-    from fixbase.api.pastes import log_text
+    from fixbase.api.common.pastes import log_text
     from fixbase.kb.filters import Filters
 
     try:

@@ -83,7 +83,7 @@ def extract(
 
 
 def _paste(words: list[str] | None, file: Path | None) -> str:
-    from fixbase.api.pastes import MAX_LOG_BYTES, log_text
+    from fixbase.api.common.pastes import MAX_LOG_BYTES, log_text
 
     if words and file:
         raise InputError("Both TEXT and --file were given. Give one of them.")

@@ -10,7 +10,7 @@ from fixbase.api.cli.ingest import counts_line, report_skips
 from fixbase.kb.exceptions import InputError, SyncError
 
 if TYPE_CHECKING:
-    from fixbase.kb.sources import Source
+    from fixbase.kb.admin.sources import Source
 
 source_app = typer.Typer(help="The services and folders to stay in sync with.", no_args_is_help=True)
 

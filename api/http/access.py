@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
 from fixbase.api.http.settings import ServerSettings, origin_of
+from fixbase.kb.admin.keys import ROLES, Key, Keys, Role
 from fixbase.kb.filters import Collections
-from fixbase.kb.keys import ROLES, Key, Keys, Role
 from fixbase.kb.records import DEFAULT_COLLECTION
-from fixbase.kb.store.codec import checked_name
+from fixbase.kb.text.strings import checked_name
 
 SESSION_COOKIE = "fixbase_session"
 SESSION_SECONDS = 30 * 86400

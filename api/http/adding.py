@@ -9,22 +9,22 @@ from typing import BinaryIO
 
 from starlette.datastructures import UploadFile
 
-from fixbase.api.contributing import contribute
-from fixbase.api.http.site import Visit
+from fixbase.api.common.contributing import contribute
+from fixbase.api.http.site import RequestContext
+from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.pipeline import IngestReport, ingest_threads
-from fixbase.ingest.reading import InputFile, read_file
 from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread
 from fixbase.kb.records import Record
 
 
-def add_record(visit: Visit, thread: Thread, collection: str | None, source: str) -> Record:
-    collection = visit.caller.collection_for_writing(collection)
-    return contribute(visit.kb, thread, collection=collection, source=source, actor=visit.caller.name)
+def add_record(context: RequestContext, thread: Thread, collection: str | None, source: str) -> Record:
+    collection = context.caller.collection_for_writing(collection)
+    return contribute(context.kb, thread, collection=collection, source=source, actor=context.caller.name)
 
 
-def ingest_upload(visit: Visit, upload: UploadFile, collection: str | None) -> IngestReport:
+def ingest_upload(context: RequestContext, upload: UploadFile, collection: str | None) -> IngestReport:
     """With no `collection`, the lines of an export return to their own, if the caller may write to it."""
-    target = visit.caller.collection_for_writing(collection)
+    target = context.caller.collection_for_writing(collection)
 
     def permitted(items: Iterator[ReadItem]) -> Iterator[ReadItem]:
         for item in items:
@@ -32,7 +32,7 @@ def ingest_upload(visit: Visit, upload: UploadFile, collection: str | None) -> I
                 yield Exported([item], target, {})
             elif isinstance(item, Exported) and collection:
                 yield replace(item, collection=target)
-            elif isinstance(item, Exported) and not visit.caller.within([item.collection]):
+            elif isinstance(item, Exported) and not context.caller.within([item.collection]):
                 yield Skipped(f"thread {item.threads[0].id}", "it names a collection that is not yours", failed=True)
             else:
                 yield item
@@ -45,4 +45,4 @@ def ingest_upload(visit: Visit, upload: UploadFile, collection: str | None) -> I
             return io.BufferedReader(io.FileIO(copy.name))
 
         file = replace(InputFile.from_bytes(b"", upload.filename or ""), open=opened)
-        return ingest_threads(visit.kb, permitted(read_file(file)))
+        return ingest_threads(context.kb, permitted(read_file(file)))

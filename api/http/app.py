@@ -10,7 +10,7 @@ from fixbase.api import portal
 from fixbase.api.chat import chat_router
 from fixbase.api.http import curation, logs, operations, problems, records, search
 from fixbase.api.http.description import DescribedApp
-from fixbase.api.http.middleware import METHODS, Frame, Gate
+from fixbase.api.http.middleware import METHODS, AuthMiddleware, LoggingMiddleware
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.http.site import Site
 from fixbase.api.mcp import mount_mcp
@@ -38,7 +38,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
         app.include_router(router, include_in_schema=False)
     for kind in problems.EXPECTED:
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Gate, site=site, refuse=_refuse)
+    app.add_middleware(AuthMiddleware, site=site, refuse=_refuse)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -47,7 +47,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
             allow_headers=["Authorization", "Content-Type"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
-    app.add_middleware(Frame, site=site)  # the last added is the outermost
+    app.add_middleware(LoggingMiddleware, site=site)  # the last added is the outermost
     return app
 
 

@@ -13,8 +13,8 @@ from typing import TypeVar
 from starlette.exceptions import HTTPException
 from starlette.types import Message, Receive
 
+from fixbase.api.common.pastes import MAX_LOG_BYTES
 from fixbase.api.http.problems import overloaded
-from fixbase.api.pastes import MAX_LOG_BYTES
 from fixbase.ingest.limits import MIB, in_mib
 from fixbase.kb.exceptions import QUERY_TOO_LONG
 
@@ -50,18 +50,18 @@ class RateLimiter:
             raise HTTPException(429, detail, {"Retry-After": str(wait)})
 
 
-class Lane:
+class BoundedExecutor:
     """A few threads behind a bounded queue. Work that finds the queue full, or waits too long in it, is shed."""
 
-    def __init__(self, workers: int, queue: int, patience_seconds: float) -> None:
+    def __init__(self, workers: int, queue: int, max_wait_seconds: float) -> None:
         self._pool = ThreadPoolExecutor(workers)
-        self._capacity, self._patience = workers + queue, patience_seconds
+        self._capacity, self._max_wait = workers + queue, max_wait_seconds
         self.pending = 0
 
     async def run(self, work: Callable[[], T]) -> T:
         if self.pending >= self._capacity:
             raise overloaded()
-        deadline, context = time.monotonic() + self._patience, contextvars.copy_context()
+        deadline, context = time.monotonic() + self._max_wait, contextvars.copy_context()
 
         def unless_late() -> T:
             if time.monotonic() > deadline:

@@ -15,8 +15,8 @@ from typing import Any
 import orjson
 
 from fixbase.kb.progress import Progress, logger
-from fixbase.kb.redaction import redact
-from fixbase.kb.store.codec import storable
+from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.strings import storable
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.results import SearchReply
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 

@@ -17,7 +17,7 @@ from fixbase.api.http import limits, logs
 from fixbase.api.http.access import Caller
 from fixbase.api.http.site import Site
 from fixbase.ingest.limits import MIB
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 Refuse = Callable[[Request, Exception], Awaitable[Response]]
 
@@ -41,7 +41,7 @@ _HEADERS = [
 _log = logging.getLogger(__name__)
 
 
-class Frame:
+class LoggingMiddleware:
     """Takes off the path prefix, adds the safety headers, and logs and counts the request."""
 
     def __init__(self, app: ASGIApp, site: Site) -> None:
@@ -91,7 +91,7 @@ class Frame:
             _log.info("request", extra={"fields": fields | ({"caller": caller.name} if caller else {})})
 
 
-class Gate:
+class AuthMiddleware:
     """Identifies the caller and applies the limits, before any of the body is read. Routes find `state.caller`."""
 
     def __init__(self, app: ASGIApp, site: Site, refuse: Refuse) -> None:

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from fixbase.api.http.paging import Page
 from fixbase.api.http.search import MAX_FILTER_VALUES
 from fixbase.api.http.site import Admin, Anyone, Reader, site_of
-from fixbase.kb.keys import Role
+from fixbase.kb.admin.keys import Role
 
 router = APIRouter(tags=["operations"])
 
@@ -51,37 +51,37 @@ async def readiness(request: Request) -> Health:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(visit: Reader) -> Response:
+def metrics(context: Reader) -> Response:
     """For Prometheus."""
-    visit.caller.require_all_collections()
-    return Response(visit.site.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
+    context.caller.require_all_collections()
+    return Response(context.site.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/me")
-async def get_caller(visit: Anyone) -> Grant:
+async def get_caller(context: Anyone) -> Grant:
     """Who the server takes the caller to be."""
-    caller = visit.caller
+    caller = context.caller
     collections = None if caller.collections is None else list(caller.collections)
     return Grant.model_construct(name=caller.name, role=caller.role, collections=collections)
 
 
 @router.get("/v1/keys")
-def list_keys(visit: Admin) -> Page[ListedKey]:
+def list_keys(context: Admin) -> Page[ListedKey]:
     """Every key, revoked ones too."""
-    visit.caller.require_all_collections()
-    keys = [ListedKey.model_construct(**key.model_dump(exclude={"digest"})) for key in visit.kb.keys.all()]
+    context.caller.require_all_collections()
+    keys = [ListedKey.model_construct(**key.model_dump(exclude={"digest"})) for key in context.kb.keys.all()]
     return Page(items=keys, next_cursor=None)
 
 
 @router.post("/v1/keys")
-def create_key(visit: Admin, grant: Grant) -> NewKey:
+def create_key(context: Admin, grant: Grant) -> NewKey:
     """Make a key."""
-    visit.caller.require_all_collections()
-    return NewKey(**grant.model_dump(), key=visit.kb.keys.create(grant.name, grant.role, grant.collections))
+    context.caller.require_all_collections()
+    return NewKey(**grant.model_dump(), key=context.kb.keys.create(grant.name, grant.role, grant.collections))
 
 
 @router.delete("/v1/keys/{name:path}", status_code=204)
-def revoke_key(visit: Admin, name: str) -> None:
+def revoke_key(context: Admin, name: str) -> None:
     """Revoke a key, and end the sessions opened with it."""
-    visit.caller.require_all_collections()
-    visit.kb.keys.revoke(name)
+    context.caller.require_all_collections()
+    context.kb.keys.revoke(name)

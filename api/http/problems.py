@@ -12,8 +12,8 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from fixbase.kb.exceptions import FixbaseError, InputError, LimitError, NotFoundError
-from fixbase.kb.redaction import redact
-from fixbase.kb.store.codec import storable
+from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.strings import storable
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED = (HTTPException, RequestValidationError, FixbaseError, ClientDisconnect)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from fixbase.api.addresses import path_of
+from fixbase.api.common.addresses import path_of
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
 from fixbase.api.http.search import MAX_FILTER_VALUES
 from fixbase.api.http.site import Anyone
@@ -38,7 +38,7 @@ class BackstageDocument(BaseModel):
 
 @router.get("/records")
 def list_records(
-    visit: Anyone,
+    context: Anyone,
     tag: Repeatable = None,
     source: str | None = None,
     language: str | None = None,
@@ -48,31 +48,31 @@ def list_records(
     limit: Limit = 50,
 ) -> Page[Record]:
     """Newest first."""
-    filters = Filters(tag or (), source, language, solved, visit.caller.within(collection))
-    page = visit.kb.records.page(filters, cursor, limit)
+    filters = Filters(tag or (), source, language, solved, context.caller.within(collection))
+    page = context.kb.records.page(filters, cursor, limit)
     return Page(items=page.records, next_cursor=page.next_cursor)
 
 
 @router.get("/records/{id:path}")
-def get_record(visit: Anyone, id: str, collection: InCollection = None) -> Record:
+def get_record(context: Anyone, id: str, collection: InCollection = None) -> Record:
     """By id or alias."""
-    return visit.kb.get(id, visit.caller.within(collection))
+    return context.kb.get(id, context.caller.within(collection))
 
 
 @router.get("/related/{id:path}")
-async def list_related(visit: Anyone, id: str, collection: InCollection = None) -> Page[Record]:
+async def list_related(context: Anyone, id: str, collection: InCollection = None) -> Page[Record]:
     """The few records that are most like this one."""
 
     def related() -> Page[Record]:
-        record = visit.kb.get(id, visit.caller.within(collection))
-        return Page(items=list(visit.kb.related(record, visit.caller.collections)), next_cursor=None)
+        record = context.kb.get(id, context.caller.within(collection))
+        return Page(items=list(context.kb.related(record, context.caller.collections)), next_cursor=None)
 
-    return await visit.site.searches.run(related)
+    return await context.site.searches.run(related)
 
 
 @router.get("/facets/{facet}")
 def list_facet(
-    visit: Anyone,
+    context: Anyone,
     facet: Literal["tags", "sources", "languages", "collections"],
     cursor: Cursor = None,
     limit: Limit = 100,
@@ -80,25 +80,25 @@ def list_facet(
     """The values by which records can be filtered, most used first."""
 
     def first(count: int) -> list[Count]:
-        counts = getattr(visit.kb.records, facet)(visit.caller.collections, count)
+        counts = getattr(context.kb.records, facet)(context.caller.collections, count)
         return [Count(name=name, records=records) for name, records in counts.items()]
 
     return ranked_page(first, cursor, limit)
 
 
 @router.get("/stats")
-def get_stats(visit: Anyone) -> Stats:
+def get_stats(context: Anyone) -> Stats:
     """Counts over the caller's collections."""
-    return visit.kb.stats(visit.caller.collections)
+    return context.kb.stats(context.caller.collections)
 
 
 @router.get("/feeds/backstage")
 def list_backstage_documents(
-    visit: Anyone, collection: Repeatable = None, cursor: Cursor = None, limit: Limit = 100
+    context: Anyone, collection: Repeatable = None, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[BackstageDocument]:
     """Every record in the shape that a Backstage search collator yields."""
-    page = visit.kb.records.page(Filters(collections=visit.caller.within(collection)), cursor, limit)
-    portal_url = visit.site.portal_url(visit.request)
+    page = context.kb.records.page(Filters(collections=context.caller.within(collection)), cursor, limit)
+    portal_url = context.site.portal_url(context.request)
     return Page(items=[_document(record, portal_url) for record in page.records], next_cursor=page.next_cursor)
 
 

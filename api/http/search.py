@@ -10,16 +10,16 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 
+from fixbase.api.common.pastes import GZIP_START, log_text, unpacked
 from fixbase.api.http.limits import SMALL_BYTES
 from fixbase.api.http.problems import invalid
-from fixbase.api.http.site import Visit, visit_of
-from fixbase.api.pastes import GZIP_START, log_text, unpacked
+from fixbase.api.http.site import RequestContext, context_of
 from fixbase.api.reply import render
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import MAX_RESULTS
-from fixbase.kb.search.reply import SearchReply
-from fixbase.kb.store.codec import storable
+from fixbase.kb.results import SearchReply
+from fixbase.kb.text.strings import storable
 
 router = APIRouter(tags=["search"])
 
@@ -51,14 +51,14 @@ class SearchRequest(SearchOptions):
     query: str = Field(description="An error, a question or a whole log, of up to 32 MiB.")
 
 
-def search(visit: Visit, query: str, options: SearchOptions) -> SearchReply:
+def search(context: RequestContext, query: str, options: SearchOptions) -> SearchReply:
     """A person's search, which counts towards the gaps. Call it in one of the site's lanes."""
-    collections = visit.caller.within(options.collections)
+    collections = context.caller.within(options.collections)
     filters = Filters(options.tags, options.source, options.language, options.solved, collections)
-    reply = visit.kb.search(query, options.limit, filters, line=options.line)
+    reply = context.kb.search(query, options.limit, filters, line=options.line)
     if options.line is None:  # picking another failure is the same search over again
-        visit.kb.gaps.note(query, reply, visit.caller.collections)
-        visit.site.metrics.count_search(reply)
+        context.kb.gaps.note(query, reply, context.caller.collections)
+        context.site.metrics.count_search(reply)
     return reply
 
 
@@ -105,23 +105,23 @@ def _described() -> dict[str, Any]:
 )
 async def search_records(request: Request) -> Response:
     """Find the fix for an error or a log. Any body that is not JSON is taken as the query itself."""
-    visit, body = visit_of(request), await request.body()
-    return await visit.site.lane_for(weight_of(body)).run(lambda: _answer(visit, body))
+    context, body = context_of(request), await request.body()
+    return await context.site.executor_for(weight_of(body)).run(lambda: _answer(context, body))
 
 
-def _answer(visit: Visit, body: bytes) -> Response:
-    fields = _fields(unpacked(body), visit.request.headers.get("content-type", "").lower())
+def _answer(context: RequestContext, body: bytes) -> Response:
+    fields = _fields(unpacked(body), context.request.headers.get("content-type", "").lower())
     query = fields.pop("query", None)
     if not isinstance(query, str):
         raise InputError('The body needs a query that is a string: {"query": "the error"}.')
     for one, many in _REPEATABLE.items():
         if one in fields:
             fields.setdefault(many, fields[one])
-    options = checked_options(options_in(visit.request.query_params) | fields)
-    reply = search(visit, query, options)
+    options = checked_options(options_in(context.request.query_params) | fields)
+    reply = search(context, query, options)
     if options.format == "json":
         return Response(reply.model_dump_json(), media_type="application/json")
-    portal_url = visit.site.portal_url(visit.request)
+    portal_url = context.site.portal_url(context.request)
     text = render(reply, options.format, max_length=options.max_length, portal_url=portal_url)
     return Response(text, media_type="text/markdown" if options.format == "markdown" else "text/plain")
 

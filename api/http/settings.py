@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, IPvAnyNetwork, field_validator, model_validator
 from pydantic_settings import NoDecode
 
-from fixbase.kb.children import usable_cores
-from fixbase.kb.keys import Role
+from fixbase.kb.admin.keys import Role
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.settings import EnvironmentSettings
+from fixbase.kb.system.children import usable_cores
 
 
 def _split(value: Any) -> Any:

@@ -8,10 +8,10 @@ from urllib.parse import quote
 from fastapi import Depends, Request
 
 from fixbase.api.http.access import Access, Caller
-from fixbase.api.http.limits import SMALL_BYTES, Lane
+from fixbase.api.http.limits import SMALL_BYTES, BoundedExecutor
 from fixbase.api.http.metrics import Metrics
 from fixbase.api.http.settings import ServerSettings
-from fixbase.kb.keys import Role
+from fixbase.kb.admin.keys import Role
 from fixbase.kb.knowledge_base import KnowledgeBase
 
 
@@ -19,13 +19,13 @@ class Site:
     def __init__(self, kb: KnowledgeBase, settings: ServerSettings) -> None:
         self.kb, self.settings = kb, settings
         self.access = Access(kb.keys, settings)
-        self.searches = Lane(max(2, settings.search_processes), settings.search_queue, patience_seconds=15)
+        self.searches = BoundedExecutor(max(2, settings.search_processes), settings.search_queue, max_wait_seconds=15)
         # A long log takes a process for seconds, so the others are left to the short searches.
-        self._long_searches = Lane(1, min(32, settings.search_queue), patience_seconds=60)
-        self.uploads = Lane(1, 4, patience_seconds=300)
+        self._long_searches = BoundedExecutor(1, min(32, settings.search_queue), max_wait_seconds=60)
+        self.uploads = BoundedExecutor(1, 4, max_wait_seconds=300)
         self.metrics = Metrics(kb, lambda: self.searches.pending + self._long_searches.pending)
 
-    def lane_for(self, size: int) -> Lane:
+    def executor_for(self, size: int) -> BoundedExecutor:
         """Long logs queue apart, so that they cannot hold up a pasted line."""
         return self.searches if size <= SMALL_BYTES else self._long_searches
 
@@ -38,7 +38,7 @@ class Site:
 
 
 @dataclass(frozen=True)
-class Visit:
+class RequestContext:
     request: Request
     site: Site
     caller: Caller
@@ -53,22 +53,22 @@ def site_of(request: Request) -> Site:
     return site
 
 
-def visit_of(request: Request) -> Visit:
-    """The gate has identified the caller of every route that is not open."""
-    return Visit(request, site_of(request), request.state.caller)
+def context_of(request: Request) -> RequestContext:
+    """AuthMiddleware has identified the caller of every route that is not open."""
+    return RequestContext(request, site_of(request), request.state.caller)
 
 
-def _needing(role: Role | None) -> Callable[[Request], Awaitable[Visit]]:
-    async def check(request: Request) -> Visit:
-        visit = visit_of(request)
+def _needing(role: Role | None) -> Callable[[Request], Awaitable[RequestContext]]:
+    async def check(request: Request) -> RequestContext:
+        context = context_of(request)
         if role:
-            visit.caller.require(role)
-        return visit
+            context.caller.require(role)
+        return context
 
     return check
 
 
-Anyone = Annotated[Visit, Depends(_needing(None))]  # anyone whom the gate lets in, anonymous readers too
-Reader = Annotated[Visit, Depends(_needing("reader"))]
-Editor = Annotated[Visit, Depends(_needing("editor"))]
-Admin = Annotated[Visit, Depends(_needing("admin"))]
+Anyone = Annotated[RequestContext, Depends(_needing(None))]  # anyone whom AuthMiddleware lets in, anonymous readers too
+Reader = Annotated[RequestContext, Depends(_needing("reader"))]
+Editor = Annotated[RequestContext, Depends(_needing("editor"))]
+Admin = Annotated[RequestContext, Depends(_needing("admin"))]

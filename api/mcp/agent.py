@@ -6,21 +6,21 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from fixbase.api.addresses import path_of
-from fixbase.api.contributing import contribute
-from fixbase.api.destructive import destructive_commands
+from fixbase.api.common.addresses import path_of
+from fixbase.api.common.contributing import contribute
 from fixbase.api.http.access import Caller
+from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import beginning
 from fixbase.api.reply.markup import as_markdown
 from fixbase.api.reply.model import Answer
 from fixbase.ingest.readers.note_outline import fenced, paragraphs
 from fixbase.ingest.threads import Skipped, thread_or_skipped
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
-from fixbase.kb.search.reply import FoundError, Result, SearchReply, Verdict, Why
+from fixbase.kb.results import FoundError, Result, SearchReply, Verdict, Why
 
 _FIX_CHARACTERS = 3000
 _TITLE_CHARACTERS = 150
@@ -72,7 +72,7 @@ class Agent:
     kb: KnowledgeBase
     caller: Caller
     portal_url: str | None
-    in_lane: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
+    in_executor: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
     count_search: Callable[[SearchReply], None]
 
     def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:

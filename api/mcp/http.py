@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from fixbase.api.http.limits import MAX_BODY_BYTES
-from fixbase.api.http.site import visit_of
+from fixbase.api.http.site import context_of
 from fixbase.api.mcp import require_mcp
 from fixbase.api.mcp.agent import Agent
 from fixbase.kb.exceptions import InputError
@@ -30,7 +30,7 @@ class Endpoint:
         self._server = self._server or await run_in_threadpool(_load)
         from mcp.server.transport_security import TransportSecuritySettings
 
-        # This makes a new session manager, which lives for the one request. The gate has checked Host and Origin.
+        # This makes a new session manager, which lives for the one request. AuthMiddleware has checked Host and Origin.
         self._server.streamable_http_app(
             stateless_http=True,
             json_response=True,
@@ -38,7 +38,7 @@ class Endpoint:
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
         manager = self._server.session_manager
-        body = await Request(scope, receive).body()  # here, the gate's refusals reach the caller as they are
+        body = await Request(scope, receive).body()  # here, AuthMiddleware's refusals reach the caller as they are
         pending = [{"type": "http.request", "body": body, "more_body": False}]
 
         async def replay() -> Any:
@@ -59,9 +59,11 @@ def _load() -> "MCPServer[Any]":
 
 
 def _agent_of(request: Request) -> Agent:
-    visit = visit_of(request)
+    context = context_of(request)
 
-    async def in_lane(size: int, work: Callable[[], T]) -> T:
-        return await visit.site.lane_for(size).run(work)
+    async def in_executor(size: int, work: Callable[[], T]) -> T:
+        return await context.site.executor_for(size).run(work)
 
-    return Agent(visit.kb, visit.caller, visit.site.portal_url(request), in_lane, visit.site.metrics.count_search)
+    return Agent(
+        context.kb, context.caller, context.site.portal_url(request), in_executor, context.site.metrics.count_search
+    )

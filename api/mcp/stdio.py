@@ -9,8 +9,8 @@ from starlette.concurrency import run_in_threadpool
 from fixbase.api.http.access import Caller
 from fixbase.api.mcp.agent import Agent
 from fixbase.api.mcp.tools import build_server
+from fixbase.kb.admin.keys import Role
 from fixbase.kb.filters import Collections
-from fixbase.kb.keys import Role
 from fixbase.kb.knowledge_base import KnowledgeBase
 
 T = TypeVar("T")
@@ -20,7 +20,7 @@ _MODEL_WAIT_SECONDS = 10
 
 def serve_stdio(kb: KnowledgeBase, role: Role, collections: Collections) -> None:
     async def once_ready(size: int, work: Callable[[], T]) -> T:
-        await run_in_threadpool(kb.upkeep.ready.wait, _MODEL_WAIT_SECONDS)
+        await run_in_threadpool(kb.indexer.ready.wait, _MODEL_WAIT_SECONDS)
         return await run_in_threadpool(work)
 
     kb.follow()  # the handshake does not wait for the model

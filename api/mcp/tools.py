@@ -52,7 +52,7 @@ def build_server(agent_of: Callable[[Any], Agent]) -> MCPServer[Any]:
         Only the verdict `match` means the same problem. On `related`, compare the record's error with yours first.
         """
         with acting(context) as agent:
-            found: Findings = await agent.in_lane(
+            found: Findings = await agent.in_executor(
                 len(query), lambda: agent.search(query, limit, tags or [], collection)
             )
             return found

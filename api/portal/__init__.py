@@ -1,8 +1,8 @@
 """The portal: pages rendered on the server, a little JavaScript, and the widget for other sites."""
 
-from fixbase.api.portal import assets, curating, reading, searching, signing_in
+from fixbase.api.portal import assets, browsing, curating, searching, signing_in
 from fixbase.api.portal.signing_in import error_page
 
 __all__ = ["ROUTERS", "error_page"]
 
-ROUTERS = (searching.router, reading.router, curating.router, signing_in.router, assets.router)
+ROUTERS = (searching.router, browsing.router, curating.router, signing_in.router, assets.router)

@@ -8,20 +8,20 @@ from fastapi import APIRouter, Response
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from fixbase.api.addresses import path_of
+from fixbase.api.common.addresses import path_of
 from fixbase.api.http import adding
 from fixbase.api.http.curation import gaps_page, history_page
 from fixbase.api.http.problems import refusal_for
-from fixbase.api.http.site import Editor, Visit
+from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
 from fixbase.ingest import ids, loose_fields
 from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.threads import Answer, Thread, explain
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.records import Record
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 router = APIRouter()
 
@@ -31,52 +31,52 @@ _MAX_ERROR_LINES = 12
 
 
 @router.get("/new")
-def new_page(visit: Editor, error: str = "") -> Response:
+def new_page(context: Editor, error: str = "") -> Response:
     error = safe_text(error).strip()
-    return _new_page(visit, {"error": error, "title": error.partition("\n")[0][:_MAX_SUGGESTED_TITLE]})
+    return _new_page(context, {"error": error, "title": error.partition("\n")[0][:_MAX_SUGGESTED_TITLE]})
 
 
 @router.post("/new")
 def add_fix(form: EditorForm) -> Response:
-    visit = form.visit
+    context = form.context
     try:
-        record = adding.add_record(visit, _thread(form), form["collection"], "portal")
+        record = adding.add_record(context, _thread(form), form["collection"], "portal")
     except InputError as error:
-        return _new_page(visit, form, **_refused(error))
+        return _new_page(context, form, **_refused(error))
     if not record.solutions and form["fix"].strip():  # the normaliser took it for small talk, but a person meant it
         edit = RecordEdit(add_solution=form["fix"])
-        visit.kb.curation.edit(record.id, edit, actor=visit.caller.name, collections=[record.collection])
-    return see_other(visit.request, path_of(record), done="added")
+        context.kb.curation.edit(record.id, edit, actor=context.caller.name, collections=[record.collection])
+    return see_other(context.request, path_of(record), done="added")
 
 
 @router.get("/edit/{id:path}")
-def edit_page(visit: Editor, id: str, collection: str = "") -> Response:
-    return _edit_page(visit, visit.kb.get(id, visit.caller.within(collection)))
+def edit_page(context: Editor, id: str, collection: str = "") -> Response:
+    return _edit_page(context, context.kb.get(id, context.caller.within(collection)))
 
 
 @router.post("/edit/{id:path}")
 def save_edit(form: EditorForm, id: str, collection: str = "") -> Response:
-    visit = form.visit
-    record = visit.kb.get(id, visit.caller.within(collection))
-    curation, actor, within = visit.kb.curation, visit.caller.name, [record.collection]
+    context = form.context
+    record = context.kb.get(id, context.caller.within(collection))
+    curation, actor, within = context.kb.curation, context.caller.name, [record.collection]
     try:
         if form["action"] == "delete":
             curation.delete(record.id, actor=actor, collections=within)
             return see_other(
-                visit.request, "/history", record_id=record.id, collection=record.collection, done="deleted"
+                context.request, "/history", record_id=record.id, collection=record.collection, done="deleted"
             )
         if form["action"] == "merge":
             record = curation.merge(record.id, _id_in(form["into"]), actor=actor, collections=within)
-            return see_other(visit.request, path_of(record), done="merged")
+            return see_other(context.request, path_of(record), done="merged")
         curation.edit(record.id, _edit(form), actor=actor, collections=within)
     except (InputError, NotFoundError) as error:
-        return _edit_page(visit, record, typed=form, **_refused(error))
-    return see_other(visit.request, path_of(record), done="saved")
+        return _edit_page(context, record, typed=form, **_refused(error))
+    return see_other(context.request, path_of(record), done="saved")
 
 
 @router.get("/upload")
-def upload_page(visit: Editor) -> Response:
-    return _upload_page(visit)
+def upload_page(context: Editor) -> Response:
+    return _upload_page(context)
 
 
 @router.post("/upload")
@@ -86,59 +86,59 @@ async def upload(form: EditorForm) -> Response:
             file = form.data.get("file")
             if not isinstance(file, UploadFile) or not file.filename:
                 raise InputError("Choose a file to upload.")
-            report = adding.ingest_upload(form.visit, file, form["collection"])
+            report = adding.ingest_upload(form.context, file, form["collection"])
         except InputError as error:
-            return _upload_page(form.visit, **_refused(error))
-        return _upload_page(form.visit, report=report)
+            return _upload_page(form.context, **_refused(error))
+        return _upload_page(form.context, report=report)
 
-    return await form.visit.site.uploads.run(ingested)
+    return await form.context.site.uploads.run(ingested)
 
 
 @router.get("/history")
-def history(visit: Editor, record_id: str = "", collection: str = "", cursor: str = "", done: str = "") -> Response:
-    changes = history_page(visit, record_id, collection, cursor, _PAGE_SIZE)
+def history(context: Editor, record_id: str = "", collection: str = "", cursor: str = "", done: str = "") -> Response:
+    changes = history_page(context, record_id, collection, cursor, _PAGE_SIZE)
     chosen = {"record_id": record_id, "collection": collection}
-    return page(visit.request, "history.html", changes=changes, chosen=chosen, done=done)
+    return page(context.request, "history.html", changes=changes, chosen=chosen, done=done)
 
 
 @router.post("/history/{change_id}/undo")
 def undo(form: EditorForm, change_id: int) -> Response:
-    visit = form.visit
-    record = visit.kb.curation.undo(change_id, actor=visit.caller.name, collections=visit.caller.collections)
-    return see_other(visit.request, "/history", record_id=record.id, collection=record.collection, done="undone")
+    context = form.context
+    record = context.kb.curation.undo(change_id, actor=context.caller.name, collections=context.caller.collections)
+    return see_other(context.request, "/history", record_id=record.id, collection=record.collection, done="undone")
 
 
 @router.get("/gaps")
-async def gaps(visit: Editor, cursor: str = "") -> Response:
+async def gaps(context: Editor, cursor: str = "") -> Response:
     def rendered() -> Response:
         return page(
-            visit.request,
+            context.request,
             "gaps.html",
-            gaps=gaps_page(visit, cursor, _PAGE_SIZE),
-            days=visit.kb.gaps.days(visit.caller.collections),
-            retention=visit.kb.settings.gap_days,
+            gaps=gaps_page(context, cursor, _PAGE_SIZE),
+            days=context.kb.gaps.days(context.caller.collections),
+            retention=context.kb.settings.gap_days,
         )
 
-    return await visit.site.searches.run(rendered)
+    return await context.site.searches.run(rendered)
 
 
 @router.post("/gaps/dismiss")
 def dismiss_gap(form: EditorForm) -> Response:
-    form.visit.kb.gaps.dismiss(form["signature"], form.visit.caller.collections)
-    return see_other(form.visit.request, "/gaps")
+    form.context.kb.gaps.dismiss(form["signature"], form.context.caller.collections)
+    return see_other(form.context.request, "/gaps")
 
 
-def _new_page(visit: Visit, typed: Form | dict[str, str], **values: Any) -> Response:
-    return page(visit.request, "new.html", typed=typed, collections=_writable(visit), **values)
+def _new_page(context: RequestContext, typed: Form | dict[str, str], **values: Any) -> Response:
+    return page(context.request, "new.html", typed=typed, collections=_writable(context), **values)
 
 
-def _upload_page(visit: Visit, **values: Any) -> Response:
-    return page(visit.request, "upload.html", collections=_writable(visit), **values)
+def _upload_page(context: RequestContext, **values: Any) -> Response:
+    return page(context.request, "upload.html", collections=_writable(context), **values)
 
 
-def _edit_page(visit: Visit, record: Record, **values: Any) -> Response:
+def _edit_page(context: RequestContext, record: Record, **values: Any) -> Response:
     return page(
-        visit.request, "edit.html", record=record, related=visit.kb.related(record, [record.collection]), **values
+        context.request, "edit.html", record=record, related=context.kb.related(record, [record.collection]), **values
     )
 
 
@@ -147,9 +147,9 @@ def _refused(error: Exception) -> dict[str, Any]:
     return {"status": refusal.status_code, "problem": refusal.detail}
 
 
-def _writable(visit: Visit) -> list[str]:
-    known = visit.caller.collections or visit.kb.records.collections(visit.caller.collections)
-    return list(dict.fromkeys([visit.caller.collection_for_writing(None), *known]))
+def _writable(context: RequestContext) -> list[str]:
+    known = context.caller.collections or context.kb.records.collections(context.caller.collections)
+    return list(dict.fromkeys([context.caller.collection_for_writing(None), *known]))
 
 
 def _thread(form: Form) -> Thread:
@@ -158,7 +158,7 @@ def _thread(form: Form) -> Thread:
         raise InputError("A record needs a title.")
     body = "\n\n".join(filter(None, [error and fenced(error), form["problem"].strip()]))
     credit: dict[str, Any] = {"created": datetime.now(UTC).isoformat(timespec="seconds")}
-    credit["author"] = None if form.visit.caller.via == "local" else form.visit.caller.name
+    credit["author"] = None if form.context.caller.via == "local" else form.context.caller.name
     own_id = f"{ids.slug(title)}-{ids.digest(title, body, fix)}".lstrip("-")  # a second fix must not replace the first
     try:
         return Thread(

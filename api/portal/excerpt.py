@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from fixbase.kb.failures import clean_paste
-from fixbase.kb.redaction import redact
-from fixbase.kb.search.reply import FoundError
+from fixbase.kb.results import FoundError
+from fixbase.kb.text.cleaning import clean_paste
+from fixbase.kb.text.redaction import redact
 
 _AROUND = 2
 _MAX_FAILURE_LINES = 6

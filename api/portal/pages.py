@@ -13,12 +13,12 @@ from fastapi import Depends, Request
 from starlette.datastructures import FormData
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from fixbase.api.addresses import path_of, record_path
-from fixbase.api.destructive import destructive_commands
+from fixbase.api.common.addresses import path_of, record_path
 from fixbase.api.http.limits import MAX_BODY_BYTES
-from fixbase.api.http.site import Editor, Reader, Visit, site_of
+from fixbase.api.http.site import Editor, Reader, RequestContext, site_of
 from fixbase.api.portal.prose import Prose, visible
-from fixbase.kb.store.codec import digest
+from fixbase.api.reply.destructive import destructive_commands
+from fixbase.kb.text.strings import digest
 
 STATIC = Path(__file__).parent / "static"
 
@@ -30,8 +30,8 @@ _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 class Form:
     """A posted form whose token has been checked."""
 
-    def __init__(self, visit: Visit, data: FormData) -> None:
-        self.visit, self.data = visit, data
+    def __init__(self, context: RequestContext, data: FormData) -> None:
+        self.context, self.data = context, data
 
     def __getitem__(self, name: str) -> str:
         return next(iter(self.all(name)), "")
@@ -40,18 +40,18 @@ class Form:
         return [value.replace("\r\n", "\n") for value in self.data.getlist(name) if isinstance(value, str)]
 
 
-async def _checked_form(visit: Visit) -> Form:
-    form = Form(visit, await visit.request.form(max_files=1, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES))
-    visit.site.access.check_form_token(visit.caller, form["token"])
+async def _checked_form(context: RequestContext) -> Form:
+    form = Form(context, await context.request.form(max_files=1, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES))
+    context.site.access.check_form_token(context.caller, form["token"])
     return form
 
 
-async def _readers_form(visit: Reader) -> Form:
-    return await _checked_form(visit)
+async def _readers_form(context: Reader) -> Form:
+    return await _checked_form(context)
 
 
-async def _editors_form(visit: Editor) -> Form:
-    return await _checked_form(visit)
+async def _editors_form(context: Editor) -> Form:
+    return await _checked_form(context)
 
 
 ReaderForm = Annotated[Form, Depends(_readers_form)]

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from fixbase.api.addresses import path_of
+from fixbase.api.common.addresses import path_of
+from fixbase.api.common.pastes import log_text
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES
 from fixbase.api.http.search import SearchOptions, checked_options, options_in, search, weight_of
-from fixbase.api.http.site import Anyone, Visit
-from fixbase.api.pastes import log_text
+from fixbase.api.http.site import Anyone, RequestContext
 from fixbase.api.portal.excerpt import in_context, safe_text
 from fixbase.api.portal.pages import ReaderForm, page, see_other
 from fixbase.kb.failures import find_failures
@@ -24,18 +24,18 @@ _MAX_PREFILLED = 1000
 
 
 @router.get("/")
-async def search_page(visit: Anyone, q: str = "") -> Response:
-    options = checked_options(options_in(visit.request.query_params))
+async def search_page(context: Anyone, q: str = "") -> Response:
+    options = checked_options(options_in(context.request.query_params))
     if q.strip():
-        return await visit.site.searches.run(lambda: _results_page(visit, q, options))
-    records = await run_in_threadpool(visit.kb.records.count, Filters(collections=visit.caller.collections))
-    return page(visit.request, "search.html", options=options, records=records)
+        return await context.site.searches.run(lambda: _results_page(context, q, options))
+    records = await run_in_threadpool(context.kb.records.count, Filters(collections=context.caller.collections))
+    return page(context.request, "search.html", options=options, records=records)
 
 
 @router.post("/")
-async def search_form(visit: Anyone) -> Response:
+async def search_form(context: Anyone) -> Response:
     """It needs no form token: a search changes no record, and another site cannot read the reply."""
-    async with visit.request.form(max_files=1, max_fields=100, max_part_size=MAX_SEARCH_BODY_BYTES) as form:
+    async with context.request.form(max_files=1, max_fields=100, max_part_size=MAX_SEARCH_BODY_BYTES) as form:
         options = checked_options(options_in(form))
         file, typed = form.get("file"), form.get("q")
         log = await file.read() if isinstance(file, UploadFile) else b""
@@ -44,48 +44,48 @@ async def search_form(visit: Anyone) -> Response:
     def answer() -> Response:
         paste = log_text(log) if log else typed.replace("\r\n", "\n")
         if len(paste) <= _MAX_SHARED:
-            return see_other(visit.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
-        return _results_page(visit, paste, options)
+            return see_other(context.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
+        return _results_page(context, paste, options)
 
-    return await visit.site.lane_for(weight_of(log) + len(typed)).run(answer)
+    return await context.site.executor_for(weight_of(log) + len(typed)).run(answer)
 
 
 @router.post("/widget")
-async def widget_results(visit: Anyone) -> Response:
-    options, log = checked_options(options_in(visit.request.query_params)), await visit.request.body()
+async def widget_results(context: Anyone) -> Response:
+    options, log = checked_options(options_in(context.request.query_params)), await context.request.body()
 
     def answer() -> Response:
-        results = _results(visit, log_text(log), options)
-        base = visit.site.portal_url(visit.request)
-        return page(visit.request, "results.html", **results, base=base, embedded=True)
+        results = _results(context, log_text(log), options)
+        base = context.site.portal_url(context.request)
+        return page(context.request, "results.html", **results, base=base, embedded=True)
 
-    return await visit.site.lane_for(weight_of(log)).run(answer)
+    return await context.site.executor_for(weight_of(log)).run(answer)
 
 
 @router.post("/feedback")
 def feedback(form: ReaderForm) -> Response:
-    visit = form.visit
-    record = visit.kb.feedback.vote(
+    context = form.context
+    record = context.kb.feedback.vote(
         form["record_id"],
         form["solution_id"],
         helped=form["helped"] == "true",
-        voter=visit.caller.identity,
+        voter=context.caller.identity,
         error=form["error"] or None,
-        collections=visit.caller.within(form["collection"]),
+        collections=context.caller.within(form["collection"]),
     )
-    if visit.request.headers.get("accept") == "application/json":
+    if context.request.headers.get("accept") == "application/json":
         return Response(record.model_dump_json(include={"solutions"}), media_type="application/json")
-    return see_other(visit.request, path_of(record), done="voted")
+    return see_other(context.request, path_of(record), done="voted")
 
 
-def _results_page(visit: Visit, paste: str, options: SearchOptions) -> Response:
-    results = _results(visit, paste, options)
+def _results_page(context: RequestContext, paste: str, options: SearchOptions) -> Response:
+    results = _results(context, paste, options)
     echo = safe_text(paste) if len(paste) <= _MAX_ECHOED else results["asked"]
-    return page(visit.request, "search.html", **results, echo=echo)
+    return page(context.request, "search.html", **results, echo=echo)
 
 
-def _results(visit: Visit, paste: str, options: SearchOptions) -> dict[str, Any]:
-    reply = search(visit, paste, options)
+def _results(context: RequestContext, paste: str, options: SearchOptions) -> dict[str, Any]:
+    reply = search(context, paste, options)
     failure = next((error for error in reply.errors if options.line in (None, error.line)), None)
     found = find_failures(paste) if options.line else reply.errors  # a reply to a pick names only the pick
     return {

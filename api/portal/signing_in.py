@@ -48,8 +48,8 @@ async def sign_in(request: Request) -> Response:
 
 @router.post("/logout")
 def sign_out(form: ReaderForm) -> Response:
-    response = see_other(form.visit.request, "/")
-    response.delete_cookie(SESSION_COOKIE, path=form.visit.site.settings.prefix or "/")
+    response = see_other(form.context.request, "/")
+    response.delete_cookie(SESSION_COOKIE, path=form.context.site.settings.prefix or "/")
     return response
 
 

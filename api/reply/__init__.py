@@ -6,7 +6,7 @@ from fixbase.api.reply.github import annotations
 from fixbase.api.reply.layout import within
 from fixbase.api.reply.markup import as_markdown, as_text
 from fixbase.api.reply.model import Reply
-from fixbase.kb.search.reply import SearchReply
+from fixbase.kb.results import SearchReply
 
 __all__ = ["render"]
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, beginning, one_line
 from fixbase.api.reply.model import MAX_FIX_CHARACTERS, Answer, Reply
 from fixbase.kb.records import Record, Solution
-from fixbase.kb.search.reply import FoundError, Result
+from fixbase.kb.results import FoundError, Result
 
 T = TypeVar("T")
 

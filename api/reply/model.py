@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import urlencode
 
-from fixbase.api.addresses import path_of
-from fixbase.api.destructive import destructive_commands
+from fixbase.api.common.addresses import path_of
+from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import Block, parse
 from fixbase.kb.records import Solution
-from fixbase.kb.search.reply import FoundError, Result, SearchReply
+from fixbase.kb.results import FoundError, Result, SearchReply
 
 MAX_FIX_CHARACTERS = 20_000
 _MAX_CHECKED_CHARACTERS = 5 * MAX_FIX_CHARACTERS  # well past what a reply can show

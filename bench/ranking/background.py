@@ -12,9 +12,9 @@ import numpy as np
 
 from fixbase.kb.index.vectors import CENTRE_FILE
 from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.search.terms import terms
 from fixbase.kb.search.weights import BACKGROUND_FILE, term_hash
 from fixbase.kb.store.vectors import StoredVectors
+from fixbase.kb.text.terms import terms
 
 _THREADS_PER_FILE = 4000  # so that no one community sets the tone
 _MIN_THREADS = 5

@@ -14,7 +14,7 @@ from fixbase.ingest.threads import Thread
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.search.engine import worth_searching
-from fixbase.kb.search.questions import Question, questions_in
+from fixbase.kb.search.query import Question, questions_in
 from fixbase.kb.search.scoring import Evidence
 
 _DESCRIBED = Path(__file__).with_name("described.tsv")
@@ -112,7 +112,7 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
             chosen = answers[start : start + _TINY]
             ingest_threads(tiny, [Thread(**thread) for answer in chosen for thread in threads[answer]])
             tiny.embed()
-            tiny.upkeep.words.rebuild()  # removed records would still count in its statistics
+            tiny.indexer.words.rebuild()  # removed records would still count in its statistics
             own = [query for query in queries if query.relevant & set(chosen)]
             others = [query for query in queries if query not in own]
             yield from _examples(tiny, own + chance.sample(others, len(own)), "tiny")
@@ -121,8 +121,8 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
 
 
 def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iterator[Example]:
-    vectors = kb.upkeep.vectors_for_search(kb.upkeep.words_for_search())
-    words = kb.upkeep.words.view(Filters())
+    vectors = kb.indexer.vectors_for_search(kb.indexer.words_for_search())
+    words = kb.indexer.words.view(Filters())
 
     def evidence(questions: list[Question], limit: int) -> tuple[list[Evidence], list[Evidence]]:
         inquiries = kb.engine.inquire(questions, words, limit=limit)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from bench.ranking.examples import Example
-from fixbase.kb.search.comparing import Features
+from fixbase.kb.search.features import Features
 from fixbase.kb.search.scoring import Ranker, confidence_head, order_features, order_head, ordered
 
 Array = NDArray[np.float64]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fixbase.kb.search.glossary import GLOSSARY_FILE
-from fixbase.kb.search.terms import terms
+from fixbase.kb.index.glossary import GLOSSARY_FILE
+from fixbase.kb.text.terms import terms
 
 LANGUAGES = ["de", "es", "fr", "it", "ja", "ko", "pl", "pt_BR", "ru", "uk", "zh_CN", "zh_TW"]
 # Everyone meets these programs' messages, so they count for more than the compiler's many thousands.

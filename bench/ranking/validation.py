@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from bench.ranking.examples import Example
 from bench.ranking.fitting import fit
-from fixbase.kb.search.reply import MATCH_CONFIDENCE
+from fixbase.kb.results import MATCH_CONFIDENCE
 from fixbase.kb.search.scoring import Scored, is_decisive, rank
 
 FOLDS = 4

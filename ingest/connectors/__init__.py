@@ -16,7 +16,10 @@ BUILT_IN = ("discourse", "folder", "github", "stackexchange")
 
 def connector_for(kind: str) -> Connector:
     if kind in BUILT_IN:
-        return cast(Connector, import_module(f"{__name__}.{kind}"))
+        return cast(
+            Connector,
+            import_module(f"{__name__}.folder" if kind == "folder" else f"fixbase.ingest.services.{kind}.connector"),
+        )
     plugins = entry_points(group=ENTRY_POINT_GROUP)
     if kind not in plugins.names:
         kinds = ", ".join(sorted({*BUILT_IN, *plugins.names}))

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from fixbase.ingest.pipeline import Checkpoint
 from fixbase.ingest.threads import ReadItem, Skipped, Thread, explain
+from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import SyncError
-from fixbase.kb.sources import Source
 
 
 @dataclass(frozen=True)

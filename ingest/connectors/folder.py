@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fixbase.ingest import folders
 from fixbase.ingest.connectors.contract import Event, Removed, Run, Target
+from fixbase.ingest.files import folders
+from fixbase.ingest.files.walk import files_to_read, read_file, read_folder
 from fixbase.ingest.inputs import InputFile, printable
 from fixbase.ingest.pipeline import Checkpoint
-from fixbase.ingest.readers import slack_export
-from fixbase.ingest.reading import files_to_read, read_file, read_folder
+from fixbase.ingest.services.slack import export
 from fixbase.ingest.threads import Exported, Skipped, Thread
 from fixbase.kb.exceptions import InputError, SyncError
 
@@ -70,7 +70,7 @@ def _units(top: folders.Folder) -> Iterator[_Unit]:
             cause = error.strerror or error
             raise SyncError(f"{folder.place} cannot be read ({cause}), so no record was removed. Check it.") from error
         files = files_to_read(listing)
-        if days := slack_export.days_in(files):
+        if days := export.days_in(files):
             yield _Unit(path, {path + day.name: day for day in days}, folder)
             continue  # anything else here is an attachment, and as private as the channel
         yield from (_Unit(path + name, {path + name: file}) for name, file in files.items())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from fixbase.kb.copies import ascii_letters_of
+from fixbase.kb.store.copies import ascii_letters_of
 
 _OPENING_FENCE = re.compile(
     r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"

@@ -4,7 +4,7 @@ import re
 
 from fixbase.ingest.normalise.blocks import Block
 from fixbase.ingest.normalise.cues import Lexicon, tokens
-from fixbase.ingest.normalise.reading import Reading
+from fixbase.ingest.normalise.sentences import Reading
 
 _LINES_TRIED = 20
 # A short label that opens a line: "EDIT 2:", "**Solution**", "## Solved", "[Update]".

@@ -5,10 +5,10 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from fixbase.ingest.html_weight import check_weight
-from fixbase.ingest.normalise import spelling
+from fixbase.ingest.files.html_weight import check_weight
+from fixbase.ingest.normalise import markdown_writer
 from fixbase.ingest.normalise.from_text import text_to_markdown
-from fixbase.ingest.normalise.spelling import LINE_BREAK, TICK
+from fixbase.ingest.normalise.markdown_writer import LINE_BREAK, TICK
 from fixbase.kb.exceptions import LimitError
 
 MAX_DEPTH = 100
@@ -67,7 +67,7 @@ class _Writer:
 
     def _children(self, node: LexborNode) -> None:
         if self.depth >= MAX_DEPTH:
-            self._add(spelling.protect(node.text(separator=" ")))
+            self._add(markdown_writer.protect(node.text(separator=" ")))
             return
         self.depth += 1
         for child in node.iter(include_text=True):
@@ -75,7 +75,7 @@ class _Writer:
             if tag == "-text":
                 text = child.text_content or ""
                 if self.inline or not text.isspace():
-                    self._add(spelling.protect(text))
+                    self._add(markdown_writer.protect(text))
             elif tag not in _DROPPED_TAGS:
                 self._element(child, tag)
         self.depth -= 1
@@ -102,7 +102,7 @@ class _Writer:
             if line := line.strip():
                 lines.append("\n".join(filter(None, map(str.strip, line.split("\n")))) if "\n" in line else line)
             elif lines:
-                self.blocks.append(spelling.paragraph(LINE_BREAK.join(lines)))
+                self.blocks.append(markdown_writer.paragraph(LINE_BREAK.join(lines)))
                 lines = []
 
     def _element(self, node: LexborNode, tag: str) -> None:
@@ -130,7 +130,7 @@ class _Writer:
 
     def _block(self, node: LexborNode, tag: str, classes: list[str]) -> None:
         if tag == "pre":
-            self._add_block(spelling.code_block(_code_text(node), _language(node)))
+            self._add_block(markdown_writer.code_block(_code_text(node), _language(node)))
         elif "onebox" in classes:
             self._preview(node)
         elif tag == "aside" and "quote" in classes:
@@ -157,9 +157,9 @@ class _Writer:
     def _code(self, node: LexborNode) -> None:
         code = _code_text(node)
         if "\n" in code.strip():
-            self._add_block(spelling.code_block(code, _language(node)))
+            self._add_block(markdown_writer.code_block(code, _language(node)))
         elif code.strip():
-            self._add(spelling.code_span(code.replace("\n", " ")))
+            self._add(markdown_writer.code_span(code.replace("\n", " ")))
         else:
             self._add(code)
 
@@ -189,32 +189,32 @@ class _Writer:
 
     def _link(self, node: LexborNode, href: str | None, classes: list[str]) -> None:
         if "lightbox" in classes:
-            self._add(spelling.link("image", href, self.base, image=True))
+            self._add(markdown_writer.link("image", href, self.base, image=True))
         elif "mention" in classes:
             self._children(node)
         elif parts := self._wrapped(node):
             lead, label, trail = parts
             label = label.replace(_BREAK, " ").replace("\n", " ")
-            self._add(lead + (label and spelling.link(label, href, self.base)) + trail)
+            self._add(lead + (label and markdown_writer.link(label, href, self.base)) + trail)
 
     def _image(self, attributes: dict[str, str | None], classes: list[str]) -> None:
         source = attributes.get("src") or ""
         if "emoji" in classes or "smil" in " ".join(classes) or "/smilies/" in source:
             return
-        label = spelling.protect(" ".join((attributes.get("alt") or "").split()))
-        self._add(spelling.link(label, source, self.base, image=True))
+        label = markdown_writer.protect(" ".join((attributes.get("alt") or "").split()))
+        self._add(markdown_writer.link(label, source, self.base, image=True))
 
     def _preview(self, node: LexborNode) -> None:
         """A link that the forum blew up into a preview is a link again."""
         if anchor := node.css_first("h3 a[href], h4 a[href]") or node.css_first("a[href]"):
-            label = spelling.protect(" ".join(anchor.text().split()))
-            self._add_block(spelling.link(label, anchor.attributes.get("href"), self.base))
+            label = markdown_writer.protect(" ".join(anchor.text().split()))
+            self._add_block(markdown_writer.link(label, anchor.attributes.get("href"), self.base))
 
     def _quote(self, node: LexborNode) -> None:
         blocks = self._inner(node)
         text = "\n\n".join(blocks)
         only_code = all(block.startswith("```") for block in blocks)
-        self._add_block(text if only_code else spelling.quote(text))
+        self._add_block(text if only_code else markdown_writer.quote(text))
 
     def _list(self, node: LexborNode, ordered: bool) -> None:
         """Code leaves the list's indentation, so that it can be copied from the Markdown as it stands."""
@@ -227,7 +227,7 @@ class _Writer:
             marker = f"{number}. " if ordered else "- "
             indent = " " * len(marker)
             text = (item.text_content or "").strip() if item.tag == "-text" else None
-            blocks = self._inner(item) if text is None else [spelling.protect(text)] if text else []
+            blocks = self._inner(item) if text is None else [markdown_writer.protect(text)] if text else []
             number += bool(blocks)
             for block in blocks:
                 if block.startswith("```") or not indent:
@@ -243,7 +243,7 @@ class _Writer:
     def _table(self, node: LexborNode) -> None:
         rows = [[self._one_line(cell) for cell in row.iter() if cell.tag in ("td", "th")] for row in node.css("tr")]
         if rows := [row for row in rows if any(row)]:
-            self._add_block(spelling.table(rows))
+            self._add_block(markdown_writer.table(rows))
 
 
 def _is_hidden(attributes: dict[str, str | None]) -> bool:

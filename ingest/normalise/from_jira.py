@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 
-from fixbase.ingest.normalise import spelling
+from fixbase.ingest.normalise import markdown_writer
 from fixbase.ingest.normalise.from_html import html_to_markdown
 from fixbase.ingest.normalise.from_text import fence_code
 
@@ -49,9 +49,9 @@ def _blocks(text: str, base: str | None) -> Iterator[str]:
             yield html_to_markdown(content, base)
         elif name == "quote":
             quoted = "\n\n".join(filter(None, _blocks(re.sub(r"(?i)\{quote:", "{", content), base)))
-            yield quoted if quoted.startswith("```") or not quoted else spelling.quote(quoted)
+            yield quoted if quoted.startswith("```") or not quoted else markdown_writer.quote(quoted)
         else:
-            yield spelling.code_block(content, _language(opening[2] or ""))
+            yield markdown_writer.code_block(content, _language(opening[2] or ""))
     yield from _wiki_text(text[position:], base)
 
 
@@ -72,9 +72,11 @@ def _paragraph(lines: list[str], base: str | None) -> str:
     for kind, group in groupby(rows, lambda row: _kind(*row)):
         if kind == "table":
             cells = [_CELL_BORDER.split(line.strip("|")) for _, line in group]
-            parts.append(spelling.table([[_inline(cell.strip(), base) for cell in row] for row in cells]))
+            parts.append(markdown_writer.table([[_inline(cell.strip(), base) for cell in row] for row in cells]))
         elif kind == "text":
-            parts.append(spelling.paragraph(spelling.LINE_BREAK.join(_inline(line, base) for _, line in group)))
+            parts.append(
+                markdown_writer.paragraph(markdown_writer.LINE_BREAK.join(_inline(line, base) for _, line in group))
+            )
         else:
             parts.append("\n".join(_marked_line(start, base) for start, _ in group if start))
     return "\n\n".join(parts)
@@ -100,26 +102,26 @@ def _marked_line(start: re.Match[str], base: str | None) -> str:
 
 def _inline(text: str, base: str | None) -> str:
     if not _MAY_HOLD_MARKUP.search(text):
-        return spelling.protect(text)
+        return markdown_writer.protect(text)
     parts, position = [], 0
     for match in _INLINE.finditer(text):
-        parts += [spelling.protect(text[position : match.start()]), _inline_element(match, base)]
+        parts += [markdown_writer.protect(text[position : match.start()]), _inline_element(match, base)]
         position = match.end()
-    return "".join([*parts, spelling.protect(text[position:])])
+    return "".join([*parts, markdown_writer.protect(text[position:])])
 
 
 def _inline_element(match: re.Match[str], base: str | None) -> str:
     kind = match.lastgroup or ""
     content = match[kind]
     if kind == "code":
-        return spelling.code_span(content)
+        return markdown_writer.code_span(content)
     if kind == "url":
-        return spelling.link(spelling.protect(match["label"] or content), content, base)
+        return markdown_writer.link(markdown_writer.protect(match["label"] or content), content, base)
     if kind == "bare":
         return content
     if kind == "image":
-        return spelling.link("", content, None, image=True) or f"({spelling.protect(content)})"
+        return markdown_writer.link("", content, None, image=True) or f"({markdown_writer.protect(content)})"
     if kind in ("bold", "italic"):
         mark = "**" if kind == "bold" else "*"
         return mark + _inline(content, base) + mark
-    return ("@" if kind == "user" else "") + spelling.protect(content)
+    return ("@" if kind == "user" else "") + markdown_writer.protect(content)

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from fixbase.ingest.normalise import spelling
+from fixbase.ingest.normalise import markdown_writer
 from fixbase.ingest.normalise.blocks import Block, split_blocks
 from fixbase.ingest.normalise.from_html import html_to_markdown
 
@@ -69,7 +69,7 @@ def _convert_html_blocks(text: str, base: str | None) -> str:
         position = end + len(closer)
         if not is_fence:
             converted = f"\n\n{html_to_markdown(text[found.start() : position], base)}\n\n" if found[1] else ""
-            parts += [text[copied : found.start()], spelling.rendered(converted)]
+            parts += [text[copied : found.start()], markdown_writer.rendered(converted)]
             copied = position
     return "".join([*parts, text[copied:]])
 
@@ -81,16 +81,16 @@ def _is_indented(text: str, position: int) -> bool:
 
 def _inline(match: re.Match[str], base: str | None) -> str:
     if match["word"]:
-        return spelling.as_code_word(match["word"], spelling.beside_backtick(match))
+        return markdown_writer.as_code_word(match["word"], markdown_writer.beside_backtick(match))
     if match["html"]:
         return html_to_markdown(match["html"], base)
     if match["line_break"]:
-        return " " if "|" in match.string[:1] else spelling.LINE_BREAK
+        return " " if "|" in match.string[:1] else markdown_writer.LINE_BREAK
     if match["name"]:
-        target = spelling.web_url(match["definition"], base)
+        target = markdown_writer.web_url(match["definition"], base)
         return match["name"] + target if target else ""
     if match["target"] is None:
         return match[0]
     if not re.search(r"[/#:.]", match["target"]):  # handlers[0](event) is no link
-        return match[0].replace("](", f"]{spelling.ESCAPE}(")
-    return spelling.link(match["label"], match["target"], base, image=bool(match["image"]))
+        return match[0].replace("](", f"]{markdown_writer.ESCAPE}(")
+    return markdown_writer.link(match["label"], match["target"], base, image=bool(match["image"]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from fixbase.ingest.normalise import spelling
+from fixbase.ingest.normalise import markdown_writer
 
 _CODE_START = re.compile(
     r"""(?:\t|[ ]{2,}+)(?![-*+•][ ]|\d{1,3}[.)][ ])\S
@@ -46,7 +46,7 @@ def fence_code(text: str, convert: Callable[[list[str]], str], markup: re.Patter
     for end in range(1, len(lines) + 1):
         if end == len(lines) or is_code[end] != is_code[start] or not (is_code[end] or lines[end].strip()):
             if is_code[start]:
-                yield spelling.code_block("\n".join(lines[start:end]))
+                yield markdown_writer.code_block("\n".join(lines[start:end]))
             elif block := convert([line for line in lines[start:end] if line.strip()]):
                 yield block
             start = end
@@ -72,5 +72,5 @@ def _paragraph(lines: list[str]) -> str:
         bullet = _BULLET.match(line)
         content = line[bullet.end() :] if bullet else line.removeprefix(">")
         prefix = "> " if is_quote else "- " if bullet else ""
-        written.append(prefix + spelling.paragraph(spelling.protect(content.strip())))
-    return spelling.LINE_BREAK.join(written)
+        written.append(prefix + markdown_writer.paragraph(markdown_writer.protect(content.strip())))
+    return markdown_writer.LINE_BREAK.join(written)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fixbase.ingest.normalise import from_jira, spelling
+from fixbase.ingest.normalise import from_jira, markdown_writer
 from fixbase.ingest.normalise.blocks import Block, join_blocks, split_blocks
 from fixbase.ingest.normalise.from_html import html_to_markdown
 from fixbase.ingest.normalise.from_markdown import tidy_markdown
@@ -19,12 +19,12 @@ def to_markdown(text: str, format: str | None = None, base_url: str | None = Non
     """Markdown from "html", "markdown", "text" or "jira" wiki markup. The format is guessed when None."""
     if format in (None, "text"):
         format = _guess_format([text], declared_text=format == "text")
-    return spelling.rendered(join_blocks(to_blocks(text, format, base_url)))
+    return markdown_writer.rendered(join_blocks(to_blocks(text, format, base_url)))
 
 
 def to_blocks(text: str, format: str | None, base_url: str | None) -> list[Block]:
-    """The blocks of a text, with the marks of `spelling` still in them."""
-    text = spelling.clean(text)
+    """The blocks of a text, with the marks of `markdown_writer` still in them."""
+    text = markdown_writer.clean(text)
     if format == "html":
         return split_blocks(html_to_markdown(text, base_url))
     if format == "jira":
@@ -45,7 +45,7 @@ def format_of(thread: Thread) -> str:
 
 
 def _guess_format(texts: Sequence[str], *, declared_text: bool) -> str:
-    whole = spelling.clean("\n" + "\n".join(texts))
+    whole = markdown_writer.clean("\n" + "\n".join(texts))
     fenced = "\n```" in whole
     if not declared_text and not fenced and any(_HTML_START.match(text) for text in texts[:2]) and "</" in whole:
         return "html"

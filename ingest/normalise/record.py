@@ -9,10 +9,10 @@ from fixbase.ingest.normalise.blocks import Block, join_blocks, prose_of
 from fixbase.ingest.normalise.cues import Lexicon, lexicon
 from fixbase.ingest.normalise.edits import split_off_fix
 from fixbase.ingest.normalise.language import detect, language_of
+from fixbase.ingest.normalise.markdown_writer import as_printed, clean, rendered, web_url
 from fixbase.ingest.normalise.markup import format_of, to_blocks
 from fixbase.ingest.normalise.replies import Reply, Role, assign_roles
 from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
-from fixbase.ingest.normalise.spelling import as_printed, clean, rendered, web_url
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures.guessing import presented_as_error
 from fixbase.kb.failures.posts import errors_in_post, errors_in_posts

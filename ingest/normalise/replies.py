@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from fixbase.ingest.normalise.blocks import Block, join_blocks
 from fixbase.ingest.normalise.cues import Lexicon, tokens
-from fixbase.ingest.normalise.reading import Reading
+from fixbase.ingest.normalise.sentences import Reading
 from fixbase.ingest.normalise.sites import Venue
 from fixbase.ingest.threads import Answer
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from fixbase.ingest.normalise.from_html import BLOCK_TAGS
 from fixbase.ingest.normalise.markup import format_of
 from fixbase.ingest.threads import Thread
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 _ENTITY = r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|\w{2,32};)"
 _TAG = r"</?[A-Za-z](?:[^<>\"]++|\"[^\"<]*+\"|\")*+>|<!--[^<>]*+>"

@@ -12,20 +12,20 @@ ENTRY_POINT_GROUP = "fixbase.readers"
 
 # The more particular a format, the earlier it stands. Each is imported when a file first gets that far.
 BUILT_IN = (
-    "spreadsheet",
-    "stackexchange_dump",
-    "slack_export",
-    "discourse_json",
-    "github_json",
-    "jira_json",
-    "stackexchange_json",
-    "json_lines",
-    "mbox",
-    "confluence",
-    "html_page",
-    "notes",
-    "csv_table",
-    "text_page",
+    "readers.spreadsheet",
+    "services.stackexchange.dump",
+    "services.slack.export",
+    "services.discourse.reader",
+    "services.github.reader",
+    "services.jira.reader",
+    "services.stackexchange.reader",
+    "readers.json_lines",
+    "readers.mbox",
+    "services.confluence.reader",
+    "readers.html_page",
+    "readers.notes",
+    "readers.csv_table",
+    "readers.text_page",
 )
 
 
@@ -36,7 +36,7 @@ def reader_for(file: InputFile) -> Reader | None:
 def _readers() -> Iterator[Reader]:
     yield from _third_party()
     for name in BUILT_IN:
-        yield cast(Reader, import_module(f"{__name__}.{name}"))
+        yield cast(Reader, import_module(f"fixbase.ingest.{name}"))
 
 
 @cache

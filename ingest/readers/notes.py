@@ -14,7 +14,7 @@ from fixbase.ingest.readers.note_entries import Entry, entries_in, left_out, nam
 from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, outline, paragraphs
 from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n((?:[^\n]*+\n){0,500}?)(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from fixbase.ingest import archives
+from fixbase.ingest.files import archives
 from fixbase.ingest.ids import friendly
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.limits import Allowance

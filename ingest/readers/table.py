@@ -11,8 +11,8 @@ from fixbase.ingest.ids import token
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.readers.note_outline import fenced, is_vague, paragraphs, role_of
 from fixbase.ingest.readers.scratch import Groups, scratch_database
-from fixbase.ingest.readers.stackexchange_dump import site_in
-from fixbase.ingest.readers.stackexchange_json import licence_on
+from fixbase.ingest.services.stackexchange.dump import site_in
+from fixbase.ingest.services.stackexchange.reader import licence_on
 from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
 
 TITLE_ROWS = 30

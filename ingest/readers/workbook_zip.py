@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import IO, Any, BinaryIO
 from xml.parsers import expat
 
-from fixbase.ingest.archives import BOUNDED_ZIP_METHODS
+from fixbase.ingest.files.archives import BOUNDED_ZIP_METHODS
 from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, MIB, Allowance, in_mib
 from fixbase.kb.exceptions import InputError, LimitError
 

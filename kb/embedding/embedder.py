@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fixbase.kb.embedding.catalogue import ExportedModel
 from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
+from fixbase.kb.embedding.model_cache import ExportedModel
 from fixbase.kb.embedding.texts import QUERY_TOKEN_LIMIT, TOKEN_LIMIT, record_texts
 from fixbase.kb.exceptions import ModelError
-from fixbase.kb.leases import Leases
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
 from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
 from fixbase.kb.store.codec import unpack_record
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.reading import Records
+from fixbase.kb.store.leases import Leases
+from fixbase.kb.store.records import Records
 from fixbase.kb.store.tables import ModelRow
 from fixbase.kb.store.vectors import StoredVectors
 

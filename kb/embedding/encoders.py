@@ -15,8 +15,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from fixbase.kb.embedding import catalogue
-from fixbase.kb.embedding.catalogue import ExportedModel
+from fixbase.kb.embedding import model_cache
+from fixbase.kb.embedding.model_cache import ExportedModel
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
@@ -44,9 +44,9 @@ class OnnxEncoder:
         options.intra_op_num_threads = 1  # cores are used better by running several texts at once
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
-            folder / catalogue.GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
+            folder / model_cache.GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
         )
-        self._tokens = load_tokens(folder / catalogue.TOKENIZER)
+        self._tokens = load_tokens(folder / model_cache.TOKENIZER)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
         def one(text: str) -> Any:
@@ -66,7 +66,7 @@ class TorchEncoder:
     """sentence-transformers itself, on a GPU where there is one."""
 
     def __init__(self, weights: Path, device: str) -> None:
-        self._command = catalogue.worker_command("encode", str(weights), device)
+        self._command = model_cache.worker_command("encode", str(weights), device)
         self._lock = threading.Lock()
         self._complaints = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (closed by close)
         self._process: subprocess.Popen[str] | None = None
@@ -93,7 +93,7 @@ class TorchEncoder:
 
     def _running(self) -> "subprocess.Popen[str]":
         if not self._process or self._process.poll() is not None:
-            pipe, environment = subprocess.PIPE, catalogue.worker_environment()
+            pipe, environment = subprocess.PIPE, model_cache.worker_environment()
             self._process = subprocess.Popen(
                 self._command, stdin=pipe, stdout=pipe, stderr=self._complaints, env=environment, text=True
             )
@@ -104,16 +104,16 @@ def load_encoder(
     name: str, revision: str | None, settings: Settings, progress: Progress
 ) -> tuple[ExportedModel, Encoder]:
     try:
-        model = catalogue.find_model(name, revision, settings, progress)
+        model = model_cache.find_model(name, revision, settings, progress)
         if not model.has_graph or _wants_gpu(settings):
-            weights = catalogue.weights_folder(model.name, model.revision, settings, progress)
+            weights = model_cache.weights_folder(model.name, model.revision, settings, progress)
             return model, TorchEncoder(weights, settings.device)
         try:
             return model, OnnxEncoder(model.folder)
         except Exception as error:  # both libraries raise plain exceptions on a damaged file
-            if not catalogue.discard_export(model):
+            if not model_cache.discard_export(model):
                 raise ModelError(f"The files in {model.folder} are damaged. Copy the model folder again.") from error
-        model = catalogue.find_model(model.name, model.revision, settings, progress)
+        model = model_cache.find_model(model.name, model.revision, settings, progress)
         return model, OnnxEncoder(model.folder)
     except OSError as error:
         raise ModelError(f"The model {name} cannot be prepared: {error}. Check FIXBASE_CACHE and its disk.") from error

@@ -3,8 +3,8 @@
 import re
 
 from fixbase.kb.records import Record
-from fixbase.kb.search.masking import PLACEHOLDER, mask
-from fixbase.kb.search.terms import without_links
+from fixbase.kb.text.masking import PLACEHOLDER, mask
+from fixbase.kb.text.terms import without_links
 
 TOKEN_LIMIT = 72
 QUERY_TOKEN_LIMIT = 48

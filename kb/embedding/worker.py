@@ -13,9 +13,9 @@ import torch
 from filelock import FileLock
 from sentence_transformers import SentenceTransformer
 
-from fixbase.kb.embedding.catalogue import GRAPH, MANIFEST, TOKENIZER, ExportedModel
 from fixbase.kb.embedding.encoders import OnnxEncoder
-from fixbase.kb.files import flush_to_disk
+from fixbase.kb.embedding.model_cache import GRAPH, MANIFEST, TOKENIZER, ExportedModel
+from fixbase.kb.system.files import flush_to_disk
 
 _PROBES = [
     "Permission denied",

@@ -1,7 +1,6 @@
 """Finds the error messages in a paste, a log or a forum post."""
 
-from fixbase.kb.failures.cleaning import clean_paste
 from fixbase.kb.failures.finder import Failure, find_failures
 from fixbase.kb.failures.posts import errors_in_post
 
-__all__ = ["Failure", "clean_paste", "errors_in_post", "find_failures"]
+__all__ = ["Failure", "errors_in_post", "find_failures"]

@@ -147,7 +147,7 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
     return dict(zip((*names, "alike_before", "alike_after"), columns, strict=True))
 
 
-def _kin(step: NDArray[np.int64], kind: NDArray[np.float64]) -> NDArray[np.int64]:
+def _same_kind_count(step: NDArray[np.int64], kind: NDArray[np.float64]) -> NDArray[np.int64]:
     """How many messages of its own kind share each one's step."""
     keys = step * len(Kind) + kind.astype(np.int64)
     return np.asarray(np.bincount(keys)[keys])
@@ -208,7 +208,7 @@ def _placed_features(
         "to_test": _until(end, tests),
         "step": step,
         "labelled_near": _between(labelled, at - 40, at + 40),
-        "kin_in_step": _kin(step, kind),
+        "kin_in_step": _same_kind_count(step, kind),
         "red_near": _between(at[own["red"] > 0], at - 10, at + 10),
     }
     return {name: column.astype(np.float64) for name, column in columns.items()}

@@ -15,7 +15,7 @@ from fixbase.kb.failures.scorer import shipped_scorer
 from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.steps import Steps, read_steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
-from fixbase.kb.redaction import redact
+from fixbase.kb.text.redaction import redact
 
 _TEXT_LENGTH = 1000
 _CONTEXT_LENGTH = 1500

@@ -3,9 +3,9 @@
 import re
 from functools import cached_property
 
-from fixbase.kb.failures.cleaning import without_frames, without_noise
 from fixbase.kb.failures.kinds import Kind, kind_of, untagged
 from fixbase.kb.failures.signs import PROMPT, READ
+from fixbase.kb.text.cleaning import without_frames, without_noise
 
 _RAISED = re.compile(r"\s{0,8}(?:[A-Za-z_]\w*\.)*(?:[A-Z]\w*[a-z]\w*|error|timeout)(?::\s|:?$)")
 _DEEPEST_TRACEBACK = 4000

@@ -32,7 +32,7 @@ _ANNOUNCES = Sign(
     },
 )
 # What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
-_AFTERWORDS = (
+_GENERIC_TRAILERS = (
     *("error is not recoverable", "could not read from remote", "child returned", "encountered problems"),
     *("errors were encountered", '"unhandled error"'),
 )
@@ -40,7 +40,7 @@ _FOLLOWS = Sign(
     r"error\ \w+ing\ [a-z\ ]+$",
     {
         "returned ": r"returned\ (?:an\ )?error(?:\ code|:\ \d)",
-        **{words: re.escape(words) for words in (*_AFTERWORDS, "treated as errors")},
+        **{words: re.escape(words) for words in (*_GENERIC_TRAILERS, "treated as errors")},
     },
 )
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
@@ -68,10 +68,10 @@ def prior(message: Message) -> float:
     return score
 
 
-def is_afterword(message: str) -> bool:
+def is_generic_trailer(message: str) -> bool:
     """Whether it only says that something before it went wrong, as it does after many causes."""
     headline = message.partition("\n")[0][:READ].lower()
-    return len(headline) < _TELLING and any(words in headline for words in _AFTERWORDS)
+    return len(headline) < _TELLING and any(words in headline for words in _GENERIC_TRAILERS)
 
 
 def shape(line: str) -> str:

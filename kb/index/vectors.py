@@ -14,14 +14,14 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from fixbase.kb.embedding.embedder import Model
-from fixbase.kb.files import replacing
 from fixbase.kb.index.neighbours import EXACT_UP_TO, Neighbours
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.vectors import StoredVectors, VectorChange
+from fixbase.kb.system.files import replacing
 
-CENTRE_FILE = Path(__file__).parents[1] / "search" / "learned" / "centre.npz"
+CENTRE_FILE = Path(__file__).with_name("learned") / "centre.npz"
 
 _VECTORS_PER_READ = 4096
 _CHANGED_SHARE_BEFORE_SNAPSHOT = 0.1
@@ -44,11 +44,11 @@ class VectorIndex:
         if not self._read_snapshot(position):
             self.rebuild()
 
-    def catch_up(self, position: int, patience: int | None = None) -> None:
-        """With `patience`, it stays behind rather than wait or apply more changes than that."""
-        if position <= self._position or (patience is not None and position - self._position > patience):
+    def catch_up(self, position: int, max_lag: int | None = None) -> None:
+        """With `max_lag`, it stays behind rather than wait or apply more changes than that."""
+        if position <= self._position or (max_lag is not None and position - self._position > max_lag):
             return
-        if not self._updating.acquire(blocking=patience is None):
+        if not self._updating.acquire(blocking=max_lag is None):
             return
         try:
             for changes in self._changes(self._position):

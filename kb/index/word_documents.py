@@ -3,12 +3,13 @@
 from tantivy import Document, SchemaBuilder
 
 from fixbase.kb.filters import Filters
+from fixbase.kb.index.indexed_record import IndexedRecord
 from fixbase.kb.records import Record
-from fixbase.kb.search.profile import Profile
-from fixbase.kb.search.terms import pairs
-from fixbase.kb.store.codec import storable, unpack_record
+from fixbase.kb.store.codec import unpack_record
 from fixbase.kb.store.entries import MAX_LABEL, labels
-from fixbase.kb.store.reading import RecordChange, wanted_labels
+from fixbase.kb.store.records import RecordChange, wanted_labels
+from fixbase.kb.text.strings import storable
+from fixbase.kb.text.terms import pairs
 
 VERSION = 9  # a new number makes every knowledge base rebuild its word index
 
@@ -29,7 +30,7 @@ def document_of(change: RecordChange) -> Document | None:
 
 
 def document_for(key: int, changed: int, record: Record) -> Document:
-    profile = Profile.of(record)
+    profile = IndexedRecord.of(record)
     document = Document()
     document.add_unsigned("key", key)
     document.add_unsigned("changed", changed)

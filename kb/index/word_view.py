@@ -6,8 +6,8 @@ from typing import cast
 from tantivy import DocAddress, Occur, Query, Searcher
 
 from fixbase.kb.filters import Filters
+from fixbase.kb.index.indexed_record import IndexedRecord
 from fixbase.kb.index.word_documents import SCHEMA, required_labels
-from fixbase.kb.search.profile import Profile
 
 WeightedTerm = tuple[str, str, float]  # field, term, weight
 
@@ -42,9 +42,9 @@ class WordView:
         limit = self.size if keys is None else len(keys)
         return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
 
-    def profile(self, key: int) -> Profile:
+    def profile(self, key: int) -> IndexedRecord:
         """Of a key that `best` or `allowed` returned."""
-        return Profile.from_bytes(self._searcher.doc(self._addresses[key])["profile"][0])
+        return IndexedRecord.from_bytes(self._searcher.doc(self._addresses[key])["profile"][0])
 
     def versions(self) -> list[tuple[int, int]]:
         """Each document's key and the change that it reflects."""

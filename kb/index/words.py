@@ -16,13 +16,13 @@ from filelock import FileLock, Timeout
 from tantivy import Index, Query
 
 from fixbase.kb.exceptions import StoreError
-from fixbase.kb.files import replacing
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.word_documents import SCHEMA, VERSION, document_of
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.progress import Progress
 from fixbase.kb.store.database import Database, Position
-from fixbase.kb.store.reading import Records
+from fixbase.kb.store.records import Records
+from fixbase.kb.system.files import replacing
 
 _RECORDS_PER_READ = 500
 _WRITER_BYTES = 48_000_000
@@ -43,7 +43,7 @@ _UNREADABLE = (OSError, ValueError, TypeError, KeyError, IndexDamagedError)
 
 
 @dataclass(frozen=True)
-class _Mark:
+class IndexCheckpoint:
     """Names the folder in use and how far it has come. It is written after the commit; replaying is harmless."""
 
     identity: str
@@ -57,7 +57,7 @@ class _Mark:
 
 @dataclass(frozen=True)
 class _Opened:
-    mark: _Mark
+    mark: IndexCheckpoint
     index: Index
     stamps: dict[str, tuple[int, int]]  # of the files that it reads
 
@@ -81,15 +81,15 @@ class WordIndex:
         assert self._open, "catch_up comes first"
         return WordView(self._open.index.searcher(), filters)
 
-    def catch_up(self, store: Position, patience: int | None = None) -> None:
-        """With `patience`, a usable index stays behind rather than wait or apply more changes than that."""
+    def catch_up(self, store: Position, max_lag: int | None = None) -> None:
+        """With `max_lag`, a usable index stays behind rather than wait or apply more changes than that."""
         if self._is_current(store):
             return
         mark = self._adopt()
         if mark and mark.position >= store.records:
             return
-        hurried = mark is not None and patience is not None
-        if mark and patience is not None and store.records - mark.position > patience:
+        hurried = mark is not None and max_lag is not None
+        if mark and max_lag is not None and store.records - mark.position > max_lag:
             return
         with suppress(Timeout), self._lock(blocking=not hurried):
             self._apply_changes(self._adopt())
@@ -127,12 +127,12 @@ class WordIndex:
             self._trusted_until = time.monotonic() + _TRUST_FILES_SECONDS
         return True
 
-    def _adopt(self) -> _Mark | None:
+    def _adopt(self) -> IndexCheckpoint | None:
         """Opens what is on disk, if it is usable."""
         with self._opening:
             try:
                 marked_at = self._mark_file.stat().st_mtime_ns
-                mark = _Mark(**json.loads(self._mark_file.read_bytes()))
+                mark = IndexCheckpoint(**json.loads(self._mark_file.read_bytes()))
                 if not mark.fits(self._database.position()):
                     return None
                 if not (self._open and self._open.mark == mark and self._open.is_untouched()):
@@ -141,7 +141,7 @@ class WordIndex:
                 return None
             return mark
 
-    def _opened(self, mark: _Mark, marked_at: int) -> _Opened:
+    def _opened(self, mark: IndexCheckpoint, marked_at: int) -> _Opened:
         """tantivy does not verify its checksums, so any file that was written after the mark is verified here."""
         folder = self._folder / mark.folder
         stamps = {path: _stamp(path) for path in _segment_files(folder)}
@@ -151,11 +151,11 @@ class WordIndex:
         with tantivy_errors():
             return _Opened(mark, _open_index(folder), stamps)
 
-    def _apply_changes(self, mark: _Mark | None) -> None:
+    def _apply_changes(self, mark: IndexCheckpoint | None) -> None:
         store = self._database.position()
         if mark and mark.position >= store.records:
             return
-        fresh = _Mark(store.identity, VERSION, f"words-{secrets.token_hex(4)}", 0)
+        fresh = IndexCheckpoint(store.identity, VERSION, f"words-{secrets.token_hex(4)}", 0)
         try:
             self._write(mark or fresh, store, is_new=mark is None)
         except StoreError as error:
@@ -178,7 +178,7 @@ class WordIndex:
         for draft in self._folder.glob("words.json.*.draft"):
             draft.unlink(missing_ok=True)
 
-    def _write(self, mark: _Mark, store: Position, *, is_new: bool) -> None:
+    def _write(self, mark: IndexCheckpoint, store: Position, *, is_new: bool) -> None:
         folder = self._folder / mark.folder
         with tantivy_errors():
             if is_new:

@@ -4,20 +4,20 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from fixbase.kb.activity.feedback import Feedback
 from fixbase.kb.embedding.texts import query_text
-from fixbase.kb.feedback import Feedback
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.index.words import WordIndex, tantivy_errors
-from fixbase.kb.search.candidates import Gatherer, VectorSearch
-from fixbase.kb.search.comparing import Comparer, Comparison
-from fixbase.kb.search.explaining import Explainer
-from fixbase.kb.search.questions import Question, questions_in
-from fixbase.kb.search.reply import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
+from fixbase.kb.results import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
+from fixbase.kb.search.explanation import Explainer
+from fixbase.kb.search.features import Comparer, Comparison
+from fixbase.kb.search.query import Question, questions_in
+from fixbase.kb.search.retrieval import Retriever, VectorSearch
 from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
 from fixbase.kb.search.weights import TermWeights
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.reading import Records
+from fixbase.kb.store.records import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
 _COMPARED, _LATER_COMPARED = (5, 16), (2, 4)  # fewest and most, for the likeliest failure and for the others
@@ -35,21 +35,21 @@ class Request(NamedTuple):
 LazyVectors = Callable[[], VectorSearch | None]  # called only if the words leave doubt, as it may load the model
 
 
-class Inquiry:
+class QuerySearch:
     """The search for one question: by words at first, and by vector too if that is asked for."""
 
-    def __init__(self, question: Question, gatherer: Gatherer, comparer: Comparer) -> None:
-        self._question, self._gatherer, self._comparer = question, gatherer, comparer
+    def __init__(self, question: Question, retriever: Retriever, comparer: Comparer) -> None:
+        self._question, self._retriever, self._comparer = question, retriever, comparer
         self._comparisons: list[Comparison] = []
 
     def evidence(self, vectors: VectorSearch | None = None) -> Evidence:
         question, cosines = self._question, None
         if vectors:
             query = vectors.embed(query_text(question.text))
-            cosines = self._gatherer.by_vector(
+            cosines = self._retriever.by_vector(
                 vectors, query, _NEAREST_TO_ERROR if question.is_error else _NEAREST_TO_PROSE
             )
-        new = list(self._gatherer.candidates.values())[len(self._comparisons) :]
+        new = list(self._retriever.candidates.values())[len(self._comparisons) :]
         self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
         calibrated = vectors is not None and vectors.is_calibrated
         return Evidence(question.is_error, question.likelihood, self._comparisons, cosines or {}, calibrated)
@@ -103,13 +103,13 @@ class Engine:
         words: WordView,
         voted_on: Collection[tuple[int, int]] = (),
         limit: int = 1,
-    ) -> list[Inquiry]:
+    ) -> list[QuerySearch]:
         weights, inquiries = self._weights_for(words), []
         for number, question in enumerate(questions):
-            gatherer = Gatherer(question, words, weights)
+            retriever = Retriever(question, words, weights)
             fewest, most = _LATER_COMPARED if number else (max(count, limit) for count in _COMPARED)
-            gatherer.by_words(fewest, most, [key for asked, key in voted_on if asked == number])
-            inquiries.append(Inquiry(question, gatherer, Comparer(question, weights)))
+            retriever.by_words(fewest, most, [key for asked, key in voted_on if asked == number])
+            inquiries.append(QuerySearch(question, retriever, Comparer(question, weights)))
         return inquiries
 
     def _weights_for(self, words: WordView) -> TermWeights:

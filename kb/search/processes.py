@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fixbase.kb.children import Child, Pipe, PipeClosedError, serve_parent
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.words import WordIndex
 from fixbase.kb.progress import Progress, logger
+from fixbase.kb.results import SearchReply
 from fixbase.kb.search.engine import Engine, LazyVectors, Request
-from fixbase.kb.search.reply import SearchReply
 from fixbase.kb.settings import Settings
 from fixbase.kb.store.database import Database, Position
+from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent
 
 _WARM_UP = Request("error: the first search loads what the ranker learned", 1, Filters())
 
@@ -114,7 +114,7 @@ def _search_for(parent: Pipe) -> None:
         """On any failure the parent searches again, which repairs the index or reports the cause."""
         vectors = None if is_calibrated is None else _ParentsVectors(parent, is_calibrated)
         with suppress(Exception):
-            words.catch_up(store, patience=0)
+            words.catch_up(store, max_lag=0)
             return engine.search(request, words, lambda: vectors)
         return None
 

@@ -10,8 +10,8 @@ from itertools import repeat
 from operator import mul
 from pathlib import Path
 
-from fixbase.kb.search.comparing import Comparison, Features
-from fixbase.kb.search.reply import MATCH_CONFIDENCE, Verdict
+from fixbase.kb.results import MATCH_CONFIDENCE, Verdict
+from fixbase.kb.search.features import Comparison, Features
 
 RANKER_FILE = Path(__file__).with_name("learned") / "ranker.json"
 
@@ -77,7 +77,7 @@ def rank(found: Sequence[Evidence], ranker: Ranker, support: Mapping[tuple[int, 
             row.confidence = min(own, ceiling, _AT_MOST_RELATED if row.comparison.deciding_difference else 1.0)
             if not row.comparison.deciding_difference:
                 ceiling = row.confidence
-            _apply_peoples_word(row, support.get((number, row.comparison.candidate.key), 0))
+            _apply_feedback(row, support.get((number, row.comparison.candidate.key), 0))
     for row in sorted(rows, key=lambda row: (row.confidence < MATCH_CONFIDENCE, -row.score)):
         best.setdefault(row.comparison.candidate.key, row)
     return list(best.values())
@@ -158,7 +158,7 @@ def _cosine_features(evidence: Evidence) -> list[Features]:
     return features
 
 
-def _apply_peoples_word(row: Scored, votes: int) -> None:
+def _apply_feedback(row: Scored, votes: int) -> None:
     profile = row.comparison.candidate.profile
     row.score += _PINNED * profile.pinned + _OUTDATED * profile.outdated
     if votes > 0:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fixbase.kb.search.terms import is_symbol
+from fixbase.kb.text.terms import is_symbol
 
 BACKGROUND_FILE = Path(__file__).with_name("learned") / "background.npz"
 

@@ -3,11 +3,11 @@
 from sqlalchemy import delete, distinct, func, insert
 from sqlmodel import col, select
 
-from fixbase.kb.copies import merge_copies
-from fixbase.kb.edits import Edits, absorb, with_votes
 from fixbase.kb.records import Record
 from fixbase.kb.store.codec import pack_record, unpack_record
+from fixbase.kb.store.copies import merge_copies
 from fixbase.kb.store.database import Write
+from fixbase.kb.store.edits import Edits, absorb, with_votes
 from fixbase.kb.store.entries import label_rows, summary_columns
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, ThreadRow, VectorRow, VoteRow
 

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from fixbase.kb.copies import copy_keys
 from fixbase.kb.records import Record
-from fixbase.kb.store.codec import digest, pack, pack_record, storable
+from fixbase.kb.store.codec import pack, pack_record
+from fixbase.kb.store.copies import copy_keys
+from fixbase.kb.text.strings import digest, storable
 
 MAX_LABEL = 200
 

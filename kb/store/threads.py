@@ -8,14 +8,15 @@ from typing import Any, Literal
 from sqlalchemy import delete, insert, update
 from sqlmodel import col, select
 
-from fixbase.kb.copies import are_copies
-from fixbase.kb.edits import Edits
-from fixbase.kb.store.codec import checked_name, chunks, unpack, unpack_record
+from fixbase.kb.store.codec import chunks, unpack, unpack_record
 from fixbase.kb.store.composing import merged_rows, recompose
+from fixbase.kb.store.copies import are_copies
 from fixbase.kb.store.database import Database, Write
+from fixbase.kb.store.edits import Edits
 from fixbase.kb.store.entries import Entry, copy_hashes_of
-from fixbase.kb.store.reading import record_of
+from fixbase.kb.store.records import record_of
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
+from fixbase.kb.text.strings import checked_name
 
 Outcome = Literal["added", "updated", "merged", "unchanged"]
 

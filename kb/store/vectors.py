@@ -11,7 +11,7 @@ from sqlmodel import col, select
 
 from fixbase.kb.filters import Collections
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.reading import RecordChange, within
+from fixbase.kb.store.records import RecordChange, within
 from fixbase.kb.store.tables import ModelRow, RecordRow, VectorRow
 
 

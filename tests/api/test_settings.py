@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.client import Client
+from fixbase.api.cli.client import Client
 from fixbase.api.http.settings import ServerSettings
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters

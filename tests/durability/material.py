@@ -11,10 +11,10 @@ from bench.kill_points import error_of, thread_of
 from fixbase.api.cli import main
 from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.threads import Thread
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.admin.sources import Source
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.settings import Settings
-from fixbase.kb.sources import Source
 
 COMMAND = [sys.executable, "-m", "fixbase.api.cli"]
 

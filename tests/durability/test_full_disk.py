@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from bench.kill_points import error_of, thread_of, write_threads
-from fixbase.ingest.preparing import Job, prepare
+from fixbase.ingest.workers.preparing import Job, prepare
 from tests.durability.material import first_hit, fixbase, opened, put
 
 

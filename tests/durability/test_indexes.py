@@ -48,9 +48,9 @@ def test_a_running_server_rebuilds_a_damaged_index(tmp_path, damage):
     with opened(tmp_path) as kb:
         put(kb, *range(6))
         kb.follow()
-        kb.upkeep.ready.wait()
+        kb.indexer.ready.wait()
         assert first_hit(kb, 0) == "plant:0"
-        with kb.upkeep.words._lock():  # so that all the damage is done before the repair starts
+        with kb.indexer.words._lock():  # so that all the damage is done before the repair starts
             DAMAGE[damage](tmp_path / "indexes")
         time.sleep(0.1)
         assert first_hit(kb, 1) == "plant:1"

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
+from fixbase.ingest.files.walk import InputFile, read_file, read_paths
 from fixbase.ingest.ids import with_final_id
-from fixbase.ingest.reading import InputFile, read_file, read_paths
 from fixbase.ingest.threads import Thread
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"

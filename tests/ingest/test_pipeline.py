@@ -8,13 +8,13 @@ import pytest
 from bench.kill_points import contents, thread_of
 from fixbase.ingest import pipeline
 from fixbase.ingest.pipeline import Checkpoint, add_thread, ingest_threads, renormalise
-from fixbase.ingest.preparing import Job, prepare, prepare_here
 from fixbase.ingest.preview import preview
 from fixbase.ingest.threads import Skipped, Thread
-from fixbase.kb.curation import RecordEdit
+from fixbase.ingest.workers.preparing import Job, prepare, prepare_here
+from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
-from fixbase.kb.sources import Source
 from fixbase.kb.store.codec import pack_record
 from fixbase.kb.store.tables import ThreadRow
 from tests.durability.material import copy_of, first_hit, opened, put
@@ -113,7 +113,7 @@ def test_secrets_reach_no_file(kb, has_ids):
     assert any(b"db.internal" in content for content in stored)
     for secret in (token[4:24], password):
         assert not any(secret.lower().encode() in content.lower() for content in stored)
-        assert kb.upkeep.words.view(Filters()).frequency("body", secret.lower()) == 0
+        assert kb.indexer.words.view(Filters()).frequency("body", secret.lower()) == 0
 
 
 def test_a_stored_digest_tells_nothing_of_a_password(kb):

@@ -1,8 +1,8 @@
 import pytest
 
-from fixbase.ingest import preparing
-from fixbase.ingest.preparing import Job, prepare
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
+from fixbase.ingest.workers import preparing
+from fixbase.ingest.workers.preparing import Job, prepare
 from fixbase.kb.store.codec import unpack, unpack_record
 
 SECRET = "ghp" + "_" + "aB3d" * 9

@@ -9,8 +9,9 @@ from contextlib import suppress
 import pytest
 
 from bench.kill_points import SMALL_MODEL, contents, thread_of, write_threads
-from fixbase.ingest import pipeline, ray_cluster
-from fixbase.ingest.preparing import prepare_here
+from fixbase.ingest import pipeline
+from fixbase.ingest.workers import ray_cluster
+from fixbase.ingest.workers.preparing import prepare_here
 from fixbase.kb.embedding import embedder
 from fixbase.kb.settings import Settings
 from tests.durability.material import copy_of, fixbase, opened, put
@@ -54,7 +55,7 @@ def dying_once(task, flag):
         with suppress(FileExistsError):
             open(flag, "x").close()
             os.kill(os.getpid(), signal.SIGKILL)
-        from fixbase.ingest import ray_cluster
+        from fixbase.ingest.workers import ray_cluster
 
         return getattr(ray_cluster, task)(*arguments)
 

@@ -2,7 +2,7 @@ import pytest
 
 from bench.kill_points import error_of
 from fixbase.ingest.starter import load_starter, starter_is_current
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
 from tests.durability.material import first_hit, put
 

@@ -9,21 +9,21 @@ from importlib.util import find_spec
 from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
-from fixbase.api.chat.desk import Desk, switched_off
+from fixbase.api.chat.search import ChatSearch, switched_off
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.http.limits import Lane
+from fixbase.api.http.limits import BoundedExecutor
 
 _NEEDS_BOLT = "Slack needs a package that is not installed. Install fixbase with its extra: fixbase[slack]."
 _log = logging.getLogger(__name__)
 
 
-def slack_router(desk: Desk, settings: ChatSettings) -> APIRouter:
+def slack_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
     bot = None
     if settings.slack_signing_secret or settings.slack_app_token:
         if find_spec("slack_bolt"):
             from fixbase.api.chat.slack.bot import Bot
 
-            bot = Bot(desk, settings)
+            bot = Bot(search, settings)
         else:
             _log.warning(_NEEDS_BOLT)
 
@@ -35,7 +35,7 @@ def slack_router(desk: Desk, settings: ChatSettings) -> APIRouter:
         yield
         stop.set()
 
-    router, lane = APIRouter(lifespan=socket_mode), Lane(32, 64, patience_seconds=3)
+    router, lane = APIRouter(lifespan=socket_mode), BoundedExecutor(32, 64, max_wait_seconds=3)
 
     @router.post("/chat/slack")
     async def slack(request: Request) -> Response:
@@ -43,7 +43,7 @@ def slack_router(desk: Desk, settings: ChatSettings) -> APIRouter:
             raise switched_off("FIXBASE_SLACK_SIGNING_SECRET")
         if not bot:
             raise HTTPException(501, _NEEDS_BOLT)
-        body, here = await request.body(), desk.reached_by(request)
+        body, here = await request.body(), search.reached_by(request)
         return await lane.run(lambda: bot.handle(body, dict(request.headers), secret, here))
 
     return router

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fixbase.api.chat.desk import ROOM
+from fixbase.api.chat.search import ROOM
 from fixbase.api.reply.document import Block, Code, Span
 from fixbase.api.reply.layout import fitted, gists, parts_of
 from fixbase.api.reply.markup import around, spaced

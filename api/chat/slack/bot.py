@@ -19,13 +19,13 @@ from slack_sdk.signature import SignatureVerifier
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from fixbase.api.chat.desk import STILL_LOOKING, TOO_SLOW, Desk, Workers
+from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, ChatSearch, ThreadPool
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.chat.slack.blocks import HELPED, NOT_HELPED, message
-from fixbase.api.chat.slack.errands import Errands
+from fixbase.api.chat.slack.handlers import SlackHandlers
 from fixbase.api.chat.slack.workspace import Workspace, cause_of
 from fixbase.api.http.problems import refusal_for
-from fixbase.ingest.readers.slack_messages import slack_text
+from fixbase.ingest.services.slack.messages import slack_text
 
 DEADLINE_SECONDS = 2.4
 SAVE_THREAD = "save_thread"
@@ -42,9 +42,9 @@ Payload = dict[str, Any]
 
 
 class Bot:
-    def __init__(self, desk: Desk, settings: ChatSettings) -> None:
-        self._desk, self._settings, self._workspace = desk, settings, Workspace(settings)
-        self._workers = Workers(8, 256)
+    def __init__(self, search: ChatSearch, settings: ChatSettings) -> None:
+        self._search, self._settings, self._workspace = search, settings, Workspace(settings)
+        self._workers = ThreadPool(8, 256)
         self._seen: OrderedDict[str, None] = OrderedDict()
         self._seen_lock = threading.Lock()
         self._app = app = App(
@@ -63,11 +63,11 @@ class Bot:
         app.shortcut(SAVE_THREAD)(self._on_shortcut)
         app.error(_on_error)
 
-    def handle(self, body: bytes, headers: dict[str, str], secret: SecretStr, desk: Desk) -> Response:
+    def handle(self, body: bytes, headers: dict[str, str], secret: SecretStr, search: ChatSearch) -> Response:
         if not SignatureVerifier(secret.get_secret_value()).is_valid_request(body, headers):
             raise HTTPException(401, "The signature is wrong or old. Check FIXBASE_SLACK_SIGNING_SECRET and the clock.")
         try:
-            request = BoltRequest(body=body.decode(), headers=dict(headers), context={"desk": desk})
+            request = BoltRequest(body=body.decode(), headers=dict(headers), context={"search": search})
         except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
             raise HTTPException(400, "The body is not one that Slack sends. Check what is sending it.") from None
         if not isinstance(request.body.get("event", {}), dict):
@@ -93,9 +93,9 @@ class Bot:
         return True
 
     def _on_command(self, ack: Ack, body: Payload, context: BoltContext) -> None:
-        desk, url = context.get("desk", self._desk), body.get("response_url", "")
+        search, url = context.get("search", self._search), body.get("response_url", "")
         try:
-            answer = desk.searchers.submit(lambda: message(desk.answer(slack_text(body.get("text", "")))))
+            answer = search.searchers.submit(lambda: message(search.answer(slack_text(body.get("text", "")))))
             if wait([answer], DEADLINE_SECONDS).done:
                 reply = answer.result()
             elif self._workspace.can_respond(url):
@@ -110,11 +110,11 @@ class Bot:
     def _on_event(self, event: Payload, body: Payload, context: BoltContext) -> None:
         if event.get("bot_id") or event.get("subtype") not in _TYPED_SUBTYPES:
             return
-        errands, kind = self._errands(body, context), event.get("type")
+        handlers, kind = self._handlers(body, context), event.get("type")
         if kind == "app_mention" or (kind == "message" and event.get("channel_type") == "im"):
-            errand = errands.answer
+            errand = handlers.answer
         elif kind == "message" and event.get("channel") in self._settings.slack_channels:
-            errand = errands.volunteer
+            errand = handlers.volunteer
         else:
             return
         if not self._workspace.client.token:
@@ -130,16 +130,16 @@ class Bot:
                     self._seen.popitem(last=False)
 
     def _on_button(self, ack: Ack, body: Payload, context: BoltContext) -> None:
-        self._later(lambda: self._report(body, self._errands(body, context).vote))
+        self._later(lambda: self._report(body, self._handlers(body, context).vote))
         ack()
 
     def _on_shortcut(self, ack: Ack, body: Payload, context: BoltContext) -> None:
-        errands = self._errands(body, context)
-        self._later(lambda: self._report(body, lambda: errands.save(self._settings.slack_editors)))
+        handlers = self._handlers(body, context)
+        self._later(lambda: self._report(body, lambda: handlers.save(self._settings.slack_editors)))
         ack()
 
-    def _errands(self, body: Payload, context: BoltContext) -> Errands:
-        return Errands(context.get("desk", self._desk), self._workspace, body)
+    def _handlers(self, body: Payload, context: BoltContext) -> SlackHandlers:
+        return SlackHandlers(context.get("search", self._search), self._workspace, body)
 
     def _report(self, body: Payload, errand: Callable[[], str]) -> None:
         try:

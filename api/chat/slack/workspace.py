@@ -10,12 +10,12 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
-from fixbase.api.chat.desk import belongs_to, post_late
+from fixbase.api.chat.search import belongs_to, post_late
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.pastes import GZIP_START, log_text
+from fixbase.api.common.pastes import GZIP_START, log_text
 from fixbase.ingest.decoding import looks_binary
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
-from fixbase.ingest.readers.slack_messages import Message, display_name, slack_text
+from fixbase.ingest.services.slack.messages import Message, display_name, slack_text
 from fixbase.kb.exceptions import InputError, LimitError
 
 _MAX_FILES = 3

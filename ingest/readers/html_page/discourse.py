@@ -3,9 +3,9 @@
 import re
 from datetime import UTC, datetime
 
-from fixbase.ingest.readers import discourse_json
 from fixbase.ingest.readers.html_page.page import Node, Page, attribute, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, as_int, as_object, as_text, embedded, web_url
+from fixbase.ingest.services.discourse import reader
 
 _TOPIC = re.compile(r"/t/(?:([^/?#]{1,300})/)??(\d+)(?:[/.?#]|$)")
 _ACCEPTED = ".accepted-text, [itemprop=acceptedAnswer]"
@@ -28,10 +28,10 @@ def read(page: Page) -> list[Item]:
         }
     # The page's own data is exact but holds one chunk of posts; a reader who scrolled saved others too.
     held = {post.get("post_number"): post for post in [_drawn_post(page, node) for node in posts]}
-    held |= {as_int(post.get("post_number")): post for post in discourse_json.posts_of(topic)}
+    held |= {as_int(post.get("post_number")): post for post in reader.posts_of(topic)}
     topic["post_stream"] = as_object(topic.get("post_stream")) | {"posts": list(held.values())}
     topic.setdefault("accepted_answer", _accepted_in_summary(page))
-    return list(discourse_json.read_topic(topic, discourse_json.forum_url(url), page.place))
+    return list(reader.read_topic(topic, reader.forum_url(url), page.place))
 
 
 def _archived_url(page: Page) -> str | None:
@@ -73,7 +73,7 @@ def _drawn_post(page: Page, node: Node) -> Json:
         "accepted_answer": node.css_first(_ACCEPTED) is not None,
         "actions_summary": [
             {
-                "id": discourse_json.LIKE_ACTION,
+                "id": reader.LIKE_ACTION,
                 "count": number_in(likes or text_of(node, ".like-count, .reactions-counter")),
             }
         ],

@@ -2,7 +2,6 @@
 
 import re
 
-from fixbase.ingest.readers import github_json
 from fixbase.ingest.readers.html_page.page import (
     Node,
     Page,
@@ -14,6 +13,7 @@ from fixbase.ingest.readers.html_page.page import (
     text_of,
 )
 from fixbase.ingest.readers.service_json import Item, Json, as_text, embedded, walk
+from fixbase.ingest.services.github import reader
 from fixbase.ingest.threads import Skipped
 
 _POST = "[data-testid=issue-body], .react-issue-comment, .timeline-comment, .js-nested-comment"
@@ -25,7 +25,7 @@ _PERMALINK = re.compile(r"(?:issue|discussion)comment-\d+$")
 
 
 def read(page: Page) -> list[Item]:
-    address = github_json.THREAD_URL.match(page.url or "")
+    address = reader.THREAD_URL.match(page.url or "")
     if not address:
         return []
     issues = [issue for issue in (_carried(page, address[5]), _drawn(page, address[0])) if issue]
@@ -35,7 +35,7 @@ def read(page: Page) -> list[Item]:
         return [Skipped(page.place, "a pull request, which is not a question")]
     # The data holds Markdown as it was written, but not the comments that were loaded later.
     fullest = max(issues, key=lambda issue: len(issue["comments"]))
-    thread = github_json.to_thread(fullest | {"url": address[0]}, [])
+    thread = reader.to_thread(fullest | {"url": address[0]}, [])
     return [thread] if thread else []
 
 
@@ -44,8 +44,8 @@ def _carried(page: Page, number: str) -> Json | None:
         for issue in walk(embedded(script.text()), lambda value: "frontTimelineItems" in value and "body" in value):
             if as_text(issue.get("number", number)) == number:
                 events = [
-                    *github_json.nodes(issue["frontTimelineItems"]),
-                    *github_json.nodes(issue.get("backTimelineItems")),
+                    *reader.nodes(issue["frontTimelineItems"]),
+                    *reader.nodes(issue.get("backTimelineItems")),
                 ]
                 return issue | {"comments": [event for event in events if event.get("__typename") == "IssueComment"]}
     return None

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from fixbase.ingest.html_weight import check_weight, tags, too_much
+from fixbase.ingest.files.html_weight import check_weight, tags, too_much
 from fixbase.ingest.ids import address_id
 from fixbase.ingest.readers.service_json import as_int, site_of, web_url
 

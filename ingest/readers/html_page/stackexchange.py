@@ -4,7 +4,7 @@ import re
 
 from fixbase.ingest.readers.html_page.page import Node, Page, attribute, has_class, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, thread_id
-from fixbase.ingest.readers.stackexchange_json import licence_on, site_name
+from fixbase.ingest.services.stackexchange.reader import licence_on, site_name
 from fixbase.ingest.threads import Answer, Thread
 
 _BODY = ".js-post-body, .post-text"

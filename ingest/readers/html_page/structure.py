@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from math import sqrt
 
-from fixbase.ingest.html_weight import tags
+from fixbase.ingest.files.html_weight import tags
 from fixbase.ingest.readers.html_page.page import Node, Page, hyphenate, is_furniture, role_words
 
 MAX_LABEL = 24  # characters; shorter text that stands alone is a label, not prose

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fixbase.ingest.readers.text_page.answers import is_qa, to_answers
 from fixbase.ingest.readers.text_page.chrome import mark_chrome
+from fixbase.ingest.readers.text_page.classifying import read_lines
 from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.cutting import cut_posts
 from fixbase.ingest.readers.text_page.edges import mark_edges
@@ -12,7 +13,6 @@ from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.markdown import to_markdown
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.question import question_and_replies
-from fixbase.ingest.readers.text_page.reading import read_lines
 from fixbase.ingest.readers.text_page.title import Title, find_title
 from fixbase.ingest.readers.text_page.vocabulary import Role
 from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes

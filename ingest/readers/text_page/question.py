@@ -2,9 +2,9 @@
 
 import re
 
+from fixbase.ingest.readers.text_page.classifying import read_lines
 from fixbase.ingest.readers.text_page.lines import Kind, Line
 from fixbase.ingest.readers.text_page.posts import Post
-from fixbase.ingest.readers.text_page.reading import read_lines
 from fixbase.ingest.readers.text_page.repeats import drop_repeats
 from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Role
 from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking, closes, starts_another

@@ -44,7 +44,7 @@ def shown(message):
 
 
 def assert_nothing_else_is_posted(server, platform):
-    """Errands start in order, so a stray reply shows before this one or when the test ends."""
+    """SlackHandlers start in order, so a stray reply shows before this one or when the test ends."""
     last = deliver(server, envelope(f"<@UBOT> {QUOTA}"))
     assert platform.next_call().fields["thread_ts"] == last["ts"]
 

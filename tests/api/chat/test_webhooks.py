@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from fixbase.api.chat import mattermost, teams
-from fixbase.api.chat.desk import STILL_LOOKING, TOO_SLOW, belongs_to
+from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, belongs_to
 from fixbase.api.chat.slack import bot
 from fixbase.api.http.app import create_app
 from fixbase.api.http.settings import ServerSettings

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fixbase.api.client import Client
+from fixbase.api.cli.client import Client
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from tests.serving import serving

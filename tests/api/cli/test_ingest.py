@@ -17,10 +17,10 @@ def test_a_second_ingest_embeds_nothing(tmp_path, monkeypatch):
 
 
 def test_vectors_that_a_server_made_first_count_as_made(tmp_path, monkeypatch):
-    def after_the_server(kb, spread):
+    def after_the_server(kb, remote):
         with KnowledgeBase.open(kb.folder) as server:
             assert embed(server) == 1
-        return embed(kb, spread)
+        return embed(kb, remote)
 
     embed = KnowledgeBase.embed
     monkeypatch.setenv("FIXBASE_MODEL", SMALL_MODEL)

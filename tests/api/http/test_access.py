@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError
 from tests.examples import LOCK, LOCK_ERROR, PRIVATE, PRIVATE_ERROR, QUOTA, UNKNOWN_ERROR, fill
 from tests.serving import bearer, client_for

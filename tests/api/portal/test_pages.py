@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 from fixbase.api.portal.prose import Prose
 from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.threads import Thread
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from tests.examples import LOCK, LOCK_ERROR, QUOTA, QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
 from tests.serving import client_for
 

@@ -14,7 +14,7 @@ from fixbase.api.reply.layout import blocks_of
 from fixbase.api.reply.model import Reply
 from fixbase.api.reply.terminal import show
 from fixbase.kb.records import Solution
-from fixbase.kb.search.reply import FoundError, Result, SearchReply, Why
+from fixbase.kb.results import FoundError, Result, SearchReply, Why
 
 PORTAL = "https://fixes.example.com"
 ERROR = "Error: the port is taken"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from fixbase.ingest.connectors import discourse, stackexchange
+from fixbase.ingest.services.discourse import connector as discourse
+from fixbase.ingest.services.stackexchange import connector as stackexchange
 from tests.ingest.connectors.stand_ins import DAY, START, Response, Topic
 
 

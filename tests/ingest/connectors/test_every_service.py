@@ -13,7 +13,7 @@ import pytest
 
 from fixbase.ingest.connectors import http
 from fixbase.ingest.sync import remove_source, run_due_syncs, sync_source
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import SyncError
 from tests.ingest.connectors.stand_ins import Discourse, Response
 

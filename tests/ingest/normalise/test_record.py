@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from fixbase.ingest.normalise import normalise, redact_thread
 from fixbase.ingest.threads import Answer, Thread
-from fixbase.kb.copies import copy_keys
+from fixbase.kb.store.copies import copy_keys
 
 ERROR = "TypeError: __init__() missing 1 required positional argument: 'name'"
 CODE = "```\nmake deploy\n```"

@@ -7,9 +7,11 @@ import pytest
 
 from bench.hostile_files import SHAPES
 from bench.sample_files import FIX, samples, unzipped, zipped
-from fixbase.ingest import html_weight, limits
-from fixbase.ingest.readers import scratch, service_json, stackexchange_dump, workbook_zip
-from fixbase.ingest.reading import InputFile, read_file
+from fixbase.ingest import limits
+from fixbase.ingest.files import html_weight
+from fixbase.ingest.files.walk import InputFile, read_file
+from fixbase.ingest.readers import scratch, service_json, workbook_zip
+from fixbase.ingest.services.stackexchange import dump
 from fixbase.ingest.threads import Skipped, Thread
 
 SAMPLES = samples()
@@ -73,7 +75,7 @@ def test_past_a_limit_the_refusal_names_it(name, shape, size, words):
     ],
 )
 def test_very_many_tiny_items_are_refused(monkeypatch, name, shape, words):
-    for module in (limits, scratch, stackexchange_dump):
+    for module in (limits, scratch, dump):
         monkeypatch.setattr(module, "MAX_REPLIES", 10)
     monkeypatch.setattr(service_json, "_MAX_BRACKETS", 1000 if shape == "tiny objects" else 10_000)
     monkeypatch.setattr(workbook_zip, "_MAX_HELD_ELEMENTS", 500)

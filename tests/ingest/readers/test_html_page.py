@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fixbase.ingest.files.walk import read_file
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.readers import discourse_json, html_page
-from fixbase.ingest.reading import read_file
+from fixbase.ingest.readers import html_page
+from fixbase.ingest.services.discourse import reader as discourse_json
 from fixbase.ingest.threads import Notice, Skipped, Thread
 
 TITLE = "Pump daemon exits at start"

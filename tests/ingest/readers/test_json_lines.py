@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.limits import MAX_THREAD_CHARS
-from fixbase.ingest.reading import InputFile, read_file
 from fixbase.ingest.threads import Exported, Thread, thread_or_skipped
 from fixbase.kb.records import Record, Solution
 

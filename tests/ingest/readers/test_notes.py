@@ -1,6 +1,6 @@
 import pytest
 
-from fixbase.ingest.reading import InputFile, read_file
+from fixbase.ingest.files.walk import InputFile, read_file
 
 FIX = "Fetch first.\n\n```sh\n# not a heading\ngit pull --rebase\n```\n\nOutput:\n\n```\nDone\n```"
 NOTE = f"""---

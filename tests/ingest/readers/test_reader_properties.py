@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fixbase.ingest.reading import InputFile, read_file
+from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.threads import Skipped, Thread
 from tests.ingest.readers.test_notes import NOTE
 from tests.ingest.readers.test_slack_and_mail import MAILBOX, QUESTION, REPLY

@@ -5,7 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.readers import discourse_json, github_json, jira_json, reader_for, stackexchange_json
+from fixbase.ingest.readers import reader_for
+from fixbase.ingest.services.discourse import reader as discourse_json
+from fixbase.ingest.services.github import reader as github_json
+from fixbase.ingest.services.jira import reader as jira_json
+from fixbase.ingest.services.stackexchange import reader as stackexchange_json
 from fixbase.ingest.threads import Notice, Skipped, Thread
 
 TOPIC = {

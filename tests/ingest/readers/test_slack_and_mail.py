@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from fixbase.ingest.readers.slack_messages import slack_text, slack_thread
-from fixbase.ingest.reading import InputFile, ReadOptions, read_file, read_paths
+from fixbase.ingest.files.walk import InputFile, ReadOptions, read_file, read_paths
+from fixbase.ingest.services.slack.messages import slack_text, slack_thread
 
 STARTED = "1700000000.000100"
 QUESTION = {"type": "message", "user": "U1", "ts": STARTED, "thread_ts": STARTED}

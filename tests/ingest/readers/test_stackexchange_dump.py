@@ -1,7 +1,7 @@
 import py7zr
 import pytest
 
-from fixbase.ingest.reading import ReadOptions, read_paths
+from fixbase.ingest.files.walk import ReadOptions, read_paths
 
 POSTS = """<?xml version="1.0" encoding="utf-8"?><!-- a comment -->
 <posts>

@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pytest
 
-from fixbase.ingest.reading import InputFile, read_file
+from fixbase.ingest.files.walk import InputFile, read_file
 
 
 def read(data, name="faq.csv"):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixbase.kb.embedding.catalogue import TOKENIZER, find_model, weights_folder
 from fixbase.kb.embedding.encoders import OnnxEncoder, TorchEncoder, load_encoder
+from fixbase.kb.embedding.model_cache import TOKENIZER, find_model, weights_folder
 from fixbase.kb.embedding.tokenising import LibraryTokens, UnigramTokens, load_tokens
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixbase.kb.failures import clean_paste, errors_in_post, find_failures
+from fixbase.kb.failures import errors_in_post, find_failures
+from fixbase.kb.text.cleaning import clean_paste
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "job.py", line 4, in <module>\n    run()\n'
 TERRAFORM = """$ terraform plan

@@ -3,7 +3,7 @@ import pytest
 from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.starter import load_starter
 from fixbase.ingest.threads import Thread
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS, KnowledgeBase

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 
 from bench.kill_points import SMALL_MODEL, error_of
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.filters import Filters
 from tests.durability.material import copy_of, put
@@ -58,8 +58,8 @@ def test_the_indexes_follow_the_store(new_kb):
         kb.embed()
         assert kb.check() == []
         live = {key for key, (_, is_live) in kb.records.versions().items() if is_live}
-        assert set(kb.upkeep.words.view(Filters()).allowed()) == live
-        vectors = kb.upkeep.vectors()
+        assert set(kb.indexer.words.view(Filters()).allowed()) == live
+        vectors = kb.indexer.vectors()
         assert live <= set(vectors.nearest(vectors.embed(error_of(0)), 100))
         assert kb.stats().embedded == len(live)
         records = kb.records.by_keys(list(live)).values()

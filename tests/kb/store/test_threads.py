@@ -3,9 +3,9 @@ from itertools import permutations
 import pytest
 
 from bench.kill_points import SMALL_MODEL, contents, error_of, thread_of, write_threads
+from fixbase.ingest.files.walk import read_paths
 from fixbase.ingest.pipeline import ingest_threads
-from fixbase.ingest.reading import read_paths
-from fixbase.kb.curation import RecordEdit
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.filters import Filters
 from tests.durability.material import copy_of, first_hit, furnish, put

@@ -1,0 +1,132 @@
+"""What every chat shares: a search within its collections, off the event loop and against a deadline."""
+
+import asyncio
+import hmac
+import json
+import logging
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
+
+import httpx
+from fastapi import Request
+from starlette.exceptions import HTTPException
+
+from fixbase.api.http.problems import overloaded, refusal_for
+from fixbase.api.http.site import site_of
+from fixbase.api.reply.model import Reply
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.results import SearchReply
+
+T = TypeVar("T")
+
+USAGE = "Send me an error message or the end of a failed log, and I will look for the fix that worked."
+STILL_LOOKING = "Still looking. The answer will follow in a moment."
+TOO_SLOW = "That took too long, as the server is busy. Please ask again in a moment."
+ROOM = 2400  # characters of a fix, beyond which a message buries the conversation
+
+_RESULTS = 4
+_log = logging.getLogger(__name__)
+
+
+class ThreadPool:
+    """Threads behind a bounded queue. Unlike a lane, it takes work from any thread, and the work outlives a request."""
+
+    def __init__(self, count: int, queue: int) -> None:
+        self._pool, self._places = ThreadPoolExecutor(count), threading.Semaphore(count + queue)
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        if not self._places.acquire(blocking=False):
+            raise overloaded()
+        future = self._pool.submit(work)
+        future.add_done_callback(lambda _: self._places.release())
+        return future
+
+
+@dataclass(frozen=True)
+class ChatSearch:
+    kb: KnowledgeBase
+    collections: Sequence[str]
+    portal_url: str | None
+    searchers: ThreadPool
+    count_search: Callable[[SearchReply], None]
+
+    def reached_by(self, request: Request) -> Self:
+        return replace(self, portal_url=self.portal_url or site_of(request).portal_url(request))
+
+    def answer(self, text: str) -> Reply | str:
+        """For someone who asked: a reply, or a sentence on why there is none."""
+        text = _unfenced(text)
+        if text.lower() in ("", "help"):
+            return USAGE
+        try:
+            found = self.kb.search(text, _RESULTS, Filters(collections=self.collections))
+        except Exception as error:
+            return refusal_for(error).detail
+        self.kb.gaps.note(text, found, self.collections)
+        self.count_search(found)
+        return Reply.of(found, self.portal_url)
+
+    def volunteer(self, text: str) -> Reply | None:
+        """For a message that nobody asked about: only a sure fix for an error in it. Talk is not counted as a gap."""
+        found = self.kb.search(_unfenced(text), _RESULTS, Filters(solved=True, collections=self.collections))
+        reply = Reply.of(found, self.portal_url, sure_only=True)
+        return replace(reply, unanswered=[], alternatives=[]) if reply.is_match and found.errors else None
+
+
+async def in_time(future: Future[Any], seconds: float) -> bool:
+    """The work goes on either way."""
+    done, _ = await asyncio.wait([asyncio.wrap_future(future)], timeout=seconds)
+    return bool(done)
+
+
+def is_any_of(given: str, expected: Iterable[str]) -> bool:
+    matches = [hmac.compare_digest(given.encode(errors="replace"), each.encode()) for each in expected]
+    return any(matches)
+
+
+def switched_off(setting: str) -> HTTPException:
+    return HTTPException(404, f"This route is off. Set {setting} on the server to turn it on.")
+
+
+def json_object(body: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(body.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise HTTPException(400, "The body is not a JSON object. Check the integration's content type.")
+    return value
+
+
+def belongs_to(url: str, platform: str | None) -> bool:
+    """A request names where to reply or to fetch. Only the platform's own address, or a subdomain, is followed."""
+    try:
+        given, own = httpx.URL(url), httpx.URL(platform or "")
+    except (httpx.InvalidURL, UnicodeError):
+        return False
+    return (
+        bool(own.host)
+        and (given.scheme, given.port) == (own.scheme, own.port)
+        and f".{given.host}".endswith(f".{own.host}")
+    )
+
+
+def post_late(url: str, message: dict[str, Any]) -> None:
+    """To a `response_url`, which is a secret and so stays out of the log."""
+    try:
+        status = httpx.post(url, json=message, timeout=10).status_code
+    except httpx.HTTPError as error:
+        _log.warning("A chat reply could not be sent: %s.", type(error).__name__)
+    else:
+        if status != httpx.codes.OK:
+            _log.warning("A chat reply was refused with status %d.", status)
+
+
+def _unfenced(text: str) -> str:
+    """Chats let a fence open and close in the middle of a line."""
+    text = text.replace("```", "\n").strip()
+    return text[1:-1] if text.count("`") == 2 and text[0] == text[-1] == "`" else text

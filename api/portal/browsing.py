@@ -1,0 +1,79 @@
+"""A record's page, and browsing."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from fastapi import APIRouter, Response
+
+from fixbase.api.http.records import Repeatable
+from fixbase.api.http.site import Anyone
+from fixbase.api.portal.pages import page
+from fixbase.kb.filters import Filters
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.records import Record
+from fixbase.kb.store.database import Position
+
+router = APIRouter()
+
+_PAGE_SIZE = 30
+_FACET_SIZE = 40
+
+
+@router.get("/records/{id:path}")
+async def record_page(context: Anyone, id: str, collection: str = "", lang: str = "", done: str = "") -> Response:
+    def rendered() -> Response:
+        record = context.kb.get(id, context.caller.within(collection))
+        translated = [each for solution in record.solutions for each in solution.translations]
+        languages = sorted({each.language for each in record.translations} | {each.language for each in translated})
+        return page(
+            context.request,
+            "record.html",
+            record=_in_language(record, lang),
+            languages=languages,
+            language=lang if lang in languages else record.language,
+            related=context.kb.related(record, context.caller.collections),
+            done=done,
+        )
+
+    return await context.site.searches.run(rendered)
+
+
+@router.get("/browse")
+def browse_page(
+    context: Anyone,
+    tag: Repeatable = None,
+    source: str = "",
+    collection: str = "",
+    solved: bool = False,
+    cursor: str = "",
+) -> Response:
+    kb, visible = context.kb, context.caller.collections
+    filters = Filters(tag or (), source, None, solved, context.caller.within(collection))
+    return page(
+        context.request,
+        "browse.html",
+        chosen={"tag": tag or [], "source": source, "collection": collection, "solved": solved},
+        listing=kb.records.page(filters, cursor, _PAGE_SIZE),
+        total=kb.records.count(filters),
+        facets=_facets(kb, None if visible is None else tuple(visible), kb.database.position()._replace(vectors=0)),
+    )
+
+
+@lru_cache(maxsize=32)
+def _facets(kb: KnowledgeBase, collections: Sequence[str] | None, as_of: Position) -> dict[str, dict[str, int]]:
+    """Counting tags reads every record's, so the counts are kept until the store changes."""
+    return {
+        "collection": kb.records.collections(collections, _FACET_SIZE),
+        "source": kb.records.sources(collections, _FACET_SIZE),
+        "tag": kb.records.tags(collections, _FACET_SIZE),
+    }
+
+
+def _in_language(record: Record, language: str) -> Record:
+    """What has no translation stays in the original."""
+    for translation in record.translations:
+        if translation.language == language:
+            record.title, record.problem = translation.title or record.title, translation.problem or record.problem
+    for solution in record.solutions:
+        solution.text = next((each.text for each in solution.translations if each.language == language), solution.text)
+    return record

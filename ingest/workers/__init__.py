@@ -1,0 +1,1 @@
+"""Normalising outside the main process."""

@@ -1,0 +1,72 @@
+"""The services and folders that a knowledge base stays in sync with."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy import update
+from sqlmodel import Session, col, select
+
+from fixbase.kb.exceptions import InputError, NotFoundError
+from fixbase.kb.records import DEFAULT_COLLECTION
+from fixbase.kb.store.database import Database
+from fixbase.kb.store.tables import SourceRow, ThreadRow
+from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.strings import checked_name, storable
+
+
+class Source(BaseModel):
+    name: str
+    kind: str
+    target: str
+    collection: str = DEFAULT_COLLECTION
+    options: dict[str, Any] = Field(default_factory=dict)
+    every_seconds: int | None = None
+    cursor: dict[str, Any] = Field(default_factory=dict)
+    counts: dict[str, int] = Field(default_factory=dict)
+    last_attempt: datetime | None = None
+    last_success: datetime | None = None
+    last_error: str | None = None
+
+
+class Sources:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, source: Source) -> None:
+        checked_name(source.name, "source")
+        checked_name(source.collection, "collection")
+        with self._database.write() as write:
+            if write.session.get(SourceRow, source.name):
+                raise InputError(f"A source named {source.name} exists. Remove it, or pass another --name.")
+            write.session.add(SourceRow(**source.model_dump(exclude={"last_attempt", "last_success"})))
+
+    def all(self) -> list[Source]:
+        with self._database.read() as session:
+            return [Source(**row.model_dump()) for row in session.exec(select(SourceRow).order_by(SourceRow.name))]
+
+    def get(self, name: str) -> Source:
+        with self._database.read() as session:
+            return Source(**_row(session, name).model_dump())
+
+    def remove(self, name: str) -> None:
+        """Its records stay, unless they were withdrawn first."""
+        with self._database.write() as write:
+            write.session.delete(_row(write.session, name))
+            write.session.exec(update(ThreadRow).where(col(ThreadRow.origin) == name).values(origin=None))
+
+    def record_attempt(self, name: str, counts: dict[str, int], error: str | None = None) -> None:
+        with self._database.write() as write:
+            row = _row(write.session, name)
+            row.counts, row.last_attempt = counts, time.time()
+            row.last_error = error and redact(storable(error))
+            if error is None:
+                row.last_success = row.last_attempt
+
+
+def _row(session: Session, name: str) -> SourceRow:
+    row = session.get(SourceRow, storable(name))
+    if not row:
+        raise NotFoundError(f"There is no source named {storable(name)!r}. `fixbase source list` shows them.")
+    return row

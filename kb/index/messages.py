@@ -1,0 +1,78 @@
+"""An error message as terms, each with its role: wording, a name that fills a slot, or a deciding code."""
+
+import re
+from typing import NamedTuple
+
+from fixbase.kb.index.glossary import glossed
+from fixbase.kb.text.masking import PLACEHOLDER, mask
+from fixbase.kb.text.terms import is_symbol, terms
+
+_MAX_CHARACTERS = 1200
+_MAX_TERMS = 70
+
+_NAME = re.compile(
+    r"""(?<!\w)(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|`[^`'\n]{1,80}[`']|[‘„“«»「][^\n’“”»«」]{1,80}[’“”»«」])"""
+    r"|(?<=: )[\w.+-]{1,60}(?=: (?:command not found|not found|No such file|Permission denied))"
+    r"|<path> [^\s:]{1,100}"
+    r"|(?<![\w.-])(?!(?:\w{1,30}\.){1,8}\w{1,60}(?:Error|Exception)\b)"  # an exception's class is wording
+    r"[\w-]{0,60}\w(?:[._]|::|-(?=\w*\d))\w[\w.-]{0,100}"
+    r"|(?<!\w)\d[\w.]{0,40}",
+    re.ASCII,
+)
+# One message is spelled differently by each shell, fork or version.
+_RESPELLINGS = [
+    (re.compile(r"^npm (?:ERR!|error)| \(core dumped\)", re.MULTILINE), ""),
+    (re.compile(r"zsh: command not found: ([\w.+-]{1,60})"), r"bash: \1: command not found"),
+    (re.compile(r"\b(?:OpenTofu|tofu)\b"), "terraform"),
+    (re.compile(r"(sh ?: (?:\w{1,10} \d{1,6} ?: )?)(?=\./)"), r"\1script "),  # masking would lose that a file was run
+    (re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n"), " "),  # a line break in JSON, but not C:\new
+]
+_FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
+_CODE = re.compile(
+    r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
+    r"|0x[8cC][0-9a-fA-F]{7}|(?:E|TS|CS|MSB|NU|LNK|C|SC|NETSDK|AADSTS)\d{4,6}|SIG[A-Z]{3,4})\b"
+    r"|\b(?:ORA|PLS|TNS|RMAN)-(\d{4,5})\b"
+    r"|(?i:\b(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate"
+    r"|HTTP(?: error)?|returned error)"
+    r"[ :=\[(]{1,3})(?![01]\b)(\d{1,5})\b"
+    r"|\bcurl: \((\d{1,2})\)|\bERROR (\d{4}) \(",
+    re.ASCII,
+)
+
+
+class Message(NamedTuple):
+    """Terms are joined by spaces, which is the quickest form to store and load."""
+
+    terms: str
+    headline: int  # how many of the terms are on the first line
+    names: str
+    codes: str
+    translated: bool
+
+    @classmethod
+    def readings(cls, error: str) -> list["Message"]:
+        """As it was printed and, if that is not English, read into English."""
+        error = error[:_MAX_CHARACTERS]
+        for pattern, spelling in _RESPELLINGS:
+            error = pattern.sub(spelling, error)
+        masked = mask(error).strip()
+        plain = PLACEHOLDER.sub(" ", masked)
+        words = terms(plain, symbols=True)[:_MAX_TERMS]
+        codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
+        kinds = " ".join(_FILE_KIND.findall(masked))
+        wording = set(terms(f"{PLACEHOLDER.sub(' ', _NAME.sub(_unless_sentence, masked))} {codes} {kinds}"))
+        names = " ".join(dict.fromkeys(word for word in words if word not in wording and not is_symbol(word)))
+        first_line, _, detail = plain.partition("\n")
+        headline = min(len(words), len(terms(first_line, symbols=True))) if detail else len(words)
+        printed = cls(" ".join(words), headline, names, codes, False)
+        glosses = glossed(words, keep=names.split())
+        if not glosses:
+            return [printed]
+        english = [term for gloss in glosses for term in gloss]
+        headline = len(english) * headline // len(words)
+        return [printed, cls(" ".join(english), headline, names, codes, True)]
+
+
+def _unless_sentence(name: re.Match[str]) -> str:
+    """Quotes also hold whole messages, as in a panic or a structured log."""
+    return name[0] if name[0].count(" ") >= 3 else " "

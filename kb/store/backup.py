@@ -1,0 +1,98 @@
+"""A backup is a SQLite database with every table, whichever database it was taken from."""
+
+import secrets
+import shutil
+import sqlite3
+import tempfile
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Select, delete, insert, select
+from sqlmodel import Session, col
+
+from fixbase.kb.exceptions import InputError
+from fixbase.kb.store.database import Database, DatabaseDamagedError, Write
+from fixbase.kb.store.schema import VERSION_TABLE, check_revision
+from fixbase.kb.store.tables import ChangeRow, KeyRow, SourceRow, State, Table, ThreadRow, VoteRow
+from fixbase.kb.store.threads import STARTER_ORIGIN
+from fixbase.kb.system.files import replacing
+
+_ROWS_PER_COPY = 500
+
+
+def write_backup(database: Database, path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists. Name a new file for the backup.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Create it first.")
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        try:
+            with closing(Database.at_path(draft)) as copy:
+                with database.snapshot() as source, copy.write() as write:
+                    _copy_tables(source, write)
+                with copy.read() as session:
+                    session.connection().exec_driver_sql("PRAGMA journal_mode = DELETE")  # one file, not three
+        finally:
+            for suffix in (".lock", "-wal", "-shm"):
+                Path(f"{draft}{suffix}").unlink(missing_ok=True)
+
+
+def restore_backup(database: Database, path: Path, *, scratch: Path, replace: bool = False) -> None:
+    """One transaction, so a running server sees the old content or the new."""
+    check_is_backup(path)
+    with tempfile.TemporaryDirectory(prefix="restoring-", dir=scratch) as folder:
+        # Opening may migrate it, and the backup itself must stay as it is.
+        copy = Path(shutil.copyfile(path, Path(folder) / "backup.db"))
+        with closing(Database.at_path(copy)) as backup, backup.read() as source, database.write() as write:
+            if not replace and _holds_own_work(write.session):
+                raise InputError("This knowledge base is not empty. Pass --replace to overwrite all that it holds.")
+            _copy_tables(source, write)
+
+
+def check_is_backup(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Name one that `fixbase backup` wrote.")
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as connection:
+            if found := connection.execute(f"SELECT version_num FROM {VERSION_TABLE}").fetchone():
+                check_revision(found[0], str(path))
+                if connection.execute("SELECT * FROM pragma_quick_check(1), state").fetchone()[0] == "ok":
+                    return
+    except (sqlite3.DatabaseError, TypeError):
+        pass
+    raise InputError(f"{path} is not a fixbase backup, or is damaged. Name a file that `fixbase backup` wrote.")
+
+
+def set_aside_if_damaged(path: Path) -> Path | None:
+    """Makes room for a restore where the database file cannot be read, and says where that file went."""
+    if not path.exists():
+        return None
+    with suppress(DatabaseDamagedError), closing(Database.at_path(path)) as database:
+        if not database.problems():
+            return None
+    aside = path.with_name(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}")
+    for suffix in ("-wal", "-shm", ""):  # the journal first: it must never meet a new database
+        with suppress(FileNotFoundError):
+            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    return aside
+
+
+def _holds_own_work(session: Session) -> bool:
+    """The starter pack, untouched, does not count."""
+    queries: list[Select[Any]] = [select(table) for table in (KeyRow, SourceRow, ChangeRow, VoteRow)]
+    queries.append(select(col(ThreadRow.id)).where(col(ThreadRow.origin).is_distinct_from(STARTER_ORIGIN)))
+    return any(session.connection().execute(query.limit(1)).first() for query in queries)
+
+
+def _copy_tables(source: Session, write: Write) -> None:
+    target = write.session.connection()
+    for table in Table.metadata.sorted_tables:
+        if table.name != State.__tablename__:
+            target.execute(delete(table))
+            rows = source.connection().execute(select(table).execution_options(yield_per=_ROWS_PER_COPY))
+            for some in rows.mappings().partitions():
+                target.execute(insert(table), [dict(row) for row in some])
+    write.state.sqlmodel_update(source.get_one(State, 1).model_dump() | {"identity": secrets.token_hex(16)})

@@ -1,0 +1,1 @@
+"""Child processes, memory and files: what depends on the platform."""
