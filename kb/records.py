@@ -54,5 +54,6 @@ class Record(BaseModel):
     solutions: list[Solution] = Field(default_factory=list, description="Best first.")
     duplicate_of: list[str] = Field(default_factory=list)
     verified: str | None = Field(None, description="The tool and version with which the error and fix were run.")
+    stock_names: list[str] = Field(default_factory=list, description="Words in its errors that stand for any name.")
     pinned: bool = False
     outdated: bool = False
