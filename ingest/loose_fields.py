@@ -44,6 +44,10 @@ def thread(value: Any) -> Any:
         fields["answers"] = _listed(fields["answers"])
         if not value.keys().isdisjoint(("answer", "solution", "solutions", "fix")) and "answers" not in value:
             fields.setdefault("kind", "qa")
+    if isinstance(fields.get("resolution"), dict):  # as Jira gives it
+        fields["resolution"] = fields["resolution"].get("name")
+    if not isinstance(fields.get("resolution"), str):
+        fields.pop("resolution", None)
     for name in ("format", "kind"):
         if isinstance(fields.get(name), str):
             word = fields[name].strip().lower()

@@ -9,6 +9,8 @@ from fixbase.ingest import loose_fields
 from fixbase.ingest.limits import MAX_REPLIES, MAX_THREAD_CHARS, TOO_MANY_REPLIES, in_mib
 from fixbase.kb.records import SolutionTranslation, Translation
 
+ThreadKind = Literal["qa", "forum", "tracker", "ticket"]
+
 
 class Answer(BaseModel):
     id: str | None = None
@@ -39,10 +41,12 @@ class Thread(BaseModel):
     title: str = ""
     body: str = ""
     format: Literal["html", "markdown", "text", "jira"] | None = Field(default=None, description="Guessed when absent.")
-    kind: Literal["qa", "forum"] | None = Field(
+    kind: ThreadKind | None = Field(
         default=None,
-        description="qa: every answer is meant as one. forum: they are plain replies. Guessed when absent.",
+        description="qa: every answer is meant as one. forum: they are plain replies. tracker: developers discuss a "
+        "bug. ticket: a request that someone resolves. Guessed when absent.",
     )
+    resolution: str | None = Field(default=None, description='How a ticket ended, such as "Fixed" or "Duplicate".')
     tags: list[str] = Field(default_factory=list)
     score: int | None = None
     created: str | None = None

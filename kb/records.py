@@ -1,8 +1,12 @@
 """A record is what fixbase makes of a thread: one problem and its solutions."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 DEFAULT_COLLECTION = "default"
+
+Standing = Literal["fix", "suggestion", "pointer"]
 
 
 class Translation(BaseModel):
@@ -19,6 +23,11 @@ class SolutionTranslation(BaseModel):
 class Solution(BaseModel):
     id: str = Field("", description="Stable within its record; feedback and edits refer to it.")
     text: str = Field(description="Markdown.")
+    standing: Standing = Field(
+        "fix",
+        description="fix: accepted, confirmed, voted up or stated as the cure. suggestion: worth trying. "
+        "pointer: names a change or thread that holds the fix.",
+    )
     score: int | None = None
     accepted: bool = Field(False, description="The source site's own mark.")
     confirmed: bool = Field(False, description="The asker said that it worked.")

@@ -20,13 +20,12 @@ class Venue(Enum):
 
 
 def venue_of(thread: Thread) -> Venue:
-    if thread.kind == "qa":
-        return Venue.QA
+    """A declared kind wins. Without one, the address and the replies decide."""
+    if thread.kind:
+        return {"qa": Venue.QA, "forum": Venue.FORUM}.get(thread.kind, Venue.TRACKER)
     place = _place(thread)
-    if _TRACKER.search(place) and "/discussions/" not in place:
+    if _TRACKER.search(place) and not _FORUM.search(place.partition("/")[0]) and "/discussions/" not in place:
         return Venue.TRACKER
-    if thread.kind == "forum":
-        return Venue.FORUM
     if _STACK_EXCHANGE.search(place):
         return Venue.QA
     converses = any(

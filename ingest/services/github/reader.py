@@ -129,7 +129,7 @@ def to_thread(issue: Json, comments: list[Json]) -> Thread | None:
         site=site,
         title=title,
         format="html" if as_html else "markdown",
-        kind="forum",
+        kind="forum" if "/discussions/" in (url or "") else "tracker",
         tags=names(nodes(labels) or labels),
         duplicate_of=[f"{site}:{number}" for number in dict.fromkeys(originals) if site],
         answers=list(answers.values()),

@@ -170,9 +170,17 @@ def test_trackers_ask_more_of_a_fix():
         "PR: https://github.com/acme/svc/pull/9",
         release,
         workaround,
+        kind=None,
         url="https://github.com/acme/svc/issues/7",
     )
     assert fixes(made) == [workaround, release]
+
+
+@pytest.mark.parametrize("site", ["forum.example.com", "forum.gitlab.com", "jira.example.com"])
+def test_a_declared_kind_wins_over_the_address(site):
+    reply = "The unit starts before the network is up."
+    assert fixes(record(reply, site=site)) == [reply]
+    assert fixes(record(reply, site=site, kind="tracker")) == []
 
 
 def test_answers_on_a_question_site_need_no_cue():
