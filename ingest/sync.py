@@ -1,5 +1,6 @@
 """Adds, syncs and removes sources."""
 
+import os
 import re
 import threading
 import time
@@ -7,11 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fixbase.ingest.connectors import BUILT_IN, Checkpoint, Event, Removed, Run, connector_for
+from pydantic import ValidationError
+
+from fixbase.ingest.connectors.contract import Connector, Event, Removed, Run, Target
 from fixbase.ingest.connectors.http import STOPPED, Paused, checked_address
+from fixbase.ingest.connectors.registry import connector_for
 from fixbase.ingest.ids import with_final_id
-from fixbase.ingest.pipeline import IngestReport, ingest_threads
-from fixbase.ingest.threads import ReadItem, Thread
+from fixbase.ingest.pipeline import Checkpoint, IngestReport, ingest_threads
+from fixbase.ingest.threads import ReadItem, Thread, explain
 from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncError
 from fixbase.kb.knowledge_base import KnowledgeBase
@@ -51,20 +55,10 @@ def add_source(
     every_seconds: int | None = None,
 ) -> Source:
     """Checks what can be checked without a request. The first sync tries the service."""
-    connector = connector_for(kind)
-    given = {option: value for option, value in (options or {}).items() if value}
-    if unknown := sorted(given.keys() - set(connector.OPTIONS)):
-        raise InputError(f"A {kind} source has no option --{unknown[0].replace('_', '-')}. Leave it out.")
-    if "token_env" in given and not re.fullmatch("[A-Z_][A-Z0-9_]{0,63}", given["token_env"]):
-        raise InputError("--token-env takes the name of an environment variable, such as FORUM_KEY, not the token.")
-    if "base_url" in given:
-        given["base_url"] = checked_address(given["base_url"])
     if every_seconds is not None and every_seconds < MIN_INTERVAL_SECONDS:
         raise InputError("A source can be synced once a minute at most. Give a longer --every, such as 6h.")
-    checked = connector.check(target, given)
-    stored = [checked.address, *(f"{option}={value}" for option, value in given.items())]
-    if kind not in BUILT_IN and any(redact(text) != text for text in stored):  # those check their own
-        raise InputError("The target or an option holds a secret, which would be stored. Name it with --token-env.")
+    given = {option: value for option, value in (options or {}).items() if value}
+    checked, given = _checked(kind, connector_for(kind), target, given)
     source = Source(
         name=name or checked.name,
         kind=kind,
@@ -75,6 +69,29 @@ def add_source(
     )
     kb.sources.add(source)
     return source
+
+
+def _checked(kind: str, connector: Connector, target: str, given: dict[str, Any]) -> tuple[Target, dict[str, Any]]:
+    """The target and the options, in the form to store."""
+    names = getattr(connector, "OPTIONS", None)
+    if unknown := sorted(given.keys() - set(connector.Options.model_fields if names is None else names)):
+        raise InputError(f"A {kind} source has no option --{unknown[0].replace('_', '-')}. Leave it out.")
+    if not re.fullmatch("[A-Z_][A-Z0-9_]{0,63}", str(given.get("token_env", "_"))):
+        raise InputError("--token-env takes the name of an environment variable, such as FORUM_KEY, not the token.")
+    if names is None:
+        try:
+            options = connector.Options(**given)
+        except ValidationError as error:
+            flag, _, cause = explain(error).partition(": ")
+            raise InputError(f"--{flag.replace('_', '-')}: {cause}." if cause else flag) from None
+        checked, given = connector.check(target, options), options.model_dump(mode="json", exclude_unset=True)
+    else:
+        given |= {"base_url": checked_address(given["base_url"])} if "base_url" in given else {}
+        checked = connector.check(target, given)
+    stored = [checked.address, *(f"{option}={value}" for option, value in given.items())]
+    if any(redact(text) != text and not os.path.isdir(text) for text in stored):
+        raise InputError("The target or an option holds a secret, which would be stored. Name it with --token-env.")
+    return checked, given
 
 
 def remove_source(kb: KnowledgeBase, name: str, *, with_records: bool = False) -> int:
@@ -183,7 +200,8 @@ def _why_nothing(source: Source, report: IngestReport) -> str:
     if report.reasons:
         reason = max(report.reasons, key=lambda reason: report.reasons[reason])
         return f"Nothing could be read from {source.target}: {report.skipped:,} skipped, most often as {reason!r}."
-    filters = [f"--{option} {value}" for option in ("category", "tag") for value in source.options.get(option, [])]
+    lists = {option: values for option, values in source.options.items() if isinstance(values, list)}
+    filters = [f"--{option} {value}" for option, values in lists.items() for value in values]
     if filters:
         return f"Nothing at {source.target} matches {' '.join(filters)}. Check the spelling, and add the source again."
     private = "" if source.kind == "folder" else ", and that a private one has its token"

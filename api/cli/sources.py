@@ -1,9 +1,12 @@
 """`source add`, `source list`, `source remove` and `sync`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import suppress
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 import typer
+from typer.core import TyperCommand
 
 from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable, say
 from fixbase.api.cli.ingest import counts_line, report_skips
@@ -18,32 +21,65 @@ _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _TARGET_HELP = "A forum's URL, a site such as stackoverflow, OWNER/REPO, or a folder."
 
 
-@source_app.command()
+class _WithConnectorFlags(TyperCommand):
+    """Adds a flag for each option of each connector. They are imported only when this command runs."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        from fixbase.ingest.connectors.registry import connector_for, kinds
+
+        known, taken = kinds(), {each.name for each in self.params}
+        chosen = next((word for word in args if word in known), None)
+        flags: dict[str, Any] = {}
+        for kind in sorted(known, key=lambda kind: kind != chosen):
+            with suppress(InputError, AttributeError):  # a broken plugin, or one with untyped OPTIONS
+                for name, field in connector_for(kind).Options.model_fields.items():
+                    if name not in taken:
+                        flags.setdefault(name, _flag(name, field, hidden=chosen not in (None, kind)))
+        self.params = [*self.params, *_options_from(list(flags.values()))]
+        rest = super().parse_args(ctx, args)
+        ctx.obj = {name: value for name in flags if (value := ctx.params.pop(name))}
+        return rest
+
+
+def _flag(name: str, field: Any, hidden: bool) -> Parameter:
+    repeats = get_origin(field.annotation) is list
+    kind = list[str] if repeats else bool if field.annotation is bool else str  # pydantic parses the rest
+    text = (field.description or "") + " Repeat for any of several." * repeats
+    option = typer.Option(
+        None, f"--{name.replace('_', '-')}", help=text, hidden=hidden, metavar=None if kind is bool else "<str>"
+    )
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind)
+
+
+def _options_from(parameters: list[Parameter]) -> list[Any]:
+    """Typer makes options only from a function's signature."""
+    app, function = typer.Typer(add_completion=False), lambda: None
+    function.__dict__["__signature__"] = Signature(parameters)
+    app.command()(function)
+    return typer.main.get_command(app).params
+
+
+@source_app.command(cls=_WithConnectorFlags)
 def add(
+    context: typer.Context,
     kind: Annotated[str, typer.Argument(help="discourse, stackexchange, github, folder, or a plugin's.")],
     target: Annotated[str, typer.Argument(help=_TARGET_HELP)],
     name: Annotated[str | None, typer.Option(help="What to call it. Default: taken from the target.")] = None,
     collection: Annotated[str, typer.Option(help="The collection that its records go to.")] = "default",
     every: Annotated[str | None, typer.Option(help="Have `serve` sync it this often: 30m, 6h, 1d.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="Only this tag or label. Repeat for any of several.")] = None,
-    category: Annotated[list[str] | None, typer.Option(help="Discourse: only this category. Repeatable.")] = None,
-    token_env: Annotated[str | None, typer.Option(help="The environment variable that holds the token.")] = None,
-    username: Annotated[str | None, typer.Option(help="Discourse: the API key's user. Default: system.")] = None,
-    team: Annotated[bool, typer.Option("--team", help="The target is a Stack Overflow for Teams slug.")] = False,
-    base_url: Annotated[str | None, typer.Option(help="The API's address, as for GitHub Enterprise.")] = None,
-    option: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option of a plugin.")] = None,
+    option: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Any option, by name.")] = None,
     kb_folder: KbOption = None,
 ) -> None:
-    """Add a source. `fixbase sync` then fetches it."""
+    """Add a source. `fixbase sync` then fetches it. `source add KIND --help` shows the options of one kind."""
     from fixbase.ingest.sync import add_source
 
-    options: dict[str, Any] = {"tag": tag, "category": category, "team": team}
-    options |= {"token_env": token_env, "username": username, "base_url": base_url}
+    options = {name: list(value) if isinstance(value, tuple) else value for name, value in context.obj.items()}
     for pair in option or []:
         key, equals, value = pair.partition("=")
-        if not equals or key in options:
-            raise InputError("--option takes NAME=VALUE, once for each option that has no flag of its own.")
-        options[key] = value
+        if not equals or key in context.obj:
+            raise InputError("--option takes NAME=VALUE, for an option that is not also given by its flag.")
+        earlier = options.get(key, [])
+        options[key] = [*([earlier] if isinstance(earlier, str) else earlier), value] if earlier else value
     interval = None if every is None else _seconds(every)
     with open_kb(kb_folder) as kb:
         source = add_source(kb, kind, target, name=name, collection=collection, options=options, every_seconds=interval)

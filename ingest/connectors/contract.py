@@ -2,16 +2,42 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol, Self, get_origin
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
+from fixbase.ingest.connectors.http import checked_address
 from fixbase.ingest.pipeline import Checkpoint
+from fixbase.ingest.readers.service_json import as_list
 from fixbase.ingest.threads import ReadItem, Skipped, Thread, explain
 from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import SyncError
+
+
+class Options(BaseModel):
+    """A connector's options. Each field is a flag of `source add`, and its description is the flag's help."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @classmethod
+    def of(cls, run: "Run") -> Self:
+        return cls(**run.source.options)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _one_value_as_a_list(cls, value: Any, info: ValidationInfo) -> Any:
+        return as_list(value) if get_origin(cls.model_fields[info.field_name or ""].annotation) is list else value
+
+
+Tags = Annotated[list[str], Field(default_factory=list, description="Only this tag or label.")]
+TokenEnv = Annotated[str, Field(default="", description="The environment variable that holds the token.")]
+BaseUrl = Annotated[
+    str,
+    Field(default="", description="The API's address, if it is not the usual one."),
+    AfterValidator(checked_address),
+]
 
 
 @dataclass(frozen=True)
@@ -24,9 +50,10 @@ class Target:
 
 @dataclass(frozen=True)
 class Removed:
-    """Threads that are gone from the source."""
+    """Threads that are gone from the source. `restricted`: the service said that they are no longer for everyone."""
 
     ids: list[str]
+    restricted: bool = False
 
 
 Event = ReadItem | Checkpoint | Removed
@@ -44,10 +71,10 @@ class Run:
         return str(self.source.options.get(name) or "")
 
     def values(self, name: str) -> list[str]:
-        return list(self.source.options.get(name) or [])
+        return as_list(self.source.options.get(name) or [])
 
     def token(self, *usual_variables: str) -> str:
-        """From the variable that the source names, else from a usual one. Pass those for a fixed host only."""
+        """Reads the variable named by --token-env, or else the usual ones. Pass those only for a fixed host."""
         named = self.option("token_env")
         for variable in [named] if named else usual_variables:
             if token := os.environ.get(variable, "").strip():
@@ -60,11 +87,11 @@ class Run:
 
 
 class Connector(Protocol):
-    """A module, or any object, with these members."""
+    """A module, or any object, with these members. One that lists names in `OPTIONS` gets its options as a dict."""
 
-    OPTIONS: Collection[str]
+    Options: type[Options]
 
-    def check(self, target: str, options: dict[str, Any]) -> Target:
+    def check(self, target: str, options: Any) -> Target:
         """Raises InputError for a target or option that cannot work. Makes no request."""
 
     def changes(self, run: Run) -> Iterator[Event]:
@@ -75,7 +102,7 @@ class Connector(Protocol):
 
 
 def converted(place: str, convert: Callable[[], Thread | None]) -> Thread | Skipped:
-    """One thread that is empty or over a limit must not hold up those after it."""
+    """Skips a thread that is empty or over a limit, so that the sync goes on."""
     try:
         return convert() or Skipped(place, "it shows no question")
     except ValidationError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from fixbase.ingest.connectors.contract import Event, Removed, Run, Target
+from fixbase.ingest.connectors.contract import Event, Options, Removed, Run, Target
 from fixbase.ingest.files import folders
 from fixbase.ingest.files.walk import files_to_read, read_file, read_folder
 from fixbase.ingest.inputs import InputFile, printable
@@ -16,7 +16,6 @@ from fixbase.ingest.services.slack import export
 from fixbase.ingest.threads import Exported, Skipped, Thread
 from fixbase.kb.exceptions import InputError, SyncError
 
-OPTIONS = ()
 FILES_A_CHECKPOINT = 200
 
 
@@ -29,7 +28,7 @@ class _Unit:
     channel: folders.Folder | None = None
 
 
-def check(target: str, options: dict[str, Any]) -> Target:
+def check(target: str, options: Options) -> Target:
     path = os.path.realpath(os.path.expanduser(target)) if target and "\0" not in target else ""
     if not os.path.isdir(path):
         raise InputError(f"There is no folder at {printable(target)}. Check the path; single files go to `ingest`.")
@@ -51,7 +50,7 @@ def changes(run: Run) -> Iterator[Event]:
             continue
         now[name] = {"ids": [], "states": {path: _state(root / path) for path in unit.files}}
         yield from _read(unit, run.source.name, root, now[name])
-        if not now[name]["states"]:  # what a broken file once gave stays until it is mended
+        if not now[name]["states"]:  # a file that cannot be read keeps its earlier records
             now[name]["ids"] = sorted({*entry["ids"], *now[name]["ids"]})
         changed += 1
         if changed % FILES_A_CHECKPOINT == 0:
@@ -95,7 +94,7 @@ def _read(unit: _Unit, source: str, root: Path, entry: dict[str, Any]) -> Iterat
     for item in items:
         failed = failed or (isinstance(item, Skipped) and item.failed)
         if isinstance(item, Thread | Exported):
-            # An export names collections and edits of its own, which are not a source's to set.
+            # A source does not import the collections and edits of an export, only its threads.
             threads = [item] if isinstance(item, Thread) else item.threads
             entry["ids"] += [thread.id for thread in threads]
             yield from threads

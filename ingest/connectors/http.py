@@ -1,4 +1,4 @@
-"""The one way in which connectors talk to services: patient, bounded, and careful with tokens."""
+"""A JSON client for connectors, with retries, pacing, size limits and token hiding."""
 
 import json
 import logging
@@ -47,7 +47,7 @@ class Refused(SyncError):
 
 
 class TryAgain(Exception):
-    """A fault that may pass. `wait` is how long the service asked to be left alone, if it said."""
+    """Raised by a check to retry the request, after `wait` seconds if the service named a delay."""
 
     def __init__(self, cause: str, wait: float | None = None) -> None:
         super().__init__(cause)
@@ -79,7 +79,7 @@ def checked_address(address: str) -> str:
 
 
 class Http:
-    """Requests to one host, and to no other whatever it redirects or links to."""
+    """Talks to one host. A redirect or link to another host is an error, so the token cannot leak."""
 
     def __init__(
         self,
@@ -90,12 +90,16 @@ class Http:
         token: str = "",
         pace: tuple[tuple[int, float], ...] = (),
         check: Check | None = None,
+        auth: httpx.Auth | None = None,
+        transport: httpx.BaseTransport | None = None,
     ) -> None:
         """`pace` is pairs of requests and seconds. `check` sees each reply first, to raise the service's errors."""
         self._base, self._stop, self._token, self._pace, self._check = httpx.URL(base), stop, token, pace, check
         self._sent: deque[float] = deque(maxlen=max((count for count, _ in pace), default=0))
         usual = {"User-Agent": f"fixbase/{version('fixbase')}", "Accept": "application/json", "Accept-Encoding": "gzip"}
-        self._client = httpx.Client(headers=usual | dict(headers or {}), timeout=TIMEOUT_SECONDS)
+        self._client = httpx.Client(
+            headers=usual | dict(headers or {}), timeout=TIMEOUT_SECONDS, auth=auth, transport=transport
+        )
 
     def __enter__(self) -> Self:
         for name in _HTTP_LOGS:
@@ -141,7 +145,7 @@ class Http:
             raise Paused(STOPPED)
 
     def shown(self, text: object) -> str:
-        """A service's words, fit to print and store."""
+        """Text from the service, shortened and without the token, for an error message."""
         return printable(self._without_token(str(text))[:300]).rstrip(". ")
 
     def _without_token(self, text: str) -> str:
@@ -150,7 +154,7 @@ class Http:
         return text
 
     def _hide_token(self, record: logging.LogRecord) -> bool:
-        """httpx logs addresses and redirects, and one service takes its key in the address."""
+        """httpx logs addresses and redirects, and Stack Exchange takes its key in the address."""
         record.msg, record.args = self._without_token(record.getMessage()), None
         return True
 
@@ -185,7 +189,8 @@ class Http:
 
     def _reply(self, response: httpx.Response) -> Reply:
         content, deadline = bytearray(), time.monotonic() + MAX_REPLY_SECONDS
-        for chunk in response.iter_raw():
+        # A mock transport or an `auth` flow may have read the body already.
+        for chunk in [response.content] if response.is_stream_consumed else response.iter_raw():
             content += chunk
             if len(content) > MAX_REPLY_BYTES:
                 break

@@ -1,4 +1,4 @@
-"""How far a sync has come through things ordered by when they last changed."""
+"""A sync's position in a list that is ordered by the time of the last change."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -7,13 +7,13 @@ from typing import Any, Self
 from fixbase.ingest.readers.service_json import Json, as_text
 
 DAY = 24 * 3600
-# Accepting an answer does not count as activity on these services, so this much of the past is looked at again.
+# Accepting an answer does not change a thread's update time, so each sync lists this much of the past again.
 LOOK_BACK = 30 * DAY
 
 
 @dataclass
 class Watermark:
-    """Several things may change in one second, so those already seen at the mark itself are named."""
+    """The latest time handled. Several items may share it, so `seen` holds the keys of those that were handled."""
 
     time: float = 0
     seen: list[str] = field(default_factory=list)

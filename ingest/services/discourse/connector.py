@@ -3,10 +3,12 @@
 import re
 import time
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from fixbase.ingest.connectors.contract import Event, Removed, Run, Target, converted
+from pydantic import Field
+
+from fixbase.ingest import connectors
+from fixbase.ingest.connectors.contract import Event, Removed, Run, Tags, Target, TokenEnv, converted
 from fixbase.ingest.connectors.http import Http, Missing, Refused, Reply, TryAgain, checked_address, retry_after
 from fixbase.ingest.connectors.watermark import DAY, LOOK_BACK, Watermark, seconds
 from fixbase.ingest.inputs import ReadOptions
@@ -16,7 +18,6 @@ from fixbase.ingest.services.discourse.reader import posts_of, to_thread
 from fixbase.ingest.threads import Notice, Skipped
 from fixbase.kb.exceptions import InputError, SyncError
 
-OPTIONS = ("tag", "category", "token_env", "username")
 CHUNK = 20
 MAX_POSTS = 2000
 REVIEW_EVERY = 7 * DAY
@@ -24,19 +25,24 @@ _PACE = ((45, 10.0), (190, 60.0))  # a forum's default limits are 50 in 10 s and
 _PAGE_OF_FORUM = re.compile(r"/(?:latest|top|categories|(?:c|t|tags?)/.*)$")
 
 
-def check(target: str, options: dict[str, Any]) -> Target:
+class Options(connectors.Options):
+    tag: Tags
+    category: list[str] = Field([], description="Only this category, by slug, name or id.")
+    token_env: TokenEnv
+    username: str = Field("system", pattern="^[!-~]+$", description="The API key's user. Default: system.")
+
+
+def check(target: str, options: Options) -> Target:
     forum = checked_address(target)
     if page := _PAGE_OF_FORUM.search(urlsplit(forum).path):
         root = forum.removesuffix(page[0])
         raise InputError(f"Give the forum's own address, {root}, and pick a part of it with --category or --tag.")
-    if not re.fullmatch(r"[!-~]*", options.get("username", "")):
-        raise InputError("--username must be a Discourse user name in ASCII, such as system.")
     return Target(forum, site_of(forum) or "discourse")
 
 
 def changes(run: Run) -> Iterator[Event]:
     token = run.token()
-    headers = {"Api-Key": token, "Api-Username": run.option("username") or "system"} if token else {}
+    headers = {"Api-Key": token, "Api-Username": Options.of(run).username} if token else {}
     with Http(run.source.target, run.stop, headers=headers, token=token, pace=_PACE, check=_check_limit) as http:
         yield from _Forum(run, http).changes()
 
@@ -66,7 +72,7 @@ class _Forum:
                     continue
                 yield from self._topic(number)
                 (self._solved.add if is_solved else self._solved.discard)(number)
-                if _bumped(topic) <= newest:  # a later time may lie beyond that of a topic which moved unseen
+                if _bumped(topic) <= newest:  # going further could skip a topic bumped during the listing
                     mark.advance(_bumped(topic), key)
                 yield self._checkpoint()
         if is_review:

@@ -7,8 +7,9 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from fixbase.ingest.connectors.contract import Event, Run, Target, converted
-from fixbase.ingest.connectors.http import Http, Missing, Reply, TryAgain, checked_address, retry_after
+from fixbase.ingest import connectors
+from fixbase.ingest.connectors.contract import BaseUrl, Event, Run, Tags, Target, TokenEnv, converted
+from fixbase.ingest.connectors.http import Http, Missing, Reply, TryAgain, retry_after
 from fixbase.ingest.connectors.watermark import LOOK_BACK, Watermark, seconds
 from fixbase.ingest.inputs import ReadOptions
 from fixbase.ingest.pipeline import Checkpoint
@@ -17,7 +18,6 @@ from fixbase.ingest.services.github.reader import is_pull_request, nodes, to_thr
 from fixbase.ingest.threads import Notice
 from fixbase.kb.exceptions import InputError, SyncError
 
-OPTIONS = ("tag", "token_env", "base_url")
 PUBLIC_API = "https://api.github.com"
 _PACE = ((800, 60.0),)  # the secondary limit is 900 reads a minute
 
@@ -41,7 +41,13 @@ _REPLIES_QUERY = f"""query Replies($id: ID!, $after: String) {{
 }}"""
 
 
-def check(target: str, options: dict[str, Any]) -> Target:
+class Options(connectors.Options):
+    tag: Tags
+    token_env: TokenEnv
+    base_url: BaseUrl
+
+
+def check(target: str, options: Options) -> Target:
     found = re.fullmatch(
         r"(?:(?:https?://)?github\.com/)?([\w-]{1,100}/(?!\.\.?$)[\w.-]{1,100}?)(?:\.git)?/?", target.strip()
     )
@@ -51,7 +57,7 @@ def check(target: str, options: dict[str, Any]) -> Target:
 
 
 def changes(run: Run) -> Iterator[Event]:
-    api = _api_address(run.option("base_url"))
+    api = _api_address(Options.of(run).base_url)
     token = run.token("FIXBASE_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if api == PUBLIC_API else run.token()
     headers = {"Accept": "application/vnd.github+json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     with Http(api, run.stop, headers=headers, token=token, pace=_PACE, check=_check_limit) as http:
@@ -65,7 +71,7 @@ def changes(run: Run) -> Iterator[Event]:
 
 
 def _api_address(base: str) -> str:
-    parts = urlsplit(checked_address(base or PUBLIC_API))
+    parts = urlsplit(base or PUBLIC_API)
     if parts.hostname in ("github.com", "api.github.com"):
         return PUBLIC_API
     return parts.geturl() if parts.path or parts.netloc.startswith("api.") else f"{parts.geturl()}/api/v3"
@@ -80,7 +86,7 @@ class _Repository:
         self._names = {"owner": owner, "name": name}
 
     def issues(self) -> Iterator[Event]:
-        """Asks again from the last update seen: an issue that changes moves to the end, and shifts the pages."""
+        """Pages by `since`, not by number: an issue that changes during the sync would shift the pages."""
         mark = self._marks["issues"]
         following: str | None = None
         while True:

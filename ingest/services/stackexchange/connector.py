@@ -9,7 +9,10 @@ from itertools import count
 from typing import Any
 from urllib.parse import urlsplit
 
-from fixbase.ingest.connectors.contract import Event, Removed, Run, Target, converted
+from pydantic import Field
+
+from fixbase.ingest import connectors
+from fixbase.ingest.connectors.contract import BaseUrl, Event, Removed, Run, Tags, Target, TokenEnv, converted
 from fixbase.ingest.connectors.http import Http, Paused, Reply, TryAgain, checked_address
 from fixbase.ingest.connectors.watermark import DAY, Watermark
 from fixbase.ingest.pipeline import Checkpoint
@@ -17,7 +20,6 @@ from fixbase.ingest.readers.service_json import Json, as_int, as_object, as_obje
 from fixbase.ingest.services.stackexchange.reader import to_thread
 from fixbase.kb.exceptions import InputError, SyncError
 
-OPTIONS = ("tag", "token_env", "base_url", "team")
 PUBLIC_API = "https://api.stackexchange.com/2.3"
 TEAMS_API = "https://api.stackoverflowteams.com/2.3"
 PAGE_SIZE = 100
@@ -28,18 +30,26 @@ _PACE = ((20, 1.0),)  # over 30 requests a second earns a ban
 _PASSING_ERRORS = ("internal_error", "temporarily_unavailable")
 
 
-def check(target: str, options: dict[str, Any]) -> Target:
-    site = target.strip().lower() if options.get("team") else urlsplit(checked_address(target)).hostname or ""
+class Options(connectors.Options):
+    tag: Tags
+    token_env: TokenEnv
+    base_url: BaseUrl
+    team: bool = Field(False, description="The target is a Stack Overflow for Teams slug.")
+
+
+def check(target: str, options: Options) -> Target:
+    site = target.strip().lower() if options.team else urlsplit(checked_address(target)).hostname or ""
     if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,99}", site):
         raise InputError("Name a site, such as stackoverflow or unix.stackexchange.com, or with --team a team's slug.")
-    if options.get("team") and not options.get("token_env"):
+    if options.team and not options.token_env:
         raise InputError("A team is private. Name the variable that holds your access token with --token-env.")
-    return Target(site, "-".join([site, *(re.sub(r"[^\w.+-]", "_", tag) for tag in options.get("tag", []))])[:100])
+    return Target(site, "-".join([site, *(re.sub(r"[^\w.+-]", "_", tag) for tag in options.tag)])[:100])
 
 
 def changes(run: Run) -> Iterator[Event]:
-    base, site, headers = run.option("base_url"), run.source.target, {}
-    if not run.option("team"):
+    options = Options.of(run)
+    base, site, headers = options.base_url, run.source.target, {}
+    if not options.team:
         token = run.token() if base else run.token("FIXBASE_STACKEXCHANGE_KEY")
         base, params = base or PUBLIC_API, {"site": site} | ({"key": token} if token else {})
     elif "/teams/" in base:
@@ -118,7 +128,7 @@ class _Site:
         return Checkpoint({"feeds": feeds, "waiting": list(self._waiting), **review})
 
     def _active(self, tag: str) -> Iterator[Event]:
-        """Moves a window of time, not a page number: that has no limit, and skips nothing when questions move."""
+        """Pages by time: page numbers stop at 25 without a key, and shift when a question changes."""
         mark, page, more = self._marks.setdefault(tag, Watermark()), 1, True
         while more:
             start = int(mark.time)
@@ -130,14 +140,14 @@ class _Site:
             yield self._checkpoint()
 
     def _newly_accepted(self, numbers: list[int]) -> Iterator[Event]:
-        """Accepting an answer is not activity, so the latest questions that lack one are asked after."""
+        """Fetches again the recent questions with no accepted answer, since accepting one is not activity."""
         for start in range(0, len(numbers), PAGE_SIZE):
             questions = self._by_number(numbers[start : start + PAGE_SIZE])
             yield from self._threads([question for question in questions if question.get("accepted_answer_id")])
             yield self._checkpoint()
 
     def _review(self) -> Iterator[Event]:
-        """Nor are votes and deletions, so each day a part of what is stored is read again."""
+        """Fetches the day's share of the stored questions again, since votes and deletions are not activity."""
         due = sorted(number for number in self._stored if number > self._reviewed_to)
         for start in range(0, min(len(due), REVIEWED_A_DAY), PAGE_SIZE):
             numbers = due[start : start + PAGE_SIZE]

@@ -1,10 +1,15 @@
 import json
+import re
+import threading
+from pathlib import Path
 
+import httpx
 import pytest
 import typer
 from typer.testing import CliRunner
 
 from fixbase.api.cli import sources
+from fixbase.ingest.connectors import Http
 from fixbase.kb.exceptions import InputError, NotFoundError, SyncError
 from tests.examples import fake_token
 from tests.ingest.connectors.stand_ins import Response
@@ -20,7 +25,7 @@ def check(target, options):
 
 def changes(run):
     number = run.source.cursor.get("next", 1)
-    yield Thread(id=str(number), title=f"Ticket {number} on {run.option('board')}")
+    yield Thread(id=str(number), title=f"Ticket {number} on {'+'.join(run.values('board'))}")
     yield Checkpoint({"next": number + 1})
 """
 
@@ -79,15 +84,56 @@ def test_a_source_that_cannot_work_is_refused(fixbase, kb, arguments, remedy):
     assert kb.sources.all() == []
 
 
-def test_a_connector_from_another_package(fixbase, kb, tmp_path, monkeypatch):
-    (tmp_path / "ticket_plugin.py").write_text(PLUGIN)
-    (metadata := tmp_path / "ticket_plugin-1.dist-info").mkdir()
-    (metadata / "METADATA").write_text("Name: ticket-plugin\nVersion: 1\n")
-    (metadata / "entry_points.txt").write_text("[fixbase.connectors]\ntickets = ticket_plugin\n")
-    monkeypatch.syspath_prepend(tmp_path)
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install(module, code):
+        (tmp_path / f"{module}.py").write_text(code)
+        (metadata := tmp_path / f"{module}-1.dist-info").mkdir()
+        (metadata / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
+        (metadata / "entry_points.txt").write_text(f"[fixbase.connectors]\ntickets = {module}\n")
+        monkeypatch.syspath_prepend(tmp_path)
+
+    return install
+
+
+@pytest.mark.parametrize("boards", [["OPS"], ["OPS", "DEV", "QA"]])
+def test_a_plugin_with_untyped_options(fixbase, kb, install, boards):
+    install("untyped_plugin", PLUGIN)
     refused = fixbase("source", "add", "tickets", "desk", "--option", f"board={fake_token()}").exception
     assert "--token-env" in str(refused) and kb.sources.all() == []
-    fixbase("source", "add", "tickets", "desk", "--option", "board=ops")
+    fixbase("source", "add", "tickets", "desk", *(f"--option=board={board}" for board in boards))
     fixbase("sync")
     fixbase("sync")
-    assert kb.get("tickets:2").title == "Ticket 2 on ops"
+    assert kb.get("tickets:2").title == f"Ticket 2 on {'+'.join(boards)}"
+
+
+def test_the_manuals_plugin_gets_flags_and_help(fixbase, kb, install, forum):
+    manual = (Path(__file__).parents[3] / "docs" / "sync.md").read_text()
+    install("typed_plugin", re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    shown = fixbase("source", "add", "tickets", "--help").stdout
+    assert "Only this board." in shown and "--category" not in shown
+    assert "--board: field required" in str(fixbase("source", "add", "tickets", forum.url).exception)
+    fixbase("source", "add", "--board", "OPS", "tickets", forum.url, "--board", "DEV")
+    forum.on("/tickets", Response([{"key": "7", "title": "The pump stops", "text": "", "changed": 5}]))
+    fixbase("sync")
+    assert (kb.get("tickets:7").title, forum.requests[0].query["board"]) == ("The pump stops", ["OPS", "DEV"])
+
+
+def test_a_broken_plugin_leaves_the_other_kinds_working(fixbase, install, tmp_path):
+    install("broken_plugin", "import no_such_module")
+    assert "Reinstall" in str(fixbase("source", "add", "tickets", "desk").exception)
+    assert fixbase("source", "add", "folder", str(tmp_path)).exit_code == 0
+
+
+def test_the_http_kit_takes_a_transport_and_a_refreshing_credential():
+    class Refreshing(httpx.Auth):
+        requires_response_body = True
+
+        def auth_flow(self, request):
+            if (yield request).status_code == 401:
+                request.headers["X-Key"] = "fresh"
+                yield request
+
+    mock = httpx.MockTransport(lambda request: httpx.Response(200 if "X-Key" in request.headers else 401, json=[1]))
+    with Http("http://127.0.0.1", threading.Event(), auth=Refreshing(), transport=mock) as http:
+        assert http.request("/tickets").data == [1]
