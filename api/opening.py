@@ -1,13 +1,11 @@
 """Opens the knowledge base that a person means."""
 
 import os
-from pathlib import Path
 
 from fixbase.ingest.starter import load_starter, starter_is_current
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
-from fixbase.kb.store.database import DATABASE_FILE
 
 
 def open_knowledge_base(
@@ -15,7 +13,7 @@ def open_knowledge_base(
 ) -> KnowledgeBase:
     """A named one starts empty. The user's own gets the starter pack, and any that has the pack gets its updates."""
     settings = Settings.load()
-    is_new = not (folder is None or settings.database_url or os.path.exists(Path(folder).expanduser() / DATABASE_FILE))
+    is_new = not (folder is None or settings.database_url or os.path.exists(KnowledgeBase.file_in(folder)))
     kb = KnowledgeBase.open(settings.home if folder is None else folder, settings=settings, progress=progress)
     try:
         if is_new and progress:  # the folder's name may have been mistyped

@@ -39,15 +39,15 @@ def main() -> None:
     parser.add_argument("--generate", type=int, metavar="N", help="use N generated records and vectors")
     arguments = parser.parse_args()
     with KnowledgeBase.open(arguments.kb) as kb:
-        model = kb.indexer.embedder.model()
+        model = kb._indexer.embedder.model()
         assert model, "the model loads"
-        stored = StoredVectors(kb.database).changes(model.key, 0, 10**9)
+        stored = StoredVectors(kb._database).changes(model.key, 0, 10**9)
         real = centred(np.concatenate([change.rows(model.export.dimension)[:1] for change in stored]), model)
         texts = [query_text(questions_in(query.text)[0].text) for query in read_queries(arguments.queries)[::2]]
         queries = centred(np.stack([model.embed_query(text) for text in texts]), model)
         if arguments.generate:
             measure_vectors(_generated_vectors(real, arguments.generate), arguments.generate, queries)
-            measure_words(kb.engine, arguments.generate)
+            measure_words(kb._engine, arguments.generate)
         else:
             shuffled = np.random.default_rng(0).permutation(real)
             measure_vectors(iter([shuffled]), len(real), queries)

@@ -70,7 +70,7 @@ def write_threads(path: Path, threads: list[dict[str, Any]]) -> Path:
 def contents(kb: KnowledgeBase) -> dict[str, Any]:
     """All that two equal knowledge bases have in common."""
     records = sorted(kb.records.export(), key=lambda record: (record["collection"], record["id"]))
-    with kb.database.read() as session:
+    with kb._database.read() as session:
         vectors = session.connection().exec_driver_sql(
             "SELECT id, vectors FROM threads JOIN vectors USING (record_key)"
             " WHERE model_key = (SELECT model_key FROM state)"

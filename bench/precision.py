@@ -23,7 +23,7 @@ def main() -> None:
         load_starter(kb)
         records = kb.records.page(Filters(), limit=10_000).records
         queries = [query for query in described_queries() if query.relevant]
-        int8 = kb.indexer.embedder.model()
+        int8 = kb._indexer.embedder.model()
         assert int8, "the model loads"
         weights = weights_folder(int8.export.name, int8.export.revision, kb.settings, kb.progress)
         with closing(TorchEncoder(weights, "cpu")) as encoder:

@@ -13,10 +13,10 @@ from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
 from fixbase.ingest.workers.preparing import Job, Prepared, prepare_here
 from fixbase.ingest.workers.processes import prepare_in_processes
+from fixbase.kb.entries import Entry
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
-from fixbase.kb.store.entries import Entry
 from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import checked_name, digest
 
@@ -97,7 +97,12 @@ def ingest_threads(
         checked_name(collection, "collection")
     # A source waits on the network between checkpoints, and each should be saved as soon as it is reached.
     preparer = preparer or (prepare_here if origin else prepare_in_processes)
-    return _Run(kb, collection, origin, report or IngestReport()).run(items, preparer)
+    run = _Run(kb, collection, origin, report or IngestReport())
+    with kb.writing() as index:
+        run.store_all(items, preparer, index)
+    if run.read_failure:
+        raise run.read_failure
+    return run.report
 
 
 def add_thread(
@@ -115,31 +120,27 @@ def add_thread(
 
 class _Run:
     def __init__(self, kb: KnowledgeBase, collection: str | None, origin: str | None, report: IngestReport) -> None:
-        self._kb, self._collection, self._origin, self._report = kb, collection, origin, report
+        self._kb, self._collection, self._origin, self.report = kb, collection, origin, report
         self._waiting: deque[_Batch] = deque()
         self._edits: list[_Edited] = []
-        self._read_failure: Exception | None = None
+        self.read_failure: Exception | None = None
         self._is_all_read = False
 
-    def run(self, items: Iterable[ReadItem | Checkpoint], preparer: Preparer) -> IngestReport:
+    def store_all(self, items: Iterable[ReadItem | Checkpoint], preparer: Preparer, index: Callable[[], None]) -> None:
         indexed_at = time.monotonic()
         for prepared in preparer(map(self._changed_jobs, self._batches(items))):
             self._store(self._waiting.popleft(), prepared)
-            self._kb.progress.advance("Reading", self._report.read)
+            self._kb.progress.advance("Reading", self.report.read)
             nears_end = self._is_all_read and len(self._waiting) == _LAST_BATCHES
             if nears_end or time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
-                self._kb.indexer.index_words()
+                index()
                 indexed_at = time.monotonic()
         # Last, as a merge may name any record.
         for (record_id, *_), collection, edits in _in_order_of_merging(self._edits):
             try:
                 self._kb.curation.import_edits(record_id, collection, edits)
             except (InputError, NotFoundError) as error:
-                self._report.skip(Skipped(f"the edits of {record_id}", str(error), failed=True))
-        self._kb.indexer.index_words()
-        if self._read_failure:
-            raise self._read_failure
-        return self._report
+                self.report.skip(Skipped(f"the edits of {record_id}", str(error), failed=True))
 
     def _batches(self, items: Iterable[ReadItem | Checkpoint]) -> Iterator[_Batch]:
         batch = _Batch(self._collection or DEFAULT_COLLECTION)
@@ -166,23 +167,23 @@ class _Run:
         try:
             for item in items:
                 if isinstance(item, Skipped):
-                    self._report.skip(item)
+                    self.report.skip(item)
                 elif isinstance(item, Notice):
-                    if len(self._report.notices) < _MAX_LISTED:
-                        self._report.notices.append(replace(item, place=redact(item.place)))
+                    if len(self.report.notices) < _MAX_LISTED:
+                        self.report.notices.append(replace(item, place=redact(item.place)))
                 elif isinstance(item, Exported):
                     yield from self._exported(item)
                 else:
                     yield item, self._collection or DEFAULT_COLLECTION
         except Exception as error:
-            self._read_failure = error
+            self.read_failure = error
 
     def _exported(self, item: Exported) -> Iterator[tuple[Thread, str]]:
         first_id = item.threads[0].id or ""
         try:
             collection = checked_name(self._collection or item.collection, "collection")
         except InputError as error:
-            self._report.skip(Skipped(f"thread {first_id}", str(error), failed=True))
+            self.report.skip(Skipped(f"thread {first_id}", str(error), failed=True))
             return
         yield from ((thread, collection) for thread in item.threads)
         if item.edits:
@@ -193,7 +194,7 @@ class _Run:
         on_its_way = {thread_id for waiting in self._waiting for thread_id in waiting.jobs}
         same = {key for key, known in stored.items() if known == digest(batch.jobs[key].thread_json)} - on_its_way
         jobs = [job for key, job in batch.jobs.items() if key not in same]
-        self._report.unchanged += len(batch.jobs) - len(jobs)
+        self.report.unchanged += len(batch.jobs) - len(jobs)
         self._waiting.append(batch)
         return jobs
 
@@ -201,9 +202,9 @@ class _Run:
         entries = [entry for entry in prepared if isinstance(entry, Entry)]
         for skipped in prepared:
             if isinstance(skipped, Skipped):
-                self._report.skip(skipped)
+                self.report.skip(skipped)
         if entries or batch.cursor is not None:
-            self._report.count(self._kb.threads.put(entries, batch.collection, self._origin, batch.cursor))
+            self.report.count(self._kb.threads.put(entries, batch.collection, self._origin, batch.cursor))
 
 
 def _in_order_of_merging(edited: list[_Edited]) -> list[_Edited]:
@@ -224,15 +225,15 @@ def renormalise(kb: KnowledgeBase) -> IngestReport:
     """Runs this release's normaliser over the stored threads."""
     report = IngestReport()
     pages = ([Job(each.json.decode(), each.collection, each.digest) for each in page] for page in kb.threads.pages())
-    for prepared in prepare_in_processes(pages):
-        by_collection: dict[str, list[Entry]] = {}
-        for entry in prepared:
-            if isinstance(entry, Skipped):
-                report.skip(entry)
-            else:
-                by_collection.setdefault(entry.collection, []).append(entry)
-        for collection, entries in by_collection.items():
-            report.count(kb.threads.refresh(entries, collection))
-        kb.progress.advance("Normalising", report.read)
-    kb.indexer.index_words()
+    with kb.writing():
+        for prepared in prepare_in_processes(pages):
+            by_collection: dict[str, list[Entry]] = {}
+            for entry in prepared:
+                if isinstance(entry, Skipped):
+                    report.skip(entry)
+                else:
+                    by_collection.setdefault(entry.collection, []).append(entry)
+            for collection, entries in by_collection.items():
+                report.count(kb.threads.refresh(entries, collection))
+            kb.progress.advance("Normalising", report.read)
     return report

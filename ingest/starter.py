@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlmodel import select
-
 from fixbase.ingest.threads import ReadItem, Thread
+from fixbase.kb.entries import STARTER_ORIGIN
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION
-from fixbase.kb.store.tables import State
-from fixbase.kb.store.threads import STARTER_ORIGIN
 
 if TYPE_CHECKING:
     from fixbase.ingest.pipeline import IngestReport
@@ -22,8 +19,7 @@ SOURCE = "starter"
 
 def starter_is_current(kb: KnowledgeBase, pack: Path = PACK) -> bool | None:
     """None if this knowledge base never had the pack."""
-    with kb.database.read() as session:
-        loaded = session.exec(select(State.starter_digest)).one()
+    loaded = kb.sources.starter_digest()
     return None if loaded is None else loaded == _digest(pack)
 
 
@@ -51,8 +47,7 @@ def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None
     for place in sorted(places or {DEFAULT_COLLECTION}):
         ingest_threads(kb, entries(), collection=place, origin=STARTER_ORIGIN, report=report)
     kb.threads.withdraw(STARTER_ORIGIN, [known for known in kb.threads.ids_from(STARTER_ORIGIN) if known not in ids])
-    with kb.database.write() as write:
-        write.state.starter_digest = _digest(pack)
+    kb.sources.note_starter(_digest(pack))
     return report
 
 

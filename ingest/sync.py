@@ -97,12 +97,11 @@ def _checked(kind: str, connector: Connector, target: str, given: dict[str, Any]
 def remove_source(kb: KnowledgeBase, name: str, *, with_records: bool = False) -> int:
     """Returns the number of threads removed with it. A record that a person edited always stays."""
     kb.sources.get(name)
-    with kb.leases.hold(_lease(name)) as held:
+    with kb.writing(), kb.leases.hold(_lease(name)) as held:
         if not held:
             raise SyncError(f"{name} is being synced. Remove it when that has ended.")
         removed = kb.threads.withdraw(name, kb.threads.ids_from(name)) if with_records else 0
         kb.sources.remove(name)
-    kb.indexer.index_words()
     return removed
 
 

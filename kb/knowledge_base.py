@@ -1,11 +1,12 @@
 """The one object behind every interface."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -26,8 +27,8 @@ from fixbase.kb.search.engine import Engine, Request
 from fixbase.kb.search.processes import SearchProcesses
 from fixbase.kb.search.retrieval import VectorSearch
 from fixbase.kb.settings import NO_MODEL, Settings
-from fixbase.kb.store.backup import restore_backup, write_backup
-from fixbase.kb.store.database import Database
+from fixbase.kb.store.backup import check_is_backup, restore_backup, set_aside_if_damaged, write_backup
+from fixbase.kb.store.database import DATABASE_FILE, Database
 from fixbase.kb.store.leases import Leases
 from fixbase.kb.store.records import Records
 from fixbase.kb.store.threads import Threads
@@ -51,16 +52,24 @@ class Stats(BaseModel):
     languages: dict[str, int]
 
 
+class Status(NamedTuple):
+    """What is known without a query."""
+
+    place: str  # the database's path or address, with no password
+    is_local: bool  # SQLite, whose readers never wait
+    model_problem: str | None  # why the model could not be loaded
+
+
 class KnowledgeBase:
     """Safe to share between threads. Several processes may open one folder."""
 
     def __init__(self, folder: Path, database: Database, settings: Settings, progress: Progress) -> None:
-        self.folder, self.database, self.settings, self.progress = folder, database, settings, progress
-        self.indexer = Indexer(folder / "indexes", database, settings, progress)
+        self.folder, self._database, self.settings, self.progress = folder, database, settings, progress
+        self._indexer = Indexer(folder / "indexes", database, settings, progress)
         self.records, self.threads = Records(database), Threads(database)
-        self.curation = Curation(database, self.indexer.index_words)
+        self.curation = Curation(database, self._indexer.index_words)
         self.feedback = Feedback(database)
-        self.engine = Engine(database)
+        self._engine = Engine(database)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
         self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)
         self._vectors = StoredVectors(database)
@@ -81,6 +90,17 @@ class KnowledgeBase:
             ) from error
         return cls(path, Database.of(path, settings), settings, progress or Progress())
 
+    @staticmethod
+    def file_in(folder: str | os.PathLike[str]) -> Path:
+        """Where the database is, or will be, if the settings name no database URL."""
+        return Path(folder).expanduser() / DATABASE_FILE
+
+    @classmethod
+    def make_room_for(cls, backup: Path, folder: Path, settings: Settings) -> Path | None:
+        """Before a restore: checks the backup, moves a damaged database out of the way, and says where it went."""
+        check_is_backup(backup)
+        return None if settings.database_url else set_aside_if_damaged(cls.file_in(folder))
+
     def search(
         self, text: str, limit: int = 5, filters: Filters | None = None, *, line: int | None = None
     ) -> SearchReply:
@@ -93,7 +113,7 @@ class KnowledgeBase:
         try:
             return self._search(request)
         except IndexDamagedError:
-            self.indexer.words.repair()
+            self._indexer.words.repair()
             return self._search(request)
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
@@ -108,15 +128,15 @@ class KnowledgeBase:
     def remove(self, record_id: str, collections: Collections = None) -> None:
         """For good, with its threads, edits and feedback. `curation.delete` is the one that can be undone."""
         self.threads.remove_record(self.records.find(record_id, collections, hidden=True)[0])
-        self.indexer.index_words()
+        self._indexer.index_words()
 
     def embed(self, remote: RemoteEmbedder | None = None) -> int:
         """Makes the vectors that are missing and says how many records that was. With no model, none."""
         embedded, finished = 0, None
-        while (model := self.indexer.embedder.model()) and model is not finished:  # it may be changed meanwhile
+        while (model := self._indexer.embedder.model()) and model is not finished:  # it may be changed meanwhile
             working, lanes = remote(model) if remote else (model, None)
-            embedded, finished = embedded + self.indexer.embed(working, lanes), model
-        if embedded and (vectors := self.indexer.vectors()):
+            embedded, finished = embedded + self._indexer.embed(working, lanes), model
+        if embedded and (vectors := self._indexer.vectors()):
             vectors.tidy()
         return embedded
 
@@ -125,22 +145,38 @@ class KnowledgeBase:
         if model == NO_MODEL:
             raise InputError("To search by words alone, set FIXBASE_MODEL=none. That needs no reindex.")
         if model:
-            successor = self.indexer.embedder.register(model)
-            self.indexer.embed(successor)
-            if not self.indexer.embedder.is_known(successor):
+            successor = self._indexer.embedder.register(model)
+            self._indexer.embed(successor)
+            if not self._indexer.embedder.is_known(successor):
                 raise StoreError("A restore or another change of model came in between. Run the reindex again.")
             self._vectors.switch_to(successor.key)
-        self.indexer.words.rebuild()
+        self._indexer.words.rebuild()
         self.embed()
-        if vectors := self.indexer.vectors():
+        if vectors := self._indexer.vectors():
             vectors.rebuild()
 
-    def check(self) -> list[str]:
+    @contextmanager
+    def writing(self) -> Iterator[Callable[[], None]]:
+        """What the block stores is searchable by words when it ends. It is given a function that indexes sooner."""
+        yield self._indexer.index_words
+        self._indexer.index_words()
+
+    def check(self, *, indexes: bool = True) -> list[str]:
         """What is wrong with the store or the indexes; nothing if they agree."""
-        return self.database.problems() or self.indexer.problems()
+        return self._database.problems() or (self._indexer.problems() if indexes else [])
+
+    def has_word_index(self) -> bool:
+        return self._indexer.words.is_usable()
+
+    def status(self) -> Status:
+        return Status(self._database.place, self._database.is_sqlite, self._indexer.embedder.problem)
+
+    def revision(self) -> tuple[str, int]:
+        """Changes whenever a record does, so it can key a cache."""
+        return self._database.position()[:2]
 
     def stats(self, collections: Collections = None) -> Stats:
-        model = self._vectors.model(self.database.position().model_key)
+        model = self._vectors.model(self._database.position().model_key)
         counts = self.records.collections(collections)
         return Stats(
             records=self.records.count(Filters(collections=collections)),
@@ -154,29 +190,32 @@ class KnowledgeBase:
         )
 
     def backup(self, path: Path) -> None:
-        write_backup(self.database, path)
+        write_backup(self._database, path)
 
     def restore(self, path: Path, *, replace: bool = False) -> None:
-        restore_backup(self.database, path, scratch=self.folder, replace=replace)
-        self.indexer.index_words()
+        restore_backup(self._database, path, scratch=self.folder, replace=replace)
+        self._indexer.index_words()
 
     def follow(self, search_processes: int = 0) -> None:
         """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
         share_free_memory()
         self._processes.wanted = search_processes
-        self.indexer.follow(self.gaps.save, self._processes.top_up, release_free_memory)
+        self._indexer.follow(self.gaps.save, self._processes.top_up, release_free_memory)
 
     @property
     def ready(self) -> bool:
-        return self.indexer.ready.is_set() and self._processes.have_started
+        return self._indexer.ready.is_set() and self._processes.have_started
+
+    def wait_for_model(self, seconds: float) -> None:
+        self._indexer.ready.wait(seconds)
 
     def close(self) -> None:
         self._processes.close()
-        self.indexer.close()
+        self._indexer.close()
         try:
             self.gaps.save()
         finally:
-            self.database.close()
+            self._database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -185,17 +224,17 @@ class KnowledgeBase:
         self.close()
 
     def _search(self, request: Request) -> SearchReply:
-        store = self.indexer.words_for_search()
-        vectors = cache(partial(self.indexer.vectors_for_search, store))
+        store = self._indexer.words_for_search()
+        vectors = cache(partial(self._indexer.vectors_for_search, store))
         reply = self._processes.search(request, store, vectors)
-        reply = reply or self.engine.search(request, self.indexer.words, vectors)
-        if not reply.notice and not self.indexer.is_default_model_unloaded(store):
+        reply = reply or self._engine.search(request, self._indexer.words, vectors)
+        if not reply.notice and not self._indexer.is_default_model_unloaded(store):
             reply.notice = self._notice(vectors())
         return reply
 
     def _notice(self, vectors: VectorSearch | None) -> str | None:
         if not vectors:
-            return f"Searched by words alone. {self.indexer.embedder.problem or 'The vectors are not ready yet.'}"
+            return f"Searched by words alone. {self._indexer.embedder.problem or 'The vectors are not ready yet.'}"
         if not vectors.is_calibrated:
             return "Confidence rests on words alone, as it is calibrated for the default model only."
         return None

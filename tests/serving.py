@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 from starlette.testclient import TestClient
 
-from fixbase.api.http.app import create_app
 from fixbase.api.http.settings import ServerSettings
+from fixbase.api.server import create_app
 
 STARTUP_SECONDS = 600  # a first start with the real model downloads and exports it
 

@@ -11,8 +11,8 @@ import typer
 import fixbase
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.cli import app
-from fixbase.api.http.app import create_app
 from fixbase.api.http.settings import ServerSettings
+from fixbase.api.server import create_app
 from fixbase.kb.settings import Settings
 
 ROOT = Path(__file__).parents[1]

@@ -3,10 +3,11 @@
 from fastapi import APIRouter
 
 from fixbase.api.chat.mattermost import mattermost_router
-from fixbase.api.chat.search import ChatSearch, ThreadPool
+from fixbase.api.chat.search import ChatSearch
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.chat.slack import slack_router
 from fixbase.api.chat.teams import teams_router
+from fixbase.api.http.limits import BoundedExecutor
 from fixbase.api.http.site import Site
 
 __all__ = ["chat_router"]
@@ -15,10 +16,10 @@ __all__ = ["chat_router"]
 def chat_router(site: Site) -> APIRouter:
     """Without a public URL, links lead to the address at which the platform reached this server."""
     settings, router = ChatSettings.load(), APIRouter(include_in_schema=False)
-    searchers = ThreadPool(4, 64)  # apart from the API's, behind whose queue a deadline could pass
+    searchers = BoundedExecutor(4, 64)  # a chat's deadline could pass in the API's queue
 
     def search(collections: list[str]) -> ChatSearch:
-        return ChatSearch(site.kb, collections, site.settings.public_url, searchers, site.metrics.count_search)
+        return ChatSearch(site.service, collections, site.settings.public_url, searchers)
 
     router.include_router(slack_router(search(settings.slack_collections), settings))
     router.include_router(mattermost_router(search(settings.mattermost_collections), settings))

@@ -4,24 +4,21 @@ import asyncio
 import hmac
 import json
 import logging
-import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import httpx
 from fastapi import Request
 from starlette.exceptions import HTTPException
 
-from fixbase.api.http.problems import overloaded, refusal_for
+from fixbase.api.common.searching import SearchService
+from fixbase.api.http.limits import BoundedExecutor
+from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import site_of
 from fixbase.api.reply.model import Reply
 from fixbase.kb.filters import Filters
-from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.results import SearchReply
-
-T = TypeVar("T")
 
 USAGE = "Send me an error message or the end of a failed log, and I will look for the fix that worked."
 STILL_LOOKING = "Still looking. The answer will follow in a moment."
@@ -32,27 +29,12 @@ _RESULTS = 4
 _log = logging.getLogger(__name__)
 
 
-class ThreadPool:
-    """Threads behind a bounded queue. Unlike a lane, it takes work from any thread, and the work outlives a request."""
-
-    def __init__(self, count: int, queue: int) -> None:
-        self._pool, self._places = ThreadPoolExecutor(count), threading.Semaphore(count + queue)
-
-    def submit(self, work: Callable[[], T]) -> Future[T]:
-        if not self._places.acquire(blocking=False):
-            raise overloaded()
-        future = self._pool.submit(work)
-        future.add_done_callback(lambda _: self._places.release())
-        return future
-
-
 @dataclass(frozen=True)
 class ChatSearch:
-    kb: KnowledgeBase
+    service: SearchService
     collections: Sequence[str]
     portal_url: str | None
-    searchers: ThreadPool
-    count_search: Callable[[SearchReply], None]
+    searchers: BoundedExecutor
 
     def reached_by(self, request: Request) -> Self:
         return replace(self, portal_url=self.portal_url or site_of(request).portal_url(request))
@@ -63,16 +45,14 @@ class ChatSearch:
         if text.lower() in ("", "help"):
             return USAGE
         try:
-            found = self.kb.search(text, _RESULTS, Filters(collections=self.collections))
+            found = self.service.search(text, _RESULTS, Filters(collections=self.collections), visible=self.collections)
         except Exception as error:
             return refusal_for(error).detail
-        self.kb.gaps.note(text, found, self.collections)
-        self.count_search(found)
         return Reply.of(found, self.portal_url)
 
     def volunteer(self, text: str) -> Reply | None:
         """For a message that nobody asked about: only a sure fix for an error in it. Talk is not counted as a gap."""
-        found = self.kb.search(_unfenced(text), _RESULTS, Filters(solved=True, collections=self.collections))
+        found = self.service.kb.search(_unfenced(text), _RESULTS, Filters(solved=True, collections=self.collections))
         reply = Reply.of(found, self.portal_url, sure_only=True)
         return replace(reply, unanswered=[], alternatives=[]) if reply.is_match and found.errors else None
 

@@ -57,12 +57,12 @@ class Asked:
 
             yield Client(self.server, os.environ.get("FIXBASE_KEY")).search(text, limit, filters)
             return
+        from fixbase.api.common.searching import SearchService
+
         with open_kb(self.folder) as kb:
             if self.folder is None:  # on the first run, this fetches the model and embeds the starter pack
                 kb.embed()
-            reply = kb.search(text, limit, filters)
-            kb.gaps.note(text, reply, filters.collections)
-            yield reply
+            yield SearchService(kb).search(text, limit, filters, visible=filters.collections)
             with suppress(StoreError):  # a full disk must not turn an answer into a failure
                 kb.gaps.save()
 

@@ -109,23 +109,22 @@ def _settings(settings: Settings) -> Iterator[Finding]:
 
 def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
     from fixbase.kb.knowledge_base import KnowledgeBase
-    from fixbase.kb.store.database import DATABASE_FILE
 
-    has_file = os.path.exists(folder / DATABASE_FILE)
+    has_file = os.path.exists(file := KnowledgeBase.file_in(folder))
     if not (has_file or settings.database_url):
         yield Finding("ok", "database", "There is none yet. The first command creates it.")
         yield from _model(None, None, settings)
         return
     if has_file and settings.database_url:
         remedy = "Unset it, or move the records over with `fixbase backup` and `fixbase restore`."
-        yield Finding("warning", "settings", f"FIXBASE_DATABASE_URL hides {folder / DATABASE_FILE}. {remedy}")
+        yield Finding("warning", "settings", f"FIXBASE_DATABASE_URL hides {file}. {remedy}")
     with KnowledgeBase.open(folder, settings=settings) as kb:
-        if problems := kb.database.problems():
+        if problems := kb.check(indexes=False):
             yield Finding("problem", "database", " ".join(problems))
             return
         stats = kb.stats()
-        yield Finding("ok", "database", f"{kb.database.place} holds {stats.records:,} records.")
-        if stats.records and not kb.indexer.words.is_usable():
+        yield Finding("ok", "database", f"{kb.status().place} holds {stats.records:,} records.")
+        if stats.records and not kb.has_word_index():
             remedy = "The next search rebuilds it; `fixbase check` does so now."
             yield Finding("warning", "indexes", f"The word index is missing, outdated or damaged. {remedy}")
         elif stats.records:

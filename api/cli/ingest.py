@@ -61,7 +61,7 @@ def ingest(
         workers.close()
         embedded = 0 if no_embed else kb.embed(cluster.remote_embedder if cluster else None)
         # A server or another ingest may have made the vectors first, and an update may need no new one.
-        is_complete = not (no_embed or kb.indexer.embedder.problem)
+        is_complete = not (no_embed or kb.status().model_problem)
         how_many = "all" if is_complete and embedded < report.added + report.updated else f"{embedded:,}"
     report_skips(report)
     if as_json:

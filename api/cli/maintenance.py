@@ -59,14 +59,11 @@ def restore(
     kb_folder: KbOption = None,
 ) -> None:
     """Bring back records, edits, feedback, sources and keys from a backup."""
+    from fixbase.kb.knowledge_base import KnowledgeBase
     from fixbase.kb.settings import Settings
-    from fixbase.kb.store.backup import check_is_backup, set_aside_if_damaged
-    from fixbase.kb.store.database import DATABASE_FILE
 
-    check_is_backup(file)
     settings = Settings.load()
-    database = (kb_folder or settings.home).expanduser() / DATABASE_FILE
-    if not settings.database_url and (aside := set_aside_if_damaged(database)):
+    if aside := KnowledgeBase.make_room_for(file, kb_folder or settings.home, settings):
         say(f"The database was damaged and is now {aside}. Restart any server that had it open.")
     with open_kb(kb_folder, starter=False) as kb:
         kb.restore(file, replace=replace)

@@ -53,7 +53,7 @@ def export(collections: CollectionsOption = None, kb_folder: KbOption = None) ->
 def stats(as_json: JsonOption = False, kb_folder: KbOption = None) -> None:
     """Count what the knowledge base holds."""
     with open_kb(kb_folder) as kb:
-        figures, place = kb.stats(), kb.database.place
+        figures, place = kb.stats(), kb.status().place
     if as_json:
         print_json(figures.model_dump())
         return

@@ -16,9 +16,9 @@ def serve(
 ) -> None:
     """Serve the portal and the HTTP API."""
     from fixbase.api.http.logs import LoggedProgress, server_logging
-    from fixbase.api.http.server import run_server
     from fixbase.api.http.settings import ServerSettings
     from fixbase.api.opening import open_knowledge_base
+    from fixbase.api.server import run_server
 
     settings = ServerSettings.load()
     with server_logging(), open_knowledge_base(kb_folder, LoggedProgress()) as kb:

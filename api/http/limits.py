@@ -3,10 +3,11 @@
 import asyncio
 import contextvars
 import math
+import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -53,14 +54,13 @@ class RateLimiter:
 class BoundedExecutor:
     """A few threads behind a bounded queue. Work that finds the queue full, or waits too long in it, is shed."""
 
-    def __init__(self, workers: int, queue: int, max_wait_seconds: float) -> None:
-        self._pool = ThreadPoolExecutor(workers)
+    def __init__(self, workers: int, queue: int, max_wait_seconds: float = math.inf) -> None:
+        self._pool, self._lock = ThreadPoolExecutor(workers), threading.Lock()
         self._capacity, self._max_wait = workers + queue, max_wait_seconds
         self.pending = 0
 
-    async def run(self, work: Callable[[], T]) -> T:
-        if self.pending >= self._capacity:
-            raise overloaded()
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        """From any thread. The work may outlive the request."""
         deadline, context = time.monotonic() + self._max_wait, contextvars.copy_context()
 
         def unless_late() -> T:
@@ -68,10 +68,19 @@ class BoundedExecutor:
                 raise overloaded()
             return context.run(work)
 
-        self.pending += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._pool, unless_late)
-        finally:
+        with self._lock:
+            if self.pending >= self._capacity:
+                raise overloaded()
+            self.pending += 1
+        future = self._pool.submit(unless_late)
+        future.add_done_callback(self._release)
+        return future
+
+    async def run(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self.submit(work))
+
+    def _release(self, _: object) -> None:
+        with self._lock:
             self.pending -= 1
 
 

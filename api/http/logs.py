@@ -3,13 +3,13 @@
 import logging
 import os
 import queue
-import sys
 import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from logging.handlers import QueueHandler
 from typing import Any
 
 import orjson
@@ -28,35 +28,30 @@ class LoggedProgress(Progress):
         logger.info("%s", message)
 
 
-class _Handler(logging.Handler):
-    """Writes from a thread of its own and drops what does not fit, so that a stalled reader stalls no request."""
+class _Handler(QueueHandler):
+    """Queues each line and drops what does not fit, so that a stalled reader of the log stalls no request."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._is_terminal = sys.stderr.isatty()
-        self._writer = threading.Thread(target=self._write, daemon=True)
-        self._writer.start()
+    def prepare(self, record: logging.LogRecord) -> bytes:
+        entry = _entry(record)
+        return (_readable(entry) if os.isatty(2) else orjson.dumps(entry)) + b"\n"
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if self._lines.qsize() < _MAX_WAITING_LINES:
-            entry = _entry(record)
-            self._lines.put((_readable(entry) if self._is_terminal else orjson.dumps(entry)) + b"\n")
+    def enqueue(self, record: logging.LogRecord) -> None:
+        with suppress(queue.Full):
+            super().enqueue(record)
 
-    def close(self) -> None:
-        self._lines.put(b"")
-        self._writer.join(timeout=1)
-        super().close()
 
-    def _write(self) -> None:
-        while line := self._lines.get():
-            with suppress(OSError):
-                os.write(2, line)
+def _write(lines: queue.Queue[bytes]) -> None:
+    """Not QueueListener, whose `stop` would wait on a stalled reader for ever."""
+    while line := lines.get():
+        with suppress(OSError):
+            os.write(2, line)
 
 
 @contextmanager
 def server_logging() -> Iterator[None]:
-    handler = _Handler()
+    lines: queue.Queue[bytes] = queue.Queue(_MAX_WAITING_LINES)
+    handler, writer = _Handler(lines), threading.Thread(target=_write, args=(lines,), daemon=True)
+    writer.start()
     logging.getLogger().addHandler(handler)
     logger.setLevel(logging.INFO)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes the bytes that it trips on
@@ -64,7 +59,9 @@ def server_logging() -> Iterator[None]:
         yield
     finally:
         logging.getLogger().removeHandler(handler)
-        handler.close()
+        with suppress(queue.Full):
+            lines.put_nowait(b"")
+        writer.join(timeout=1)
 
 
 def _entry(record: logging.LogRecord) -> dict[str, Any]:

@@ -124,7 +124,7 @@ class AuthMiddleware:
     async def _identify(self, request: Request) -> Caller:
         access = self._site.access
         try:
-            if self._site.kb.database.is_sqlite:  # its readers never wait, and a thread would cost more than the query
+            if self._site.kb.status().is_local:  # a thread would cost more than the query
                 return access.identify(request)
             return await run_in_threadpool(access.identify, request)
         except HTTPException:

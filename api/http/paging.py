@@ -6,7 +6,7 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from fixbase.kb.store.records import cursor_position
+from fixbase.kb.filters import cursor_position
 
 T = TypeVar("T")
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from fastapi import Depends, Request
 
+from fixbase.api.common.searching import SearchService
 from fixbase.api.http.access import Access, Caller
 from fixbase.api.http.limits import SMALL_BYTES, BoundedExecutor
 from fixbase.api.http.metrics import Metrics
@@ -24,6 +25,7 @@ class Site:
         self._long_searches = BoundedExecutor(1, min(32, settings.search_queue), max_wait_seconds=60)
         self.uploads = BoundedExecutor(1, 4, max_wait_seconds=300)
         self.metrics = Metrics(kb, lambda: self.searches.pending + self._long_searches.pending)
+        self.service = SearchService(kb, self.metrics.count_search)
 
     def executor_for(self, size: int) -> BoundedExecutor:
         """Long logs queue apart, so that they cannot hold up a pasted line."""

@@ -15,7 +15,7 @@ def require_mcp() -> None:
 
 
 def mount_mcp(app: "FastAPI") -> None:
-    """Behind the app's gate, so under the same keys, roles, collections and limits as /v1."""
+    """Behind AuthMiddleware, so under the same keys, roles, collections and limits as /v1."""
     from fixbase.api.mcp.http import Endpoint
 
     endpoint = Endpoint()

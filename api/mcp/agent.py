@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from fixbase.api.common.addresses import path_of
 from fixbase.api.common.contributing import contribute
+from fixbase.api.common.searching import SearchService
 from fixbase.api.http.access import Caller
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import beginning
@@ -18,9 +19,8 @@ from fixbase.ingest.threads import Skipped, thread_or_skipped
 from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
-from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
-from fixbase.kb.results import FoundError, Result, SearchReply, Verdict, Why
+from fixbase.kb.results import FoundError, Result, Verdict, Why
 
 _FIX_CHARACTERS = 3000
 _TITLE_CHARACTERS = 150
@@ -69,21 +69,19 @@ class Added(BaseModel):
 
 @dataclass(frozen=True)
 class Agent:
-    kb: KnowledgeBase
+    service: SearchService
     caller: Caller
     portal_url: str | None
     in_executor: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
-    count_search: Callable[[SearchReply], None]
 
     def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:
-        reply = self.kb.search(query, limit, Filters(tags, collections=self.caller.within(collection)))
-        self.kb.gaps.note(query, reply, self.caller.collections)
-        self.count_search(reply)
+        filters = Filters(tags, collections=self.caller.within(collection))
+        reply = self.service.search(query, limit, filters, visible=self.caller.collections)
         hits = [self._hit(result) for result in reply.results if result.verdict != "none"]
         return Findings(verdict=reply.verdict, errors=reply.errors, results=hits, notice=reply.notice)
 
     def read(self, record_id: str, collection: str | None) -> WholeRecord:
-        record = self.kb.get(record_id, self.caller.within(collection))
+        record = self.service.kb.get(record_id, self.caller.within(collection))
         commands = [command for solution in record.solutions for command in destructive_commands(solution.text)]
         return WholeRecord(**dict(record), destructive_commands=commands)
 
@@ -104,14 +102,14 @@ class Agent:
         if isinstance(thread, Skipped):
             raise InputError(f"The fix was not added: {thread.reason}. Give the error, a title or a record_id.")
         collection = self.caller.collection_for_writing(into)
-        record = contribute(self.kb, thread, collection=collection, source="mcp", actor=name)
+        record = contribute(self.service.kb, thread, collection=collection, source="mcp", actor=name)
         # The normaliser may take a terse fix for small talk, but this one was meant.
         return self._added(record) if record.solutions else self.add_solution(fix, record.id, collection)
 
     def add_solution(self, fix: str, record_id: str, collection: str | None) -> Added:
         self._check_may_add(fix)
         edit, visible = RecordEdit(add_solution=fix), self.caller.within(collection)
-        return self._added(self.kb.curation.edit(record_id, edit, actor=self.caller.name, collections=visible))
+        return self._added(self.service.kb.curation.edit(record_id, edit, actor=self.caller.name, collections=visible))
 
     def _check_may_add(self, fix: str) -> None:
         if self.caller.via == "local" and not self.caller.has("editor"):

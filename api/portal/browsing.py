@@ -11,7 +11,6 @@ from fixbase.api.portal.pages import page
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
-from fixbase.kb.store.database import Position
 
 router = APIRouter()
 
@@ -55,12 +54,12 @@ def browse_page(
         chosen={"tag": tag or [], "source": source, "collection": collection, "solved": solved},
         listing=kb.records.page(filters, cursor, _PAGE_SIZE),
         total=kb.records.count(filters),
-        facets=_facets(kb, None if visible is None else tuple(visible), kb.database.position()._replace(vectors=0)),
+        facets=_facets(kb, None if visible is None else tuple(visible), kb.revision()),
     )
 
 
 @lru_cache(maxsize=32)
-def _facets(kb: KnowledgeBase, collections: Sequence[str] | None, as_of: Position) -> dict[str, dict[str, int]]:
+def _facets(kb: KnowledgeBase, collections: Sequence[str] | None, revision: object) -> dict[str, dict[str, int]]:
     """Counting tags reads every record's, so the counts are kept until the store changes."""
     return {
         "collection": kb.records.collections(collections, _FACET_SIZE),

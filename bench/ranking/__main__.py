@@ -58,7 +58,7 @@ def main() -> None:
 
 def collect(folder: Path, queries: Path, second_runs: list[Path]) -> list[Example]:
     with KnowledgeBase.open(folder) as kb:
-        kb.indexer.words.rebuild()  # it holds readings from the glossary
+        kb._indexer.words.rebuild()  # it holds readings from the glossary
         examples = list(bench_examples(kb, read_queries(queries)))
     with tempfile.TemporaryDirectory() as scratch, KnowledgeBase.open(scratch) as kb:
         examples += starter_examples(kb, [query for path in second_runs for query in read_queries(path)])

@@ -39,8 +39,8 @@ def learn_background(corpus_files: list[Path]) -> None:
 
 
 def learn_centre(kb: KnowledgeBase) -> None:
-    stored = StoredVectors(kb.database)
-    model = stored.model(kb.database.position().model_key)
+    stored = StoredVectors(kb._database)
+    model = stored.model(kb._database.position().model_key)
     assert model, "the knowledge base is embedded"
     rows = [change.rows(model.dimension) for change in stored.changes(model.key, 0, 100_000)]
     np.savez(CENTRE_FILE, centre=np.concatenate(rows).mean(axis=0, dtype=np.float32))

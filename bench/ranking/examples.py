@@ -112,7 +112,7 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
             chosen = answers[start : start + _TINY]
             ingest_threads(tiny, [Thread(**thread) for answer in chosen for thread in threads[answer]])
             tiny.embed()
-            tiny.indexer.words.rebuild()  # removed records would still count in its statistics
+            tiny._indexer.words.rebuild()  # removed records would still count in its statistics
             own = [query for query in queries if query.relevant & set(chosen)]
             others = [query for query in queries if query not in own]
             yield from _examples(tiny, own + chance.sample(others, len(own)), "tiny")
@@ -121,11 +121,11 @@ def _tiny_examples(kb: KnowledgeBase, queries: list[Query]) -> Iterator[Example]
 
 
 def _examples(kb: KnowledgeBase, queries: Iterable[Query], setting: str) -> Iterator[Example]:
-    vectors = kb.indexer.vectors_for_search(kb.indexer.words_for_search())
-    words = kb.indexer.words.view(Filters())
+    vectors = kb._indexer.vectors_for_search(kb._indexer.words_for_search())
+    words = kb._indexer.words.view(Filters())
 
     def evidence(questions: list[Question], limit: int) -> tuple[list[Evidence], list[Evidence]]:
-        inquiries = kb.engine.inquire(questions, words, limit=limit)
+        inquiries = kb._engine.inquire(questions, words, limit=limit)
         words_only = [inquiry.evidence() for inquiry in inquiries]
         with_vectors = [inquiries[0].evidence(vectors), *words_only[1:]]
         for comparison in (each for found in [*words_only, with_vectors[0]] for each in found.comparisons):

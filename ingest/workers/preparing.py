@@ -7,10 +7,10 @@ import orjson
 
 from fixbase.ingest.normalise import normalise_all, redact_thread
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
+from fixbase.kb.entries import Entry
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.progress import logger
 from fixbase.kb.records import Record
-from fixbase.kb.store.entries import Entry
 from fixbase.kb.text.strings import digest
 
 Prepared = list[Entry | Skipped]

@@ -13,13 +13,13 @@ from sqlalchemy import func
 from sqlmodel import col, select
 
 from fixbase.kb.exceptions import InputError, LimitError, NotFoundError
-from fixbase.kb.filters import Collections
+from fixbase.kb.filters import Collections, cursor_position
 from fixbase.kb.records import Record, Solution
 from fixbase.kb.store.codec import chunks
 from fixbase.kb.store.composing import recompose
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.edits import Edits
-from fixbase.kb.store.records import cursor_position, find_row, record_of, within
+from fixbase.kb.store.records import find_row, record_of, within
 from fixbase.kb.store.tables import ChangeRow, RecordRow
 from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import storable

@@ -11,7 +11,7 @@ from sqlmodel import Session, col, select
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.tables import SourceRow, ThreadRow
+from fixbase.kb.store.tables import SourceRow, State, ThreadRow
 from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import checked_name, storable
 
@@ -41,6 +41,15 @@ class Sources:
             if write.session.get(SourceRow, source.name):
                 raise InputError(f"A source named {source.name} exists. Remove it, or pass another --name.")
             write.session.add(SourceRow(**source.model_dump(exclude={"last_attempt", "last_success"})))
+
+    def starter_digest(self) -> str | None:
+        """Of the starter pack as it was last loaded."""
+        with self._database.read() as session:
+            return session.exec(select(State.starter_digest)).one()
+
+    def note_starter(self, digest: str) -> None:
+        with self._database.write() as write:
+            write.state.starter_digest = digest
 
     def all(self) -> list[Source]:
         with self._database.read() as session:

@@ -123,6 +123,9 @@ def _wants_gpu(settings: Settings) -> bool:
     """Decided without importing torch, which takes seconds."""
     if settings.device != "auto":
         return settings.device != "cpu"
-    if not shutil.which("nvidia-smi") or "+cpu" in importlib.metadata.version("torch"):
+    try:
+        if not shutil.which("nvidia-smi") or "+cpu" in importlib.metadata.version("torch"):
+            return False
+    except importlib.metadata.PackageNotFoundError:  # a saved export runs without torch
         return False
     return b"GPU 0" in subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout

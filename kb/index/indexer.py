@@ -6,19 +6,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from fixbase.kb.embedding.embedder import Embedder, Model
-from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.words import IndexDamagedError, IndexUnwritableError, WordIndex, tantivy_errors
-from fixbase.kb.progress import Progress, logger
+from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
 from fixbase.kb.store.database import Database, Position
 from fixbase.kb.store.records import Records
 from fixbase.kb.store.vectors import StoredVectors
+from fixbase.kb.system.background import repeat
 from fixbase.kb.system.children import usable_cores
 
 _POLL_SECONDS = 0.25
-_RETRY_SECONDS = 2.0
 _CHANGES_A_SEARCH_WAITS_FOR = 32
 _VECTORS_A_SEARCH_WAITS_FOR = 1024
 
@@ -99,7 +98,7 @@ class Indexer:
         if not self._threads:
             jobs = [(self.index_words, _POLL_SECONDS), (self._follow_vectors, _POLL_SECONDS)]
             jobs += [(chore, 10 * _POLL_SECONDS) for chore in chores]
-            self._threads = [threading.Thread(target=self._repeat, args=job, daemon=True) for job in jobs]
+            self._threads = [threading.Thread(target=repeat, args=(*job, self._stop), daemon=True) for job in jobs]
             for thread in self._threads:
                 thread.start()
 
@@ -144,16 +143,3 @@ class Indexer:
             vectors = self.vectors()
         if vectors:
             vectors.tidy()
-
-    def _repeat(self, job: Callable[[], None], pause: float) -> None:
-        while not self._stop.is_set():
-            try:
-                job()
-            except Exception as error:
-                logger.warning(
-                    "Background work failed and will be retried: %s",
-                    error,
-                    exc_info=not isinstance(error, FixbaseError),
-                )
-                self._stop.wait(_RETRY_SECONDS)
-            self._stop.wait(pause)

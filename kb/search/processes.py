@@ -1,8 +1,8 @@
 """Spreads a server's searches over processes. The model and the vectors stay in the server, and are called back."""
 
 import threading
+import traceback
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from queue import Empty, LifoQueue
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.words import WordIndex
 from fixbase.kb.progress import Progress, logger
@@ -72,6 +73,8 @@ class SearchProcesses:
                 raise
             return None
         self._idle.put(child)
+        if isinstance(answer, str):
+            logger.warning("A search process failed with %s, so the server searched by itself.", answer)
         return answer if isinstance(answer, SearchReply) else None
 
     def close(self) -> None:
@@ -110,13 +113,17 @@ def _search_for(parent: Pipe) -> None:
     database = Database.of(folder, settings)
     words, engine = WordIndex(folder / "indexes", database, Progress()), Engine(database)
 
-    def search(request: Request, store: Position, is_calibrated: bool | None) -> SearchReply | None:
-        """On any failure the parent searches again, which repairs the index or reports the cause."""
+    def search(request: Request, store: Position, is_calibrated: bool | None) -> SearchReply | str | None:
+        """Without a reply the parent searches again, which repairs the index or reports the cause."""
         vectors = None if is_calibrated is None else _ParentsVectors(parent, is_calibrated)
-        with suppress(Exception):
+        try:
             words.catch_up(store, max_lag=0)
             return engine.search(request, words, lambda: vectors)
-        return None
+        except FixbaseError:
+            return None
+        except Exception as error:  # named by its type and place, as its message may quote a paste
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            return f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
 
     parent.send(search(_WARM_UP, database.position(), None))
     while True:

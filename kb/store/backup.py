@@ -14,9 +14,9 @@ from sqlmodel import Session, col
 
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.store.database import Database, DatabaseDamagedError, Write
+from fixbase.kb.store.entries import STARTER_ORIGIN
 from fixbase.kb.store.schema import VERSION_TABLE, check_revision
 from fixbase.kb.store.tables import ChangeRow, KeyRow, SourceRow, State, Table, ThreadRow, VoteRow
-from fixbase.kb.store.threads import STARTER_ORIGIN
 from fixbase.kb.system.files import replacing
 
 _ROWS_PER_COPY = 500

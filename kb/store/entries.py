@@ -9,6 +9,9 @@ from fixbase.kb.store.copies import copy_keys
 from fixbase.kb.text.strings import digest, storable
 
 MAX_LABEL = 200
+# A key that more records share is boilerplate, and following it would make ingest quadratic.
+MAX_RECORDS_PER_COPY_KEY = 8
+STARTER_ORIGIN = "(starter pack)"  # no source can have this name
 
 
 @dataclass(frozen=True)

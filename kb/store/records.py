@@ -8,8 +8,8 @@ import orjson
 from sqlalchemy import ColumnElement, func, true
 from sqlmodel import Session, col, select
 
-from fixbase.kb.exceptions import InputError, NotFoundError
-from fixbase.kb.filters import Collections, Filters
+from fixbase.kb.exceptions import NotFoundError
+from fixbase.kb.filters import Collections, Filters, cursor_position
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
 from fixbase.kb.store.codec import chunks, unpack, unpack_record
 from fixbase.kb.store.database import Database
@@ -60,12 +60,6 @@ def find_row(session: Session, record_id: str, collections: Collections, *, hidd
 def record_of(row: RecordRow) -> Record:
     assert row.document is not None, "a row with a thread has a document"
     return unpack_record(row.document)
-
-
-def cursor_position(cursor: str) -> int:
-    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-        raise InputError("That cursor is not valid. Pass the next_cursor of the page before, unchanged.")
-    return int(cursor)
 
 
 class Records:

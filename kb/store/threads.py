@@ -13,16 +13,12 @@ from fixbase.kb.store.composing import merged_rows, recompose
 from fixbase.kb.store.copies import are_copies
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.edits import Edits
-from fixbase.kb.store.entries import Entry, copy_hashes_of
+from fixbase.kb.store.entries import MAX_RECORDS_PER_COPY_KEY, Entry, copy_hashes_of
 from fixbase.kb.store.records import record_of
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
 from fixbase.kb.text.strings import checked_name
 
 Outcome = Literal["added", "updated", "merged", "unchanged"]
-
-# A key that more records share is boilerplate, and following it would make ingest quadratic.
-MAX_RECORDS_PER_COPY_KEY = 8
-STARTER_ORIGIN = "(starter pack)"  # no source can have this name
 
 
 @dataclass(frozen=True)

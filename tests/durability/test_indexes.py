@@ -48,9 +48,9 @@ def test_a_running_server_rebuilds_a_damaged_index(tmp_path, damage):
     with opened(tmp_path) as kb:
         put(kb, *range(6))
         kb.follow()
-        kb.indexer.ready.wait()
+        kb._indexer.ready.wait()
         assert first_hit(kb, 0) == "plant:0"
-        with kb.indexer.words._lock():  # so that all the damage is done before the repair starts
+        with kb._indexer.words._lock():  # so that all the damage is done before the repair starts
             DAMAGE[damage](tmp_path / "indexes")
         time.sleep(0.1)
         assert first_hit(kb, 1) == "plant:1"
@@ -86,7 +86,7 @@ def test_check_repairs_decay_that_left_no_trace(tmp_path):
 def test_check_tells_when_the_store_was_changed_behind_the_index(tmp_path):
     with opened(tmp_path) as kb:
         put(kb, 0, 1)
-        with kb.database.write() as write:
+        with kb._database.write() as write:
             write.session.connection().exec_driver_sql("UPDATE records SET live = 0 WHERE key = 1")
         assert "fixbase reindex" in kb.check()[0]
         kb.reindex()

@@ -25,5 +25,5 @@ def test_a_write_that_a_server_acknowledged_survives_its_death(tmp_path):
         server.process.kill()
     with opened(tmp_path) as kb:
         assert (kb.get("plant:0").title, first_hit(kb, 0), kb.check()) == ("Acknowledged", "plant:0", [])
-        with kb.database.read() as session:  # FULL is what carries a commit through a power cut too
+        with kb._database.read() as session:  # FULL is what carries a commit through a power cut too
             assert session.connection().exec_driver_sql("PRAGMA synchronous").scalar() == 2

@@ -74,7 +74,7 @@ def test_a_change_of_model_leaves_no_gap_in_service(tmp_path):
             return reply.notice
 
         search()
-        former = server.indexer.embedder.model()
+        former = server._indexer.embedder.model()
         with ThreadPoolExecutor() as pool:
             change = pool.submit(other.reindex, SMALL_MODEL)
             eventually(lambda: search() != notices[0] and change.done(), seconds=900)
@@ -82,7 +82,7 @@ def test_a_change_of_model_leaves_no_gap_in_service(tmp_path):
         put(other, 20)
         eventually(lambda: server.stats().embedded == 21)
         assert (former.export.name, server.stats().model, server.check()) == (DEFAULT_MODEL, SMALL_MODEL, [])
-        assert not server.indexer.embedder.is_behind(former)
+        assert not server._indexer.embedder.is_behind(former)
 
 
 def test_nothing_touches_the_network_once_the_model_is_cached(listener, file, tmp_path):

@@ -126,7 +126,7 @@ def by_command(folder, secrets):
 def stored_in(folder):
     """Every file as it is, and every column of every table, unpacked."""
     values = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
-    with opened(folder) as kb, kb.database.read() as session:
+    with opened(folder) as kb, kb._database.read() as session:
         rows = [row for table in Table.metadata.sorted_tables for row in session.connection().execute(select(table))]
     for value in (value for row in rows for value in row):
         with suppress(TypeError, zlib.error):

@@ -12,7 +12,7 @@ def test_two_ingests_at_once_into_a_new_knowledge_base(tmp_path, monkeypatch):
     assert [process.wait() for process in running] == [0, 0]
     with opened(tmp_path / "kb", SMALL_MODEL) as kb:
         assert (kb.stats().records, kb.stats().embedded, kb.check()) == (60, 60, [])
-        assert kb.database.position().vectors == 60
+        assert kb._database.position().vectors == 60
 
 
 def test_ingest_backup_and_restore_beside_a_server(tmp_path):

@@ -76,7 +76,7 @@ def test_a_preview_shows_what_an_ingest_stores(kb):
 def test_renormalising_remakes_records_and_keeps_edits(kb):
     put(kb, 0, 1)
     record = kb.get("plant:0")
-    with kb.database.write() as write:  # as a poorer normaliser might have left it
+    with kb._database.write() as write:  # as a poorer normaliser might have left it
         write.session.get_one(ThreadRow, ("plant:0", "default")).record = pack_record(
             record.model_copy(update={"errors": []})
         )
@@ -107,13 +107,13 @@ def test_secrets_reach_no_file(kb, has_ids):
     url = f"https://app:{password}@wiki.example/t?key={token}"
     add_thread(kb, Thread(**thread_of(1, id="x:1" if has_ids else None, url=url)))
     stored = [path.read_bytes() for path in kb.folder.rglob("*") if path.is_file()]
-    with kb.database.read() as session:
+    with kb._database.read() as session:
         compressed = "SELECT thread FROM threads UNION SELECT record FROM threads UNION SELECT document FROM records"
         stored += [zlib.decompress(blob) for (blob,) in session.connection().exec_driver_sql(compressed)]
     assert any(b"db.internal" in content for content in stored)
     for secret in (token[4:24], password):
         assert not any(secret.lower().encode() in content.lower() for content in stored)
-        assert kb.indexer.words.view(Filters()).frequency("body", secret.lower()) == 0
+        assert kb._indexer.words.view(Filters()).frequency("body", secret.lower()) == 0
 
 
 def test_a_stored_digest_tells_nothing_of_a_password(kb):

@@ -35,7 +35,7 @@ def slack_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
         yield
         stop.set()
 
-    router, lane = APIRouter(lifespan=socket_mode), BoundedExecutor(32, 64, max_wait_seconds=3)
+    router, executor = APIRouter(lifespan=socket_mode), BoundedExecutor(32, 64, max_wait_seconds=3)
 
     @router.post("/chat/slack")
     async def slack(request: Request) -> Response:
@@ -44,6 +44,6 @@ def slack_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
         if not bot:
             raise HTTPException(501, _NEEDS_BOLT)
         body, here = await request.body(), search.reached_by(request)
-        return await lane.run(lambda: bot.handle(body, dict(request.headers), secret, here))
+        return await executor.run(lambda: bot.handle(body, dict(request.headers), secret, here))
 
     return router

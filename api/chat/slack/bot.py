@@ -19,11 +19,12 @@ from slack_sdk.signature import SignatureVerifier
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, ChatSearch, ThreadPool
+from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, ChatSearch
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.chat.slack.blocks import HELPED, NOT_HELPED, message
 from fixbase.api.chat.slack.handlers import SlackHandlers
 from fixbase.api.chat.slack.workspace import Workspace, cause_of
+from fixbase.api.http.limits import BoundedExecutor
 from fixbase.api.http.problems import refusal_for
 from fixbase.ingest.services.slack.messages import slack_text
 
@@ -44,7 +45,7 @@ Payload = dict[str, Any]
 class Bot:
     def __init__(self, search: ChatSearch, settings: ChatSettings) -> None:
         self._search, self._settings, self._workspace = search, settings, Workspace(settings)
-        self._workers = ThreadPool(8, 256)
+        self._workers = BoundedExecutor(8, 256)
         self._seen: OrderedDict[str, None] = OrderedDict()
         self._seen_lock = threading.Lock()
         self._app = app = App(
@@ -112,9 +113,9 @@ class Bot:
             return
         handlers, kind = self._handlers(body, context), event.get("type")
         if kind == "app_mention" or (kind == "message" and event.get("channel_type") == "im"):
-            errand = handlers.answer
+            job = handlers.answer
         elif kind == "message" and event.get("channel") in self._settings.slack_channels:
-            errand = handlers.volunteer
+            job = handlers.volunteer
         else:
             return
         if not self._workspace.client.token:
@@ -124,7 +125,7 @@ class Bot:
         identity = f"{kind}:{event.get('channel')}:{event.get('ts')}"
         with self._seen_lock:
             if identity not in self._seen:
-                self._later(errand)
+                self._later(job)
                 self._seen[identity] = None
                 if len(self._seen) > _REMEMBERED_EVENTS:
                     self._seen.popitem(last=False)
@@ -141,17 +142,17 @@ class Bot:
     def _handlers(self, body: Payload, context: BoltContext) -> SlackHandlers:
         return SlackHandlers(context.get("search", self._search), self._workspace, body)
 
-    def _report(self, body: Payload, errand: Callable[[], str]) -> None:
+    def _report(self, body: Payload, job: Callable[[], str]) -> None:
         try:
-            outcome = errand()
+            outcome = job()
         except Exception as error:
             outcome = refusal_for(error).detail
         self._workspace.respond(body.get("response_url", ""), message(outcome))
 
-    def _later(self, errand: Callable[[], None]) -> None:
+    def _later(self, job: Callable[[], None]) -> None:
         def logged() -> None:
             try:
-                errand()
+                job()
             except Exception as error:
                 _on_error(error)
 

@@ -57,7 +57,7 @@ class SlackHandlers:
             [name for name in self.search.collections if name == collection],
         )
         voter = f"slack:{self._part('team').get('id')}:{self._part('user').get('id')}"
-        self.search.kb.feedback.vote(
+        self.search.service.kb.feedback.vote(
             record_id, solution_id, helped=helped, voter=voter, error=error, collections=visible
         )
         return "Thanks. That helps the next person find it." if helped else "Thanks. It will rank lower for this error."
@@ -79,7 +79,9 @@ class SlackHandlers:
             if reply.id == chosen["ts"]:  # choosing a reply says that it is the fix
                 reply.accepted = True
         actor = f"{user.get('username') or user.get('name') or user.get('id')} (Slack)"
-        record = contribute(self.search.kb, thread, collection=self.search.collections[0], source="slack", actor=actor)
+        record = contribute(
+            self.search.service.kb, thread, collection=self.search.collections[0], source="slack", actor=actor
+        )
         place = self.search.portal_url + path_of(record) if self.search.portal_url else record.id
         advice = "" if record.solutions else "\nNo reply reads as a fix. Use the shortcut on the one that is."
         return f"Saved “{title_of(record)}” in the collection {record.collection}: {place}{advice}"
@@ -124,7 +126,7 @@ class SlackHandlers:
     def _post_once(self, event: Message, answer: Reply | str) -> None:
         """The claim comes last, so a retry is still answered if the first try died on the way."""
         try:
-            is_first = self.search.kb.leases.first_time(f"slack:{event['channel']}:{event['ts']}")
+            is_first = self.search.service.kb.leases.first_time(f"slack:{event['channel']}:{event['ts']}")
         except StoreError:  # better to answer twice than never
             is_first = True
         if is_first:

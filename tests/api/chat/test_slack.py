@@ -100,7 +100,7 @@ def test_an_event_that_another_replica_answered_is_left_alone(server, platform, 
 
 
 def test_it_keeps_its_deadline_while_the_database_is_being_written(server, platform, folder):
-    with KnowledgeBase.open(folder) as kb, kb.database.write():
+    with KnowledgeBase.open(folder) as kb, kb._database.write():
         deliver(server, envelope(f"<@UBOT> {QUOTA}"))
         assert LOCK_FIX in shown(slash(server.client, AS_SLACK_SENDS_IT).json())
     assert "widgetctl" in shown(platform.next_call().fields)

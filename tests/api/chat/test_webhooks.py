@@ -11,8 +11,8 @@ from fastapi.testclient import TestClient
 from fixbase.api.chat import mattermost, teams
 from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, belongs_to
 from fixbase.api.chat.slack import bot
-from fixbase.api.http.app import create_app
 from fixbase.api.http.settings import ServerSettings
+from fixbase.api.server import create_app
 from fixbase.kb.exceptions import InputError
 from tests.api.chat.requests import PORTAL, SETTINGS, slash, to_mattermost, to_teams
 from tests.team import LOCK, LOCK_FIX, PAYROLL, QUOTA, UNKNOWN, standing_in

@@ -76,7 +76,7 @@ def test_healthz_answers_while_writes_hold_every_thread_and_uploads_are_shed(kb)
         '--b\r\nContent-Disposition: form-data; name="file"; filename="a.jsonl"\r\n\r\n{"title": "x%d"}\r\n--b--\r\n'
     )
     with serving(fill(kb).folder) as server:
-        with kb.database.write():  # as a long restore would
+        with kb._database.write():  # as a long restore would
             uploads = [sent("/v1/uploads", upload % number, "multipart/form-data; boundary=b") for number in range(8)]
             assert select.select([each.sock for each in uploads], [], [], 60)[0], "one is refused without waiting"
             writes = [sent("/v1/gaps/dismiss", '{"signature": "x"}', "application/json") for _ in range(60)]

@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from fixbase.api.http.app import create_app
 from fixbase.api.http.settings import ServerSettings
+from fixbase.api.server import create_app
 from tests.serving import serving
 from tests.team import FIXBASE, LOCK, LOCK_FIX, PASSWORD, PAYROLL, UNKNOWN, UNSOLVED, fill
 

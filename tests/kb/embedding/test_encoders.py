@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixbase.kb.embedding.encoders import OnnxEncoder, TorchEncoder, load_encoder
+from fixbase.kb.embedding.encoders import OnnxEncoder, TorchEncoder, _wants_gpu, load_encoder
 from fixbase.kb.embedding.model_cache import TOKENIZER, find_model, weights_folder
 from fixbase.kb.embedding.tokenising import LibraryTokens, UnigramTokens, load_tokens
 from fixbase.kb.exceptions import ModelError
@@ -83,3 +83,9 @@ def test_the_lean_tokeniser_gives_the_librarys_ids(tokenisers, text, limit):
     lean, library = tokenisers
     assert isinstance(lean, UnigramTokens)
     assert lean.ids(text, limit) == library.ids(text, limit)
+
+
+def test_a_host_with_a_gpu_and_no_torch_uses_the_export(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: f"/usr/bin/{name}")
+    monkeypatch.setattr("importlib.metadata.Distribution.discover", lambda **_: iter(()))
+    assert not _wants_gpu(Settings(device="auto"))

@@ -26,7 +26,7 @@ def server(known):
 @pytest.mark.parametrize("text", [PORT, DESCRIBED, "bash: ./go.sh: Keine Berechtigung", ""])
 @pytest.mark.parametrize("filters", [None, Filters(tags=["java"])])
 def test_a_process_answers_as_the_library_does(known, server, monkeypatch, text, filters):
-    monkeypatch.setattr(server, "engine", None)  # so that only the process can answer
+    monkeypatch.setattr(server, "_engine", None)  # so that only the process can answer
     assert server.search(text, filters=filters) == known.search(text, filters=filters)
 
 
@@ -40,3 +40,11 @@ def test_a_killed_process_costs_no_search_and_is_replaced(server):
     killed.kill()
     assert server.search(PORT).results[0].id == "t:port"
     eventually(lambda: [child for child in searchers() if child != killed])
+
+
+def test_a_fault_in_a_process_is_logged_without_the_paste(server, caplog):
+    eventually(lambda: server._processes._idle.qsize())
+    with pytest.raises(TypeError):  # the server's own try fails in the same way
+        server.search(PORT, filters=Filters(tags=[7]))
+    assert "A search process failed with TypeError at " in caplog.text
+    assert "EADDRINUSE" not in caplog.text

@@ -58,8 +58,8 @@ def test_the_indexes_follow_the_store(new_kb):
         kb.embed()
         assert kb.check() == []
         live = {key for key, (_, is_live) in kb.records.versions().items() if is_live}
-        assert set(kb.indexer.words.view(Filters()).allowed()) == live
-        vectors = kb.indexer.vectors()
+        assert set(kb._indexer.words.view(Filters()).allowed()) == live
+        vectors = kb._indexer.vectors()
         assert live <= set(vectors.nearest(vectors.embed(error_of(0)), 100))
         assert kb.stats().embedded == len(live)
         records = kb.records.by_keys(list(live)).values()

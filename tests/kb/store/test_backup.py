@@ -21,7 +21,7 @@ def backup(kb, tmp_path):
 
 def tables_of(kb):
     """All but the identity, which a restore renews so that the indexes are rebuilt."""
-    with kb.database.read() as session:
+    with kb._database.read() as session:
         return {
             name: session.connection().execute(select(*(it for it in table.c if it.name != "identity"))).all()
             for name, table in Table.metadata.tables.items()
@@ -61,7 +61,7 @@ def test_a_backup_taken_during_writes_shows_one_moment(kb, tmp_path):
     writer = threading.Thread(target=write)
     writer.start()
     try:
-        eventually(lambda: kb.database.position().records)
+        eventually(lambda: kb._database.position().records)
         for attempt in range(4):
             kb.backup(tmp_path / f"{attempt}.db")
     finally:
@@ -87,11 +87,11 @@ def test_a_restore_overwrites_only_when_told_to_and_a_server_follows(backup, tmp
 
 def test_embedding_stops_once_a_restore_has_replaced_the_store(tmp_path):
     with opened(tmp_path / "a", SMALL_MODEL) as kb:
-        before = kb.indexer.embedder.model()
+        before = kb._indexer.embedder.model()
         put(kb, 0)
         kb.backup(tmp_path / "backup.db")
         kb.restore(tmp_path / "backup.db", replace=True)
-        assert not kb.indexer.embedder.is_behind(before)
+        assert not kb._indexer.embedder.is_behind(before)
         assert kb.embed() == 1
 
 
@@ -127,6 +127,6 @@ def test_a_backup_overwrites_no_file(kb, backup):
 def test_a_backup_copied_into_place_can_be_read_during_a_write(backup, tmp_path):
     (tmp_path / "b").mkdir()
     shutil.copy(backup, tmp_path / "b" / "fixbase.db")
-    with opened(tmp_path / "b") as other, other.database.snapshot() as session:
+    with opened(tmp_path / "b") as other, other._database.snapshot() as session:
         assert session.connection().exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
         assert put(other, thread_of(9)).added == 1

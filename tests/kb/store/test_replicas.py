@@ -54,10 +54,10 @@ def test_no_write_is_missed_when_writers_overlap(replicas):
 def test_each_record_is_embedded_once(replicas):
     put(replicas[0], *range(20))
     for kb in replicas:
-        kb.indexer.embedder.model()
+        kb._indexer.embedder.model()
     with ThreadPoolExecutor() as pool:
         assert sum(pool.map(lambda kb: kb.embed(), replicas)) == 20
-    assert replicas[1].database.position().vectors == 20
+    assert replicas[1]._database.position().vectors == 20
     assert all(kb.search(error_of(3)).results[0].id == "plant:3" and kb.check() == [] for kb in replicas)
 
 

@@ -14,7 +14,7 @@ from tests.serving import free_port
 
 
 def test_the_migrations_give_the_declared_tables(kb):
-    with kb.database.engine.connect() as connection:
+    with kb._database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
     versions = Path(schema.__file__).with_name("migrations") / "versions"
     assert max(versions.glob("[0-9]*.py")).name.startswith(schema.HEAD)
@@ -22,14 +22,14 @@ def test_the_migrations_give_the_declared_tables(kb):
 
 def test_a_newer_database_is_refused_untouched(kb):
     def everything():
-        with kb.database.engine.connect() as connection:
+        with kb._database.engine.connect() as connection:
             names = [schema.VERSION_TABLE, *Table.metadata.tables]
             rows = [connection.exec_driver_sql(f"SELECT * FROM {name}").all() for name in names]
-        kb.database.close()
+        kb._database.close()
         return rows, [path.read_bytes() for path in kb.folder.glob("*.db")]
 
     put(kb, 0)
-    with kb.database.write() as write:
+    with kb._database.write() as write:
         write.session.connection().exec_driver_sql(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
     before = everything()
     with pytest.raises(StoreError, match=r"newer fixbase.*Upgrade"):

@@ -13,9 +13,9 @@ from tests.durability.material import copy_of, first_hit, furnish, put
 
 def test_a_thread_is_added_left_alone_updated_and_removed(kb):
     assert put(kb, 0, 1).added == 2
-    position = kb.database.position()
+    position = kb._database.position()
     assert put(kb, 0, 1).unchanged == 2
-    assert kb.database.position() == position
+    assert kb._database.position() == position
     assert put(kb, thread_of(1, title="Renamed")).updated == 1
     assert kb.get("plant:1").title == "Renamed"
     kb.remove("plant:0")
@@ -119,9 +119,9 @@ def test_an_export_is_read_back_whole(new_kb, tmp_path):
         solution.update(helped=0, not_helped=0)  # feedback travels in backups only
     assert contents(other)["records"] == expected
     assert other.get("plant:3").solutions[-1].text == "Edited after two merges."
-    position = other.database.position()
+    position = other._database.position()
     ingest_threads(other, read_paths([file]))
-    assert other.database.position() == position
+    assert other._database.position() == position
 
 
 def test_a_backup_moves_between_the_databases(new_kb, tmp_path):
