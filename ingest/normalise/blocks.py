@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from fixbase.kb.store.copies import ascii_letters_of
+from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 
 _OPENING_FENCE = re.compile(
     r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"
 )
 _WORD = re.compile(r"[^\W_]+")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 
 Kind = Literal["prose", "quote", "code"]
 
@@ -90,5 +89,5 @@ def prose_of(blocks: Iterable[Block]) -> str:
 
 def letters(markdown: str) -> str:
     """Letters and digits alone, for comparing texts whatever their markup and spacing."""
-    text = _LINK_TARGET.sub("", markdown)
+    text = LINK_TARGET.sub("", markdown)
     return ascii_letters_of(text) if text.isascii() else "".join(_WORD.findall(text)).casefold()

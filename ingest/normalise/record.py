@@ -15,27 +15,13 @@ from fixbase.ingest.normalise.replies import Reply, Role, assign_roles
 from fixbase.ingest.normalise.sites import Venue, licence_of, venue_of
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures.guessing import presented_as_error
+from fixbase.kb.failures.lines import tells_of_trouble
 from fixbase.kb.failures.posts import errors_in_post, errors_in_posts
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
 
 _MAX_ERRORS = 5
 _MAX_MADE_TITLE = 120
 _LONG_LISTING = 2000  # in an answer, a block this long is a program and no quoted message
-_FAILURE_SIGNS = (
-    "err",
-    "exception",
-    "fail",
-    "fatal",
-    "panic",
-    "warn",
-    "denied",
-    "fault",
-    "not found",
-    "cannot",
-    "no such",
-    "unable",
-    "invalid",
-)
 _RULE = Block("prose", "---")
 
 
@@ -246,8 +232,7 @@ def _best_first(replies: list[Reply]) -> list[Reply]:
 
 def _mentions_failure(block: Block) -> bool:
     """A quick look that spares most replies the search for errors."""
-    text = block.text.lower()
-    return any(sign in text for sign in _FAILURE_SIGNS) or (block.kind != "prose" and not text.isascii())
+    return tells_of_trouble(block.text) or (block.kind != "prose" and not block.text.isascii())
 
 
 def _errors_in(blocks: list[Block]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fixbase.ingest.normalise.blocks import Block
 from fixbase.ingest.normalise.cues import Lexicon, tokens
 from fixbase.ingest.normalise.mood import is_instruction
+from fixbase.kb.text.strings import UNSPACED_SCRIPTS
 
 # What a post is shows at its two ends.
 _HEAD, _TAIL = 1200, 400
@@ -20,7 +21,7 @@ _LIST_MARK = re.compile(r"\W{0,6}\d{1,2}\W{0,3}")
 _CLAUSE_END = re.compile("[,;，、；]")
 _LABELLED = re.compile(r"\W{0,4}\w{2,12}\W{0,3}[:：]")
 _ASKING_ENDS = ("吗", "嗎", "呢", "ですか", "ますか", "でしょうか", "나요", "까요")
-_UNSPACED = re.compile("[\u3040-\ud7af]")
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 
 _NEUTRAL = frozenset({"also", "self", "evidence", "negation", "doubt", "change", "culprit"})
 _CHATTER = frozenset({"request", "aside", "me_too", "fails", "thanks", "follow_up", "reproduction", "works"})

@@ -12,7 +12,7 @@ from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.messages import Message, messages_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import prior, shape
-from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.signs import LOUD, READ
 from fixbase.kb.failures.steps import Steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 
@@ -24,9 +24,8 @@ _OPENING = 10  # characters that the entries of one list of failures tend to sha
 _FAR = 100_000
 _RED = re.compile(r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)[;m]")
 _LOCATED = re.compile(r"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
-_LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FAIL|panic|Traceback")
 _PLAIN_SPOKEN = re.compile(
-    _LOUD.pattern
+    LOUD.pattern
     + r"|annot |ould not |nable to |denied|not found|o such |refused|failed|^(?:E: |\*\*\* |npm (?:ERR|err))"
 )
 _WORD = re.compile(rb"[a-z]{2,}|[!-/:-@\[-^`{-~]")
@@ -73,7 +72,7 @@ def _thinned(output: Output, suspects: list[int], ends: list[int]) -> list[int]:
     places = np.array(suspects)
     nearest = places[np.argsort(_until(places, ends), kind="stable")[: _MOST_SUSPECTS // 2]].tolist()
     firsts = {shape(output.lines[at][:80]): at for at in reversed(suspects)}
-    loud = sorted(firsts.values(), key=lambda at: (not _LOUD.search(output.lines[at], 0, READ), at))
+    loud = sorted(firsts.values(), key=lambda at: (not LOUD.search(output.lines[at], 0, READ), at))
     return sorted({*nearest, *loud[: _MOST_SUSPECTS // 2]})
 
 

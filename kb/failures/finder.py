@@ -12,7 +12,7 @@ from fixbase.kb.failures.messages import Message, message_at, messages_in, noted
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import Scored, by_rule, causes_first, distinct, earliest_first, prior
 from fixbase.kb.failures.scorer import shipped_scorer
-from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.signs import LOUD, READ
 from fixbase.kb.failures.steps import Steps, read_steps
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 from fixbase.kb.text.redaction import redact
@@ -26,7 +26,6 @@ _SPARE = 5
 _LONG_LINE = 4000
 _CONTEXT_REACH = 40
 _KEY_MATERIAL = re.compile(r"(?m)^[ \t]*[A-Za-z0-9+/]{60,}={0,2}$\n?")
-_LOUD = re.compile(r"Traceback \(most|(?:Error|Exception|error|fatal|ERROR|FATAL)\]?:")
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ def _safe(text: str, length: int) -> str:
 def _around_loudest(line: str) -> str:
     """The part of an enormous line that is worth reading."""
     line = redact(line)
-    loud = _LOUD.search(line)
+    loud = LOUD.search(line)
     if loud is None or loud.start() < READ:
         return line[: 5 * _LONG_LINE]
     start = line.rfind(" ", loud.start() - 100, loud.start()) + 1 or loud.start()

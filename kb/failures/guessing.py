@@ -6,10 +6,11 @@ from itertools import islice
 
 from fixbase.kb.failures.chat import is_personal, without_chat_after
 from fixbase.kb.failures.kinds import Kind, kind_of
+from fixbase.kb.failures.lines import COMPLAINS, is_code, tells_of_trouble
 from fixbase.kb.failures.messages import FENCES
 from fixbase.kb.failures.posts import QUOTE_MARKS, is_sentence, unescaped
 from fixbase.kb.failures.signs import READ
-from fixbase.kb.failures.vocabulary import has_hint, has_phrase
+from fixbase.kb.failures.vocabulary import has_phrase
 
 # For messages that hold no word of failure, and are known only by how the asker presents them.
 _GUESSED_LINES = 120
@@ -27,26 +28,14 @@ _SHOWS = re.compile(
     |表示|エラー|メッセージ|出ます|出て|と出|표시|메시지|오류|에러|뜹니|나옵니|발생""",
     re.VERBOSE,
 )
-_COMPLAINS = re.compile(
-    r"""\b(?:fail|crash|abort|refus|reject|stuck|hang|freez|broke|die[sd]?\b|stop(?:s|ped)|error|exception|cannot|unable
-      |(?:wo|ca)n['’]t|will\ not|no\ longer|not\ (?:work|start|load|boot|connect|open|run)
-      |(?:does|did)n['’]t\ (?:work|start)|nothing|missing|complain|keeps|closes|dumps|blank|blocked|denied
-      |un(?:support|expect|recogni|availab|reachab)
-      |fehl|nicht|erreur|impossible|échou|plante|falla|falha|erro|no\ (?:puedo|se)|não|non\ (?:si|riesco)|ferma|chyb
-      |nie\b|не\b|ошиб|падает|невозмож|отсутств)
-    |错|錯|从不|一直|失败|失敗|无法|無法|不能|不了|不足|崩
-    |エラー|ません|ない|止ま|落ち|오류|에러|실패|없|않|안\ ?[되됩돼]""",
-    re.VERBOSE,
-)
 _NOT_OUTPUT = re.compile(
     r"(?i)\b(?:code|config\w*|script|query|file|function|class|example|data|table|want|expect\w*|should|tried|steps"
     r"|versions?|docs?|documentation|manual)\b(?: is| looks)?(?: like| as)?(?: this| follows| below| is)?\W*$"
 )
-_SOURCE_LIKE = re.compile(
-    r"[;{(,\\]$|^(?:[<{}@#$>|*+!]|% |//|/\*|-+ |\d{1,2}[.)] |https?:|\[.*\]\()| :?= |=>|\w\(.*\):?$"
-    r"|^\w+=|\S {3,}\S.* {3}|^\(.*\)$"
-    r"|^(?i:select|insert|update|delete|create|alter|from|where|(?:inner |left )?join|import|using|package|public"
-    r"|private|def|class|return|var|let|const|sudo|for|if|else|end|dim|set) |^[\w./-]+ (?:[\w./-]+ ){0,3}--?[a-z]"
+_LAID_OUT = re.compile(  # a list, a table, a link, a flag or a line that goes on
+    r"[;(,\\]$|^(?:[<{@#$>|*+!]|-+ |\d{1,2}[.)] |https?:|\[.*\]\()|\S {3,}\S.* {3}|^\(.*\)$| :?= |=>"
+    r"|^(?i:select|insert|update|delete|create|alter|from|where|join|sudo|dim|set) "
+    r"|^[\w./-]+ (?:[\w./-]+ ){0,3}--?[a-z]"
 )
 _NARRATES = re.compile(r"(?i)(?:ok|so|but|and|also|now|then|if|here|after|when|note|edit|update|actual|expected|it)\b")
 _TAGGED = re.compile(r"(?:[\w./@%\[\]()-]{2,60} ?: ){1,3}\S+ \S+ \S|\[[^\]]{2,40}\] \S+ \S+ \S")
@@ -94,7 +83,7 @@ def presented_as_error(markdown: str, title: str = "") -> str | None:
                 prose.append(line)
                 lead_in, place = line, 0
     evidence, message = max(candidates, key=lambda candidate: candidate[0], default=(0, ""))
-    if evidence < 3 or (evidence < 5 and not _COMPLAINS.search(" ".join([title, *prose[:_OPENING_LINES]]).lower())):
+    if evidence < 3 or (evidence < 5 and not COMPLAINS.search(" ".join([title, *prose[:_OPENING_LINES]]).lower())):
         return None
     return unescaped(message)
 
@@ -122,21 +111,21 @@ def _is_fragment(line: str) -> bool:
 
 
 def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
-    wordy = is_sentence(line) or (": " in line and _is_worded(line))
-    if not wordy or line.endswith((":", "：", "?", "？")) or _SOURCE_LIKE.search(line):
+    wordy = is_sentence(line) or (": " in line and tells_of_trouble(line))
+    if not wordy or line.endswith((":", "：", "?", "？")) or _LAID_OUT.search(line) or is_code(line):
         return 0
     kind = kind_of(line)
     if kind < Kind.ADVICE or (not as_code and (len(line) > 200 or is_personal(line) or _NARRATES.match(line))):
         return 0
     leads, lead_in = _leads_on(lead_in), lead_in[-120:].lower()
     tagged = bool(_TAGGED.match(line)) and (as_code or not line.partition(":")[0].istitle())
-    worded = kind == Kind.HINT or kind >= Kind.PHRASE or bool(_COMPLAINS.search(line.lower()))
+    worded = kind == Kind.HINT or kind >= Kind.PHRASE or bool(COMPLAINS.search(line.lower()))
     foreign = _changes_script(lead_in, line)
     pasted = foreign or (_is_fragment(line) and lead_in.endswith((".", "?")))
     completes = leads_into_message(lead_in) and (as_code or not lead_in.endswith(":"))
     signs = [
         (1, as_code or leads),
-        (-2, not (as_code or pasted or (leads and (_SHOWS.search(lead_in[-50:]) or _COMPLAINS.search(lead_in[-50:]))))),
+        (-2, not (as_code or pasted or (leads and (_SHOWS.search(lead_in[-50:]) or COMPLAINS.search(lead_in[-50:]))))),
         (1, pasted),
         (6, bool(_EVENT_NAME.match(line))),
         (1, tagged),
@@ -144,7 +133,7 @@ def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
         (2, worded),
         (2, bool(_SHOWS.search(lead_in))),
         (2, completes and line.count(" ") > 2 and not line[0].islower()),
-        (2 if leads else 1, bool(_COMPLAINS.search(lead_in))),
+        (2 if leads else 1, bool(COMPLAINS.search(lead_in))),
         (1, foreign),
         (1, as_code and line[0].isupper() and line.endswith((".", "!"))),
         (-3, bool(_NOT_OUTPUT.search(lead_in))),
@@ -165,14 +154,14 @@ def _within_sentence(line: str) -> Iterator[tuple[int, str]]:
             len(text) < 200
             and is_sentence(text)
             and not is_personal(text)
-            and not _SOURCE_LIKE.search(text)
+            and not (_LAID_OUT.search(text) or is_code(text))
             and _SHOWS.search(around.lower())
         ):
             copied = quoted[quoted.lastindex or 0][0].isupper() and quoted[0][0] != "`"
             told = copied and _TOLD.search(line, max(0, quoted.start() - 16), quoted.start())
-            yield 5 if told or _is_worded(text) else 3 * copied, text
+            yield 5 if told or tells_of_trouble(text) else 3 * copied, text
     verbs = list(islice(_SHOWS.finditer(line.lower()), 3))
-    if (verbs or _COMPLAINS.search(line)) and (found := _ERROR_CODE.search(line)):
+    if (verbs or COMPLAINS.search(line)) and (found := _ERROR_CODE.search(line)):
         named = re.search(r"(?:[Ee]rror(?: code)?:? |net::)$", line[max(0, found.start() - 12) : found.start()])
         start = found.start() - (len(named[0]) if named else 0)
         explained = re.match(r":| [-(A-Z]", line[found.end() : found.end() + 2])
@@ -182,14 +171,9 @@ def _within_sentence(line: str) -> Iterator[tuple[int, str]]:
     for start in [verb.end() for verb in verbs] + ([colon] if (colon := line.find(": ", 12)) > 0 else []):
         rest = _to_sentence_end(line, start).lstrip(" :：,，了错錯误誤")
         if _OTHER_SCRIPT.search(line) and (run := _LATIN_RUN.match(rest)):
-            yield 3 + _is_worded(run[0]), run[0]
-        elif re.match(r"[A-ZА-Я][^ ']|[^\s:]+[^s:]: |\w+\.\w", rest) and is_sentence(rest) and _is_worded(rest):
+            yield 3 + tells_of_trouble(run[0]), run[0]
+        elif re.match(r"[A-ZА-Я][^ ']|[^\s:]+[^s:]: |\w+\.\w", rest) and is_sentence(rest) and tells_of_trouble(rest):
             yield 4 + has_phrase(rest.lower()), rest
-
-
-def _is_worded(text: str) -> bool:
-    lower = text.lower()
-    return has_phrase(lower) or has_hint(lower) or bool(_COMPLAINS.search(lower))
 
 
 def _to_sentence_end(line: str, start: int) -> str:

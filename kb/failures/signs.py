@@ -49,6 +49,8 @@ def _word(word: str, not_after: str = r"\w") -> str:
 
 _IN_NAME = r"\w/.=-"
 
+# The cheapest look for an error, for text that is too much to classify.
+LOUD = re.compile(r"(?:rror|xception|atal)\]?:|ERROR|FATAL|FAIL|panic|Traceback")
 PROMPT = _verbose(r"""
     (?:\([\w.-]+\)\ ?)?
     (?: [$%❯➜λ](?:\s|$) | \+{1,3}(?:\ [a-z./\[]|\ ?[A-Z_]+=) | \[[\w.-]++@[^\]]+\]\s?[$\#%]

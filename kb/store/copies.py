@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
+from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 
 _MAX_TEXT = 20_000
 _MAX_COMPARED_SOLUTIONS = 100
 _FENCE = re.compile(r"\n[ \t>]{0,12}+(?:```|~~~)[^\n]*")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 _TEMPLATE_LINE = re.compile(r"\n(?:#[^\n]*|\*\*[^\n*]*+\*\*:? *(?=\n))")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _URL = re.compile(r"https?://(?:www\.|m\.)?([^/?#]+)([^?#]*)\??([^#]*)", re.I)
 _THREAD_NUMBER = re.compile(r"/(?:questions|q|t(?:/[^/]*[^/\d][^/]*+)?)/(\d+)(?:/|$)")
 _TRACKING = ("utm_", "sid=", "ref=", "fbclid=", "gclid=", "rq=", "lq=", "noredirect=")
@@ -125,16 +124,11 @@ def _versions(record: Record) -> list[_Text]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_LINK_TARGET.sub(" ", text).casefold())
+    return _WORD.findall(LINK_TARGET.sub(" ", text).casefold())
 
 
 def _letters(text: str) -> str:
-    return ascii_letters_of(_LINK_TARGET.sub("", text)) if text.isascii() else "".join(_words(text))
-
-
-def ascii_letters_of(text: str) -> str:
-    """The letters and digits of ASCII text, in lower case."""
-    return text.encode().translate(None, _NOT_ALPHANUMERIC).decode().lower()
+    return ascii_letters_of(LINK_TARGET.sub("", text)) if text.isascii() else "".join(_words(text))
 
 
 def _encoded(text: str) -> bytes:

@@ -5,13 +5,22 @@ import re
 
 from fixbase.kb.exceptions import InputError
 
+UNSPACED_SCRIPTS = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"  # kana, Han and Hangul, as a class's ranges
+LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")  # stored copy keys rest on it
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 _NAME = re.compile(r"\w[\w.@+/:-]{0,99}")
 
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and UTF-8 cannot hold a lone surrogate."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def ascii_letters_of(text: str) -> str:
+    """The letters and digits of ASCII text, in lower case."""
+    return text.encode().translate(None, _NOT_ALPHANUMERIC).decode().lower()
 
 
 def checked_name(name: str, what: str) -> str:

@@ -7,13 +7,15 @@ from itertools import pairwise
 
 import Stemmer
 
+from fixbase.kb.text.strings import UNSPACED_SCRIPTS
+
 PAIR_JOINER = "\u00b7"
 
 _TERM = re.compile(r"\w{1,64}(?:\+\+|#)?")  # underscores stay inside, and so do the marks of c++ and c#
 _ASCII_TERM = re.compile(r"[A-Za-z0-9_]{1,64}+(?:\+\+|#|)")  # the same for most text, and quicker
 _TERM_OR_SYMBOL = re.compile(_TERM.pattern + r"""|(?<=(?<!\w)[`'"‘])[^\w\s`'"]{1,3}(?=[`'"’](?!\w))""")
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
-_LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")
+_UNSPACED = re.compile(f"[\u0e00-\u0e7f{UNSPACED_SCRIPTS}]+")  # and Thai
+_LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")  # not `strings.LINK_TARGET`: stored vectors rest on this one
 _MAX_CACHED_STEMS = 100_000
 
 

@@ -13,9 +13,10 @@ from importlib.resources import files
 from itertools import product
 from typing import Any
 
+from fixbase.kb.text.strings import UNSPACED_SCRIPTS
+
 # Scripts that are written without spaces, or with endings glued on, are matched character by character.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[$^]")
+_TOKEN = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+|[$^]")
 _SEPARATORS_TO_SPACES = bytes(code if chr(code).isalnum() or chr(code) in "_^$" else ord(" ") for code in range(256))
 _ACCENTS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x180)}
 _FOLDING = _ACCENTS | {ord("ß"): "ss", ord("ё"): "е", ord("’"): None, ord("'"): None, ord("´"): None}

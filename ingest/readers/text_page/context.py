@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Kind, Line, is_name
+from fixbase.ingest.readers.text_page.lines import Kind, Line, is_name
 from fixbase.ingest.readers.text_page.seen import Seen
 from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.guessing import leads_into_message
+from fixbase.kb.failures.lines import SYNTAX
 
 _DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
 _REPLYING = frozenset({Role.ANSWER, Role.RE})
@@ -178,7 +179,7 @@ def _read_repeats(lines: list[Line]) -> None:
             and line.tokens
             and line.size <= 25
             and not line.announces
-            and not CODE_SIGNS.search(line.text)
+            and not SYNTAX.search(line.text)
         ):
             places.setdefault(line.shape, []).append(at)
     repeated = [found for found in places.values() if len(found) > 1]

@@ -3,10 +3,11 @@
 import re
 from itertools import groupby, pairwise
 
-from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, READ_CHARS, Kind, Line
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
 from fixbase.ingest.readers.text_page.vocabulary import Role, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.guessing import leads_into_message
+from fixbase.kb.failures.lines import SYNTAX
 
 _FOOT_LINES = 12
 _EDGE_LINES = 4
@@ -137,7 +138,7 @@ def _is_bare(line: Line) -> bool:
         line.size > 9
         or advice(line)
         or asking(line)
-        or CODE_SIGNS.search(line.text[:READ_CHARS])
+        or SYNTAX.search(line.text[:READ_CHARS])
         or re.match(r"[-*•(（]|\d+[.)] ", line.text)
     ):
         return False

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
-from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.vocabulary import (
     UNSPACED,
     Phrase,
@@ -16,11 +15,9 @@ from fixbase.ingest.readers.text_page.vocabulary import (
     small_print,
     tokenise,
 )
+from fixbase.kb.failures.lines import SYNTAX, is_error, tells_of_trouble
 
 READ_CHARS = 600  # of a longer line only the start is judged, which keeps time linear
-CODE_SIGNS = re.compile(
-    r"[={}`\\]|\w\((?!s\)|а\)|a\)|\d+\)|[^\x00-\x7f])|;$|^\$|://|\w_\w+\.\w|::|^[\"']|</?[\w:-]+>|\w\[\d|^\[?\(['\"\d-]\S*,"
-)
 _PAIR = re.compile(r"[^\W\d][\w /]{1,24}[:：]\s.{1,50}$")
 
 
@@ -103,7 +100,7 @@ class Line:
         """Short and no sentence: a name, a rank, a tag or a menu entry."""
         if self.kind in (Kind.FENCED, Kind.QUOTED) or not self.tokens or len(self.text) > 80:
             return False
-        if self.announces or self.troubled or self.raw.startswith("    ") or CODE_SIGNS.search(self.text):
+        if self.announces or self.troubled or self.raw.startswith("    ") or SYNTAX.search(self.text):
             return False
         if (
             self.kind is Kind.CODE

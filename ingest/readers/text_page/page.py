@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from fixbase.ingest.readers.text_page.answers import is_qa, to_answers
 from fixbase.ingest.readers.text_page.chrome import mark_chrome
 from fixbase.ingest.readers.text_page.classifying import read_lines
-from fixbase.ingest.readers.text_page.code import is_error, tells_of_trouble
 from fixbase.ingest.readers.text_page.cutting import cut_posts
 from fixbase.ingest.readers.text_page.edges import mark_edges
 from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
@@ -19,6 +18,7 @@ from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes
 from fixbase.ingest.threads import Thread
 from fixbase.kb.exceptions import LimitError
 from fixbase.kb.failures.guessing import presented_as_error
+from fixbase.kb.failures.lines import is_error, tells_of_trouble
 from fixbase.kb.failures.posts import errors_in_post
 
 _LICENCE = re.compile(r"\bcc[ -](by(?:[ -](?:sa|nc|nd)){0,2})[ -]?(\d\.\d)?", re.IGNORECASE)

@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from fixbase.ingest.readers.text_page.code import tells_of_trouble
-from fixbase.ingest.readers.text_page.lines import CODE_SIGNS, Line, is_name
+from fixbase.ingest.readers.text_page.lines import Line, is_name
 from fixbase.ingest.readers.text_page.vocabulary import (
     BYLINES,
     DATE,
@@ -17,6 +16,7 @@ from fixbase.ingest.readers.text_page.vocabulary import (
     size,
     tokenise,
 )
+from fixbase.kb.failures.lines import SYNTAX, tells_of_trouble
 
 _LONGEST = 220
 _SENTENCES = frozenset({Role.NOTICE, Role.ENDING, Role.EVENT})
@@ -160,7 +160,7 @@ def _read_template(line: Line, parts: _Parts) -> None:
     opening = parts.phrases[0].roles if parts.phrases and parts.phrases[0].first == 0 else frozenset()
     value = line.text[line.tokens[parts.phrases[0].stop - 1].end :] if opening else ""
     labelled = value.lstrip().startswith((":", "：")) or (Role.TAGS in opening and value.islower() and not line.speech)
-    code = CODE_SIGNS.search(_ADDRESS.sub("", line.text))
+    code = SYNTAX.search(_ADDRESS.sub("", line.text))
     if Role.SOURCE in opening and _LINK_ONLY.match(value):
         line.roles, line.certain = {Role.SOURCE}, True
     elif Role.SNIPPET in opening and labelled and value.strip(":： ").isalpha() and not line.text.isascii():

@@ -13,6 +13,8 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from fixbase.kb.text.strings import UNSPACED_SCRIPTS
+
 
 class Role(StrEnum):
     QUESTION = auto()  # heads the question
@@ -82,9 +84,8 @@ _TEMPLATES = frozenset(Role) - _SPEECH - _SMALL_PRINT
 NUMBER, DATE, _ANY = "#", "<date>", "*"
 _MOST_SKIPPED = 4
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = rf"[^\W{_UNSPACED}]"
-UNSPACED = re.compile(f"[{_UNSPACED}]")
+UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
+_LETTER = rf"[^\W{UNSPACED_SCRIPTS}]"
 _TOKEN = re.compile(
     rf"""(?P<date>
         \d{{4}}-\d\d-\d\dT[\d:.]{{5,16}}(?:Z|[+-][\d:]{{4,5}})?
@@ -94,7 +95,7 @@ _TOKEN = re.compile(
       | (?:\d{{2,4}}\ ?[年년]\ ?)?\d\d?\ ?[月월]\ ?\d\d?\ ?[日일]
       | \d\d?[:h]\d\d(?::\d\d)?(?!\d))
     | (?P<number>\d++(?:[.,]\d++){{0,3}}(?:[kK]\b)?)
-    | [{_UNSPACED}]
+    | [{UNSPACED_SCRIPTS}]
     | {_LETTER}++(?:[-.'’&]{_LETTER}++)*+""",
     re.VERBOSE,
 )
