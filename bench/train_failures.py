@@ -1,6 +1,6 @@
 """Fits the scorer that finds the failure in a long log, and prints its cross-validated figures.
 
-    python bench/train_failures.py LOGS.tar.xz LABELS.jsonl QUERIES.jsonl.gz
+    python -m bench.train_failures LOGS.tar.xz LABELS.jsonl QUERIES.jsonl.gz
 
 The logs are those of LogChunks (Brandt, Panichella, Zaidman and Beller, MSR 2020), whose authors labelled the chunk
 that explains each failure. Each line of LABELS is {"log": name in the archive, "spans": [[first, last], ...]}.
@@ -18,19 +18,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import lightgbm
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
+from bench.trees import exported, rescaled
 from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import distinct, earliest_first
 from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, table_of, word_scores
 from fixbase.kb.failures.steps import read_steps
 from fixbase.kb.text.cleaning import clean_paste
+from fixbase.kb.trees import Trees
 
 FOLDS = 6
 DEPTH = 3  # deeper trees learn the habits of single projects
@@ -135,15 +136,6 @@ def fit_words(cases: list[Case]) -> np.ndarray:
     return model.coef_[0].astype(np.float32)
 
 
-def flatten(node: dict[str, Any], place: int, splits: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> None:
-    if place >= len(splits):
-        leaves[place - len(splits)] = node["leaf_value"]
-        return
-    splits[place], thresholds[place] = node.get("split_feature", 0), node.get("threshold", 0)
-    flatten(node.get("left_child", node), 2 * place + 1, splits, thresholds, leaves)
-    flatten(node.get("right_child", node), 2 * place + 2, splits, thresholds, leaves)
-
-
 def sample(case: Case, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The rows to fit on, and the chance that each had. Wrong rows that could be taken for the cause are preferred."""
     features, wrong = case.candidates.features, ~case.right
@@ -155,7 +147,7 @@ def sample(case: Case, random: np.random.Generator) -> tuple[np.ndarray, np.ndar
     return rows, chances[rows]
 
 
-def boost(cases: list[Case], tables: list[np.ndarray], names: list[str]) -> list[dict[str, Any]]:
+def boost(cases: list[Case], tables: list[np.ndarray], names: list[str]) -> Trees:
     """Two sets of trees that err differently: one orders the lines of each log, one judges each line alone."""
     random = np.random.default_rng(0)
     drawn = [
@@ -171,19 +163,18 @@ def boost(cases: list[Case], tables: list[np.ndarray], names: list[str]) -> list
         ),
         lightgbm.train(settings | {"objective": "binary"}, lightgbm.Dataset(table, right, weight=weights), TREES),
     )
-    return [tree["tree_structure"] for model in models for tree in model.dump_model()["tree_info"]]
+    return exported(models, names)
 
 
-def calibrated(scorer: Scorer, cases: list[Case], tables: list[np.ndarray]) -> Scorer:
+def calibrated(trees: Trees, cases: list[Case], tables: list[np.ndarray]) -> Trees:
     """Rescale the leaves so that the score of a log's leading candidates is their chance of being right."""
     leading = []
     for case, table in zip(cases, tables, strict=True):
-        margins = scorer.margins(table)
+        margins = trees.margins(table)
         leading += [(margins[at], case.right[at]) for at in np.argsort(-margins)[:5]]
     margins, right = np.array(leading).T
     line = LogisticRegression().fit(margins[:, None], right)
-    leaves = scorer.leaves * line.coef_[0, 0] + line.intercept_[0] / len(scorer.leaves)
-    return dataclasses.replace(scorer, leaves=leaves.astype(np.float32))
+    return rescaled(trees, line.coef_[0, 0], line.intercept_[0])
 
 
 def fit(cases: list[Case]) -> Scorer:
@@ -196,11 +187,7 @@ def fit(cases: list[Case]) -> Scorer:
     tables = [table_of(case.candidates.features, names, by_words[at]) for at, case in enumerate(cases)]
     solvable = [at for at, case in enumerate(cases) if case.right.any()]
     trees = boost([cases[at] for at in solvable], [tables[at] for at in solvable], names)
-    splits = np.zeros((len(trees), 2**DEPTH - 1), np.int64)
-    thresholds, leaves = np.zeros(splits.shape, np.float32), np.zeros((len(trees), 2**DEPTH), np.float32)
-    for at, tree in enumerate(trees):
-        flatten(tree, 0, splits[at], thresholds[at], leaves[at])
-    return calibrated(Scorer(np.array(names), fit_words(cases), splits, thresholds, leaves), cases, tables)
+    return Scorer(calibrated(trees, cases, tables), fit_words(cases))
 
 
 def picks(case: Case, scorer: Scorer) -> list[tuple[float, bool]]:
@@ -238,7 +225,8 @@ def main() -> None:
     cases = [*real_logs(args.logs, args.labels), *tool_logs(args.queries)]
     if args.repeats:
         cross_validate(cases, args.repeats)
-    np.savez_compressed(args.out, **dataclasses.asdict(fit(cases)))
+    scorer = fit(cases)
+    scorer.trees.save(args.out, weights=scorer.weights)
 
 
 if __name__ == "__main__":

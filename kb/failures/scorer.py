@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixbase.kb.failures.features import Candidates
+from fixbase.kb.trees import Trees
 
 SCORER_FILE = Path(__file__).with_name("scorer.npz")
 _STEP_APART = 100
@@ -39,30 +40,16 @@ def table_of(
 
 @dataclass(frozen=True)
 class Scorer:
-    """Full binary trees, a row each: node n has the children 2n + 1 and 2n + 2."""
-
-    names: NDArray[np.str_]  # the features, in the order that `splits` counts them
+    trees: Trees  # `table_of` adds its own columns after the named ones
     weights: NDArray[np.float32]
-    splits: NDArray[np.int64]
-    thresholds: NDArray[np.float32]
-    leaves: NDArray[np.float32]
 
     def probabilities(self, candidates: Candidates) -> NDArray[np.float64]:
         """For each candidate, the chance that it explains the failure."""
-        table = table_of(candidates.features, self.names.tolist(), word_scores(self.weights, candidates.words))
-        return np.asarray(1 / (1 + np.exp(-self.margins(table))))
-
-    def margins(self, table: NDArray[np.float32]) -> NDArray[np.float64]:
-        trees, inner = self.splits.shape
-        rows, roots = np.arange(len(table))[:, None] * table.shape[1], np.arange(trees)
-        nodes = np.zeros((len(table), trees), np.int64)
-        for _ in range(inner.bit_length()):
-            flat = roots * inner + nodes
-            nodes = 2 * nodes + 1 + (table.take(rows + self.splits.take(flat)) > self.thresholds.take(flat))
-        return np.asarray(self.leaves.take(roots * (inner + 1) + nodes - inner).sum(axis=1, dtype=np.float64))
+        words = word_scores(self.weights, candidates.words)
+        return self.trees.probabilities(table_of(candidates.features, self.trees.names.tolist(), words))
 
 
 @cache
 def shipped_scorer() -> Scorer:
     with np.load(SCORER_FILE, allow_pickle=False) as arrays:
-        return Scorer(**arrays)
+        return Scorer(Trees.load(SCORER_FILE), arrays["weights"])
