@@ -96,7 +96,7 @@ def test_without_bolt_the_server_starts_and_says_what_to_install(app_with, monke
 
 def test_a_slow_search_misses_no_deadline(app_with, kb, monkeypatch, platform):
     search, may_go_on = kb.search, threading.Event()
-    monkeypatch.setattr(kb, "search", lambda *arguments: may_go_on.wait(60) and search(*arguments))
+    monkeypatch.setattr(kb, "search", lambda *given, **named: may_go_on.wait(60) and search(*given, **named))
     for module in (bot, mattermost, teams):
         monkeypatch.setattr(module, "DEADLINE_SECONDS", 0.01)
     client = app_with(**SETTINGS, slack_api_url=platform.url, mattermost_url=platform.url)
