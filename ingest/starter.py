@@ -1,6 +1,7 @@
 """The starter pack, kept in step with the installed release."""
 
 import hashlib
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from fixbase.ingest.pipeline import IngestReport
 
 PACK = Path(__file__).parents[1] / "data" / "starter"
+MANIFEST = "pack.toml"
 SOURCE = "starter"
 
 
@@ -32,13 +34,15 @@ def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None
     from fixbase.ingest.pipeline import IngestReport, ingest_threads  # every search asks whether the pack is current
 
     ids: set[str | None] = set()
+    manifest = tomllib.loads((pack / MANIFEST).read_text(encoding="utf-8"))
 
     def entries() -> Iterator[ReadItem]:
         for path in _notes(pack):
             file = InputFile.from_path(path, id_prefix=f"{SOURCE}:{path.relative_to(pack).with_suffix('').as_posix()}")
             for item in read_file(file):
                 if isinstance(item, Thread):
-                    item.site, item.licence = SOURCE, item.licence or "MIT"
+                    item.site, item.licence = SOURCE, item.licence or manifest["licence"]
+                    item.stock_names = manifest["stock_names"]
                     ids.add(item.id)
                 yield item
 
@@ -57,6 +61,6 @@ def _notes(pack: Path) -> list[Path]:
 
 def _digest(pack: Path) -> str:
     summary = hashlib.sha256()
-    for path in _notes(pack):
+    for path in [pack / MANIFEST, *_notes(pack)]:
         summary.update(path.name.encode() + path.read_bytes())
     return summary.hexdigest()

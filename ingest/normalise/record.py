@@ -182,6 +182,7 @@ class _Normaliser:
             solutions=self._solutions(self.fixes),
             duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
             verified=_text(thread.verified),
+            stock_names=thread.stock_names,
         )
 
     def _completed(self, errors: list[str], question: list[Block], follow_ups: list[Block]) -> list[str]:

@@ -27,6 +27,7 @@ class IndexedRecord(NamedTuple):
     votes: int
     pinned: bool
     outdated: bool
+    stock_names: str
 
     @classmethod
     def of(cls, record: Record) -> "IndexedRecord":
@@ -45,6 +46,7 @@ class IndexedRecord(NamedTuple):
             votes=min(2**31, max([0, record.score or 0, *(solution.score or 0 for solution in record.solutions)])),
             pinned=record.pinned,
             outdated=record.outdated,
+            stock_names=_joined(record.stock_names),
         )
 
     @classmethod

@@ -11,7 +11,7 @@ from fixbase.kb.store.records import RecordChange, wanted_labels
 from fixbase.kb.text.strings import storable
 from fixbase.kb.text.terms import pairs
 
-VERSION = 9  # a new number makes every knowledge base rebuild its word index
+VERSION = 10  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()

@@ -23,7 +23,7 @@ _TELLING = 0.1
 _PUBLIC_SHARE = 5e-4
 # After these words a name is a package, so that another name is another problem.
 _PACKAGE_CUES = ("modul name", "find modul", "find packag", "locat packag", "resolv modul", "found for", "call")
-_EXAMPLE_NAMES = set(terms("acme alice bar baz billing example foo gadget orders widget"))
+_METASYNTACTIC = set(terms("bar baz example foo"))
 
 Features = dict[str, float]
 
@@ -84,9 +84,8 @@ class Comparer:
         features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
         deciding = False
         if known and position is not None:
-            features |= self._error_features(
-                asked, known, _renamed(asked, known) if closeness >= _ALIGNED_FROM else set()
-            )
+            renamed = _renamed(asked, known, _any_names(profile)) if closeness >= _ALIGNED_FROM else set()
+            features |= self._error_features(asked, known, renamed)
             if closeness >= _ALIGNED_FROM:
                 lacks_cause = self._is_generic_trailer and profile.own_errors > 1
                 deciding = lacks_cause or self._deciding_difference(asked, known, profile)
@@ -187,7 +186,7 @@ class Comparer:
             return True
         # A name elsewhere in the paste counts as present, unless the message has another in its very place.
         present = self._everything - _displaced(asked, known)
-        theirs = {name for name in known.names - present - _EXAMPLE_NAMES if not name.isdigit()}
+        theirs = {name for name in known.names - present - _any_names(profile) if not name.isdigit()}
         ours = {name for name in asked.names - known.terms if not name.isdigit()}
         if not theirs or not ours:
             return False
@@ -203,10 +202,14 @@ class Comparer:
         return _mass(terms & found, self._weights) / (_mass(terms, self._weights) + 0.05)
 
 
-def _renamed(asked: ParsedMessage, known: ParsedMessage) -> set[str]:
+def _any_names(profile: IndexedRecord) -> set[str]:
+    return _METASYNTACTIC.union(profile.stock_names.split())
+
+
+def _renamed(asked: ParsedMessage, known: ParsedMessage, any_names: set[str]) -> set[str]:
     """Names without quotes: where one message has a name or a made-up word, the other has some other word."""
     ours, theirs = asked.gaps(known.terms), known.gaps(asked.terms)
-    made_up = {place for place, words in theirs.items() if all(map(_is_made_up, words))}
+    made_up = {place for place, words in theirs.items() if all(map(_is_made_up, words - any_names))}
     return {word for place in made_up & ours.keys() if len(ours[place]) <= 2 for word in ours[place] | theirs[place]}
 
 
@@ -219,7 +222,7 @@ def _displaced(asked: ParsedMessage, known: ParsedMessage) -> set[str]:
 
 def _is_made_up(term: str) -> bool:
     is_word = term.isascii() and term.isalpha() and not term.endswith(("error", "except", "exception"))
-    return term in _EXAMPLE_NAMES or (is_word and not background_share(term))
+    return is_word and not background_share(term)
 
 
 def _popularity(profile: IndexedRecord, for_error: bool) -> Features:

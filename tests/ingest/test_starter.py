@@ -16,6 +16,7 @@ def write_note(pack, number, fix="Mend it."):
 @pytest.fixture
 def pack(tmp_path):
     (tmp_path / "pack" / "plant").mkdir(parents=True)
+    (tmp_path / "pack" / "pack.toml").write_text('licence = "MIT"\nstock_names = []')
     for number in range(5):
         write_note(tmp_path / "pack", number)
     return tmp_path / "pack"

@@ -212,3 +212,11 @@ def test_an_afterword_is_no_match_for_another_cause(kb):
     assert kb.search(f"{cause}\n{afterword}").verdict == "match"
     assert kb.search(f"tar: a.tgz: Cannot open: No such file or directory\n{afterword}").verdict != "match"
     assert kb.search(afterword).verdict == "related"
+
+
+@pytest.mark.parametrize(("stock_names", "is_match"), [([], False), (["orders"], True)])
+def test_a_stock_name_stands_for_any_name_only_in_the_records_that_declare_it(kb, stock_names, is_match):
+    error = 'kafka: Topic "orders" not present in metadata after 60000 ms'
+    title = "The orders topic is missing from the metadata"
+    ingest_threads(kb, [Thread(id="t:1", title=title, errors=[error], answers=["Create it."], stock_names=stock_names)])
+    assert (kb.search(error.replace("orders", "users")).verdict == "match") == is_match
