@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from fixbase.api.opening import open_knowledge_base
-from fixbase.ingest.files.walk import read_paths
+from fixbase.ingest.files.walk import ReadOptions, read_paths
 from fixbase.ingest.pipeline import IngestReport, add_thread, ingest_threads
 from fixbase.ingest.threads import Skipped, Thread, thread_or_skipped
 from fixbase.kb.exceptions import InputError
@@ -54,9 +54,16 @@ class KnowledgeBase:
         self._kb.embed()
         return record
 
-    def ingest(self, *paths: str | os.PathLike[str], collection: str | None = None, embed: bool = True) -> IngestReport:
+    def ingest(
+        self,
+        *paths: str | os.PathLike[str],
+        collection: str | None = None,
+        embed: bool = True,
+        encoding: str | None = None,
+    ) -> IngestReport:
         """Reads files, folders, archives or URLs. What cannot be read is in the report; the rest goes in."""
-        report = ingest_threads(self._kb, read_paths([os.fspath(path) for path in paths]), collection=collection)
+        items = read_paths([os.fspath(path) for path in paths], ReadOptions(encoding=encoding))
+        report = ingest_threads(self._kb, items, collection=collection)
         if embed:
             self._kb.embed()
         return report

@@ -24,7 +24,7 @@ _HOMES = {
     "KnowledgeBase": "api.library",
     "NotFoundError": "kb.exceptions",
     "Record": "kb.records",
-    "SearchReply": "kb.search.reply",
+    "SearchReply": "kb.results",
     "Thread": "ingest.threads",
 }
 

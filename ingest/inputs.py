@@ -4,7 +4,6 @@ import codecs
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -17,6 +16,7 @@ from fixbase.kb.exceptions import InputError, LimitError
 
 HEAD_BYTES = 64 * 1024
 CHUNK_BYTES = 256 * 1024
+ENCODING_SAMPLE_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,11 @@ class ReadOptions:
     tags: tuple[str, ...] = ()
     min_score: int | None = None
     private_channels: bool = False
+    encoding: str | None = None  # of every text file; detected if None
+
+    def __post_init__(self) -> None:
+        if self.encoding:
+            decoding.checked(self.encoding)
 
     def wants(self, tags: Iterable[str], score: int | None) -> bool:
         """Any one of the tags will do. No score counts as 0."""
@@ -48,6 +53,7 @@ class InputFile:
     url: str | None = None
     origin: str | None = None  # what it is known by from one run to the next; uploads and stdin have nothing
     id_prefix: str | None = None  # replaces the prefix that ids would get from the name and origin
+    encoding: str | None = None  # detected if None
     doubts: set[str] = field(default_factory=set, init=False)  # about its decoding, for the user
 
     @classmethod
@@ -79,23 +85,32 @@ class InputFile:
 
     @cached_property
     def start(self) -> bytes:
-        """The first bytes. Damage after the very beginning is left for the reader to meet, so the good part goes in."""
-        data = b""
-        try:
-            for chunk in self.chunks(HEAD_BYTES):
-                data += chunk
-                if len(data) >= HEAD_BYTES:
-                    break
-        except InputError:
-            if not data:
-                raise
-        return data[:HEAD_BYTES]
+        return self._first(HEAD_BYTES)
+
+    @cached_property
+    def codec(self) -> str:
+        if self.encoding:
+            return decoding.checked(self.encoding)
+        return decoding.detect(self._first(ENCODING_SAMPLE_BYTES) if len(self.start) == HEAD_BYTES else self.start)
 
     @cached_property
     def head(self) -> str:
         """The decoded start of the file, for telling formats apart."""
-        codec = decoding.detect(self.start, complete=len(self.start) < HEAD_BYTES).codec
-        return _tidy(self.start.decode(codec, "replace"))
+        text = self.start.decode(self.codec, "replace")
+        return text.lstrip("\ufeff").replace("\0", "").replace(line_end_in(text), "\n")
+
+    def _first(self, size: int) -> bytes:
+        """Damage after the very beginning is left for the reader to meet, so that the good part goes in."""
+        data = bytearray()
+        try:
+            for chunk in self.chunks(HEAD_BYTES):
+                data += chunk
+                if len(data) >= size:
+                    break
+        except InputError:
+            if not data:
+                raise
+        return bytes(data[:size])
 
     def chunks(self, size: int = CHUNK_BYTES) -> Iterator[bytes]:
         with self.open() as stream:
@@ -115,26 +130,27 @@ class InputFile:
 
     def text(self) -> str:
         """The whole file, decoded, with Unix line ends."""
-        data = self.data()
-        return _tidy(data.decode(self._codec(decoding.detect(data)), "replace"))
+        return "".join(self._decoded([self.data()]))
 
     def pieces(self) -> Iterator[str]:
         """The same text as `text`, a piece at a time, at any size."""
-        wide = decoding.wide_codec(self.start)
-        decoder = codecs.getincrementaldecoder(wide)("replace") if wide else None
-        line_end = line_end_in(self.start.decode(wide or "latin-1", "replace"))
+        return self._decoded(self.chunks())
+
+    def _decoded(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(self.codec)("replace")
+        line_end = line_end_in(self.start.decode(self.codec, "replace"))
+        if not self.encoding and not self.codec.startswith("utf"):
+            self.doubts.add(f"it was read as {self.codec}; if its text looks wrong, name the encoding with --encoding")
         held, first = "", True
-        for chunk in self.chunks():
-            if decoder is None and not chunk.isascii():
-                decoder = codecs.getincrementaldecoder(self._codec(self._sampled_encoding()))("replace")
-            piece = held + (decoder.decode(chunk) if decoder else chunk.decode("ascii"))
+        for chunk in chunks:
+            piece = held + decoder.decode(chunk)
             if first and piece:
                 piece, first = piece.lstrip("\ufeff"), False
             piece, held = (piece[:-1], "\r") if piece.endswith("\r") else (piece, "")
-            if decoder and "\ufffd" in piece and not self.doubts and "\ufffd".encode() not in chunk:
-                self.doubts.add("some bytes could not be decoded, and were replaced with \ufffd")
+            if "\ufffd" in piece and "\ufffd".encode() not in chunk:
+                self.doubts.add(f"bytes that are not {self.codec} were replaced with \ufffd; try another --encoding")
             yield piece.replace("\0", "").replace(line_end, "\n")
-        yield held.replace(line_end, "\n") + (decoder.decode(b"", True) if decoder else "")
+        yield held.replace(line_end, "\n") + decoder.decode(b"", True)
 
     def lines(self) -> Iterator[str | None]:
         """Each line without its end. None stands for a line that is over the limit."""
@@ -151,25 +167,6 @@ class InputFile:
                 parts.append(rest)
         if length:
             yield "".join(parts) if length <= MAX_LINE_BYTES else None
-
-    def _sampled_encoding(self) -> decoding.Encoding:
-        """Judged by the first lines that are not ASCII, however far into the file they lie."""
-        sample = bytearray()
-        rest = b""
-        with suppress(InputError):
-            for chunk in self.chunks():
-                *lines, rest = (rest + chunk).split(b"\n")
-                sample += b"".join(line + b"\n" for line in lines if not line.isascii())
-                if rest.isascii():
-                    rest = rest[-80:]
-                if len(sample) + len(rest) > CHUNK_BYTES:
-                    break
-        return decoding.detect(bytes(sample + rest), complete=False)
-
-    def _codec(self, encoding: decoding.Encoding) -> str:
-        if encoding.doubt:
-            self.doubts.add(encoding.doubt)
-        return encoding.codec
 
 
 class Reader(Protocol):
@@ -190,7 +187,3 @@ def line_end_in(text: str) -> str:
     start = text[:HEAD_BYTES]
     first_line = start.partition("\n")[0].rstrip("\r")
     return "\r" if "\r" in first_line and "\r\n" not in start and start.count("\r") > start.count("\n") else "\r\n"
-
-
-def _tidy(text: str) -> str:
-    return text.lstrip("\ufeff").replace("\0", "").replace(line_end_in(text), "\n")

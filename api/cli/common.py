@@ -19,6 +19,9 @@ KbOption = Annotated[
     typer.Option("--kb", envvar="FIXBASE_KB", metavar="DIR", help="The knowledge base's folder. Default: your own."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+EncodingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The text's encoding, such as utf-8 or cp850. Default: detected.")
+]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable, say
+from fixbase.api.cli.common import EncodingOption, JsonOption, KbOption, open_kb, print_json, printable, say
 from fixbase.kb.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -17,13 +17,14 @@ _FORM = '{"text": "the paste", "relevant": ["record id"]}'
 def evaluate(
     queries: Annotated[Path, typer.Argument(help=f"JSON Lines, gzip too: {_FORM}.")],
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every miss.")] = False,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
     kb_folder: KbOption = None,
 ) -> None:
     """Score the knowledge base on your own labelled queries."""
     from fixbase.kb import evaluation
 
-    labelled = _read(queries)
+    labelled = _read(queries, encoding)
     with open_kb(kb_folder) as kb:
         result = evaluation.evaluate(kb, labelled)
     if result.unknown_ids:
@@ -37,7 +38,7 @@ def evaluate(
         print(printable(f"{name:<44}{figure.value:>7.3f}  n={figure.n}"))
 
 
-def _read(path: Path) -> list["LabelledQuery"]:
+def _read(path: Path, encoding: str | None) -> list["LabelledQuery"]:
     from pydantic import ValidationError
 
     from fixbase.ingest.files import archives
@@ -46,6 +47,7 @@ def _read(path: Path) -> list["LabelledQuery"]:
     from fixbase.kb.evaluation import LabelledQuery
 
     file = InputFile.from_path(path)
+    file.encoding = encoding
     if archives.is_compressed(file):
         file = archives.decompressed(file, archives.allowance_for(file))
     queries = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, say
+from fixbase.api.cli.common import EncodingOption, JsonOption, KbOption, open_kb, print_json, say
 from fixbase.kb.exceptions import InputError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def ingest(
     tags: TagsOption = None,
     min_score: MinScoreOption = None,
     private_channels: PrivateOption = False,
+    encoding: EncodingOption = None,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Normalise and embed on this Ray cluster: HOST:PORT or auto.")
@@ -54,7 +55,7 @@ def ingest(
     from fixbase.ingest.starter import load_starter
     from fixbase.ingest.workers.ray_cluster import connected
 
-    items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels))
+    items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels, encoding))
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
         report = load_starter(kb, collection=collection) if starter else IngestReport()
         ingest_threads(kb, items, collection=collection, report=report, preparer=(cluster or workers).prepare)
@@ -77,6 +78,7 @@ def parse(
     tags: TagsOption = None,
     min_score: MinScoreOption = None,
     private_channels: PrivateOption = False,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
     kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,
 ) -> None:
@@ -84,7 +86,7 @@ def parse(
     from fixbase.ingest.files.walk import ReadOptions, read_paths
     from fixbase.ingest.preview import preview
 
-    records, remarks = preview(read_paths(paths, ReadOptions(tuple(tags or ()), min_score, private_channels)))
+    records, remarks = preview(read_paths(paths, ReadOptions(tuple(tags or ()), min_score, private_channels, encoding)))
     for remark in remarks:
         say(remark)
     if as_json:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fixbase.api.cli.asking import Asked, Format, FormatOption, ServerOption
-from fixbase.api.cli.common import KbOption, explain, say
+from fixbase.api.cli.common import EncodingOption, KbOption, explain, say
 from fixbase.api.cli.records import CollectionsOption
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")],
     collections: CollectionsOption = None,
     form: FormatOption = Format.TEXT,
+    encoding: EncodingOption = None,
     server: ServerOption = None,
     kb_folder: KbOption = None,
 ) -> None:
@@ -31,16 +32,20 @@ def run(
     """
     from fixbase.api.wrapping import run_through
 
-    run_through(command, lambda failed: show_fix(failed, Asked.of(context, server, kb_folder), collections, form))
+    run_through(
+        command, lambda failed: show_fix(failed, Asked.of(context, server, kb_folder), collections, form, encoding)
+    )
 
 
-def show_fix(failed: "Failed", asked: Asked, collections: list[str] | None, form: Format) -> None:
+def show_fix(
+    failed: "Failed", asked: Asked, collections: list[str] | None, form: Format, encoding: str | None = None
+) -> None:
     """Raises nothing: whatever happens to the search, the exit status is the command's."""
     from fixbase.api.common.pastes import log_text
     from fixbase.kb.filters import Filters
 
     try:
-        output = log_text(b"\n" + failed.tail.content())
+        output = "\n" + log_text(failed.tail.content(), encoding)
         if failed.status < 0:  # a shell would have printed this
             output += f"\n{signal.strsignal(-failed.status)}"
         if not output.strip():

@@ -8,16 +8,14 @@ from typing import Annotated
 import typer
 
 from fixbase.api.cli.asking import Asked, Format, FormatOption, ServerOption
-from fixbase.api.cli.common import JsonOption, KbOption, print_json, say
+from fixbase.api.cli.common import EncodingOption, JsonOption, KbOption, print_json, say
 from fixbase.api.cli.records import CollectionsOption
 from fixbase.kb.exceptions import InputError
 
 TextArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[TEXT]", help="An error, a log or a question. Default: stdin.")
 ]
-FileOption = Annotated[
-    Path | None, typer.Option("--file", "-f", metavar="PATH", help="Read a log, in any encoding or gzipped.")
-]
+FileOption = Annotated[Path | None, typer.Option("--file", "-f", metavar="PATH", help="Read a log, gzipped or not.")]
 LimitOption = Annotated[int, typer.Option(min=1, max=50, metavar="N", help="The most to list.")]
 
 
@@ -25,6 +23,7 @@ def search(
     context: typer.Context,
     words: TextArgument = None,
     file: FileOption = None,
+    encoding: EncodingOption = None,
     limit: LimitOption = 5,
     tags: Annotated[list[str] | None, typer.Option("--tag", help="Only records with this tag. Repeatable.")] = None,
     source: Annotated[str | None, typer.Option(help="Only records from this site or file.")] = None,
@@ -44,7 +43,7 @@ def search(
 
     if as_json and form is not Format.TEXT:
         raise InputError("--json and --format each choose the output. Give one of them.")
-    text, asked = _paste(words, file), Asked.of(context, server, kb_folder)
+    text, asked = _paste(words, file, encoding), Asked.of(context, server, kb_folder)
     with asked.search(text, limit, Filters(tags or (), source, language, solved, collections or None)) as reply:
         if not as_json:
             asked.print(reply, form, sys.stdout)
@@ -58,6 +57,7 @@ def search(
 def extract(
     words: TextArgument = None,
     file: FileOption = None,
+    encoding: EncodingOption = None,
     limit: LimitOption = 5,
     as_json: JsonOption = False,
     kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,  # every command takes it
@@ -68,7 +68,7 @@ def extract(
     """
     from fixbase.kb.failures import find_failures
 
-    failures = find_failures(_paste(words, file), limit)
+    failures = find_failures(_paste(words, file, encoding), limit)
     if as_json:
         print_json({"errors": [{"text": failure.text, "line": failure.line} for failure in failures]})
     else:
@@ -82,7 +82,7 @@ def extract(
         raise typer.Exit(1)
 
 
-def _paste(words: list[str] | None, file: Path | None) -> str:
+def _paste(words: list[str] | None, file: Path | None, encoding: str | None) -> str:
     from fixbase.api.common.pastes import MAX_LOG_BYTES, log_text
 
     if words and file:
@@ -90,7 +90,7 @@ def _paste(words: list[str] | None, file: Path | None) -> str:
     if words and len(words) == 1 and os.path.isfile(words[0]):
         say(f"Taking {words[0]} as the text itself. To read that file, put --file before it.")
     if words and words != ["-"]:
-        log = os.fsencode(" ".join(words))
+        log, encoding = os.fsencode(" ".join(words)), encoding or sys.getfilesystemencoding()
     elif file and str(file) != "-":
         with file.open("rb") as opened:
             log = opened.read(MAX_LOG_BYTES + 1)
@@ -98,7 +98,7 @@ def _paste(words: list[str] | None, file: Path | None) -> str:
         if sys.stdin and sys.stdin.isatty():
             say("Paste the error, then press Ctrl-D on a line of its own.")
         log = sys.stdin.buffer.read(MAX_LOG_BYTES + 1) if sys.stdin else b""
-    text = log_text(log)
+    text = log_text(log, encoding)
     if not text.strip():
         raise InputError(
             "The input is empty. Give an error as TEXT, with --file, or on stdin: COMMAND 2>&1 | fixbase search."

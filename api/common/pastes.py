@@ -1,4 +1,4 @@
-"""Reads a log as people save it: in any encoding, and perhaps gzipped."""
+"""Reads a log as people save it, perhaps gzipped."""
 
 import gzip
 import io
@@ -7,14 +7,13 @@ import zlib
 from fixbase.ingest import decoding
 from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError
 
-MAX_LOG_BYTES = 100 * 1024 * 1024  # room for the longest query in any encoding, or with JSON's escapes
+MAX_LOG_BYTES = 100 * 1024 * 1024  # room for the longest query in UTF-16, or with JSON's escapes
 GZIP_START = b"\x1f\x8b"
 
 
-def log_text(log: bytes) -> str:
+def log_text(log: bytes, encoding: str | None = None) -> str:
     """Read one byte more than MAX_LOG_BYTES, so that a longer log is refused and not silently cut."""
-    log = unpacked(log)
-    return log.decode(decoding.detect(log).codec, "replace").lstrip("\ufeff")
+    return decoding.decode(unpacked(log), encoding)
 
 
 def unpacked(log: bytes) -> bytes:

@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 
 from fixbase.api.common.contributing import contribute
 from fixbase.api.http.site import RequestContext
-from fixbase.ingest.files.walk import InputFile, read_file
+from fixbase.ingest.files.walk import InputFile, ReadOptions, read_file
 from fixbase.ingest.pipeline import IngestReport, ingest_threads
 from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread
 from fixbase.kb.records import Record
@@ -22,7 +22,9 @@ def add_record(context: RequestContext, thread: Thread, collection: str | None, 
     return contribute(context.kb, thread, collection=collection, source=source, actor=context.caller.name)
 
 
-def ingest_upload(context: RequestContext, upload: UploadFile, collection: str | None) -> IngestReport:
+def ingest_upload(
+    context: RequestContext, upload: UploadFile, collection: str | None, options: ReadOptions
+) -> IngestReport:
     """With no `collection`, the lines of an export return to their own, if the caller may write to it."""
     target = context.caller.collection_for_writing(collection)
 
@@ -45,4 +47,4 @@ def ingest_upload(context: RequestContext, upload: UploadFile, collection: str |
             return io.BufferedReader(io.FileIO(copy.name))
 
         file = replace(InputFile.from_bytes(b"", upload.filename or ""), open=opened)
-        return ingest_threads(context.kb, permitted(read_file(file)))
+        return ingest_threads(context.kb, permitted(read_file(file, options)))

@@ -9,6 +9,7 @@ from fixbase.api.http import adding
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
 from fixbase.api.http.records import InCollection
 from fixbase.api.http.site import Editor, Reader, RequestContext
+from fixbase.ingest.inputs import ReadOptions
 from fixbase.ingest.pipeline import IngestReport
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import Change, RecordEdit
@@ -81,9 +82,12 @@ def merge_records(context: Editor, merge: Merge) -> Record:
 
 
 @router.post("/uploads")
-async def upload_file(context: Editor, file: UploadFile, collection: IntoCollection = None) -> IngestReport:
+async def upload_file(
+    context: Editor, file: UploadFile, collection: IntoCollection = None, encoding: str | None = None
+) -> IngestReport:
     """Ingest a file or an archive, in any format that `fixbase ingest` reads."""
-    return await context.site.uploads.run(lambda: adding.ingest_upload(context, file, collection))
+    options = ReadOptions(encoding=encoding)
+    return await context.site.uploads.run(lambda: adding.ingest_upload(context, file, collection, options))
 
 
 @router.get("/history")

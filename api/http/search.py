@@ -45,6 +45,7 @@ class SearchOptions(BaseModel):
     line: int | None = Field(None, ge=1, le=2**31, description="Search for the failure that starts on this line.")
     format: Literal["json", "markdown", "text", "github"] = Field("json", description="All but json are ready replies.")
     max_length: int | None = Field(None, ge=1, le=2**31, description="Of a ready reply, in characters.")
+    encoding: str | None = Field(None, description="Of a body that is a log, such as cp850. Detected when absent.")
 
 
 class SearchRequest(SearchOptions):
@@ -110,7 +111,8 @@ async def search_records(request: Request) -> Response:
 
 
 def _answer(context: RequestContext, body: bytes) -> Response:
-    fields = _fields(unpacked(body), context.request.headers.get("content-type", "").lower())
+    content_type = context.request.headers.get("content-type", "").lower()
+    fields = _fields(unpacked(body), content_type, context.request.query_params.get("encoding"))
     query = fields.pop("query", None)
     if not isinstance(query, str):
         raise InputError('The body needs a query that is a string: {"query": "the error"}.')
@@ -126,7 +128,7 @@ def _answer(context: RequestContext, body: bytes) -> Response:
     return Response(text, media_type="text/markdown" if options.format == "markdown" else "text/plain")
 
 
-def _fields(body: bytes, content_type: str) -> dict[str, Any]:
+def _fields(body: bytes, content_type: str, encoding: str | None) -> dict[str, Any]:
     if content_type.startswith("multipart/"):
         raise HTTPException(415, "Send the log as the body itself: curl --data-binary @build.log.")
     if content_type.partition(";")[0].strip().endswith("json"):
@@ -141,7 +143,7 @@ def _fields(body: bytes, content_type: str) -> dict[str, Any]:
         fields = _json_object(body)
         if fields and "query" in fields:
             return fields
-    return {"query": log_text(body)}
+    return {"query": log_text(body, encoding)}
 
 
 def _json_object(body: bytes) -> dict[str, Any] | None:

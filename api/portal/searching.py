@@ -42,7 +42,7 @@ async def search_form(context: Anyone) -> Response:
     typed = typed if isinstance(typed, str) else ""
 
     def answer() -> Response:
-        paste = log_text(log) if log else typed.replace("\r\n", "\n")
+        paste = log_text(log, options.encoding) if log else typed.replace("\r\n", "\n")
         if len(paste) <= _MAX_SHARED:
             return see_other(context.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
         return _results_page(context, paste, options)
@@ -55,7 +55,7 @@ async def widget_results(context: Anyone) -> Response:
     options, log = checked_options(options_in(context.request.query_params)), await context.request.body()
 
     def answer() -> Response:
-        results = _results(context, log_text(log), options)
+        results = _results(context, log_text(log, options.encoding), options)
         base = context.site.portal_url(context.request)
         return page(context.request, "results.html", **results, base=base, embedded=True)
 

@@ -13,7 +13,7 @@ from fixbase.kb.exceptions import LimitError
 MAX_DEPTH = 1000
 MAX_ATTRIBUTES = 1000
 MAX_ELEMENTS = 250_000
-_LEVELS_PER_ELEMENT = 50  # an element counts once more for so many around it, since each of those may be searched
+_LEVELS_PER_ELEMENT = 50  # an element counts once more for every 50 ancestors, which the parser may search
 
 
 def tags(names: str) -> frozenset[str]:

@@ -94,12 +94,13 @@ class _Walk:
             yield from _guarded(inner.place, self.folder(inner, depth + 1, workspace))
 
     def file(self, file: InputFile) -> Iterator[ReadItem]:
-        file = replace(file)  # what a reader caches on the copy is freed with it
+        # What a reader caches on this copy is freed with it.
+        file = replace(file, encoding=file.encoding or self.options.encoding)
         if archives.is_compressed(file) or archives.is_archive(file):
             yield from self._packed(file)
         elif len(file.start) < 4096 and not file.head.strip():
             yield Skipped(file.place, "it is empty")
-        elif decoding.looks_binary(file.start) and not archives.is_office_document(file):
+        elif _is_binary(file) and not archives.is_office_document(file):
             yield Skipped(file.place, _why_not_text(file))
         elif reader := readers.reader_for(file):
             yield from self._finished(file, reader.read(file, self.options))
@@ -186,6 +187,10 @@ def _or_else(items: Iterator[ReadItem], fallback: Skipped) -> Iterator[ReadItem]
 
 def _place(name: str) -> str:
     return "stdin" if name == "-" else fetching.public_url(name) if fetching.is_url(name) else printable(name)
+
+
+def _is_binary(file: InputFile) -> bool:
+    return decoding.is_binary(file.head.encode() if file.codec.startswith(("utf-16", "utf-32")) else file.start)
 
 
 def _why_not_text(file: InputFile) -> str:

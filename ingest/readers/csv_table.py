@@ -28,7 +28,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
 
 
 def _separator(file: InputFile, candidates: str, rows: int, known_share: float) -> str | None:
-    """The one that splits the earliest line into the header that is best understood."""
+    """The delimiter that splits the earliest line into the most known column names."""
     for line in [line for line in file.head.split("\n") if line.strip()][:rows]:
         known = {}
         for separator in candidates:

@@ -125,7 +125,7 @@ def _by_value(file: InputFile) -> Iterator[tuple[int, Any]]:
 
 
 def _at_least(pieces: Iterator[str], length: int) -> str:
-    """Doubling the text on each try keeps the time linear."""
+    """Reads more of the file. It doubles the text each time, so that parsing it again takes linear time in all."""
     taken = []
     for piece in pieces:
         taken.append(piece)

@@ -1,6 +1,5 @@
 """One mail: its headers, and the text of its body."""
 
-import codecs
 import email
 import re
 from contextlib import suppress
@@ -12,6 +11,9 @@ from email.policy import Compat32
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from chardet.output_names import PREFERRED_SUPERSET
+from chardet.registry import lookup_encoding
+
 from fixbase.ingest import decoding
 from fixbase.ingest.ids import digest
 from fixbase.ingest.loose_fields import storable
@@ -21,8 +23,6 @@ _ESCAPED_FROM = re.compile(r"^>(>*From )", re.MULTILINE)
 MESSAGE_ID = re.compile(r"<([^<>\s]++)>")
 _SUBJECT_PREFIX = re.compile(r"(?:\s*+(?:(?:re|aw|sv|fwd?|wg|回复)\s*+[:：]|\[[\w. -]{1,40}\]))*+\s*+", re.IGNORECASE)
 _REPLY = re.compile(r"\b(?:re|aw|sv|回复)\s*+[:：]", re.IGNORECASE)
-# Python has these among its codecs, but they are no character sets, and some take quadratic time.
-_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 _MAX_HEADER_CHARS = 4000
 _MAX_PARTS = 10_000
 _MAX_DEPTH = 30
@@ -53,11 +53,12 @@ class _Part(Message):
         super().attach(payload)
 
 
-def parse_mail(source: bytes) -> Mail:
+def parse_mail(source: bytes, encoding: str | None = None) -> Mail:
+    """`encoding` overrules the labels of the body, the subject and the sender."""
     message = email.message_from_bytes(source.replace(b"\r\n", b"\n"), _Part, policy=_ShortHeaders())
-    subject, sender = _header(message, "Subject"), _header(message, "From")
+    subject, sender = _header(message, "Subject", encoding), _header(message, "From", encoding)
     prefix = _SUBJECT_PREFIX.match(subject)[0]  # type: ignore[index]
-    body = _ESCAPED_FROM.sub(r"\1", _body(message))
+    body = _ESCAPED_FROM.sub(r"\1", _body(message, encoding))
     own_id = MESSAGE_ID.findall(_header(message, "Message-ID"))
     replied_to = MESSAGE_ID.findall(_header(message, "In-Reply-To"))
     references = MESSAGE_ID.findall(_header(message, "References"))
@@ -76,9 +77,11 @@ def parse_mail(source: bytes) -> Mail:
     return dict(storable(mail))
 
 
-def _header(message: Message, name: str) -> str:
+def _header(message: Message, name: str, encoding: str | None = None) -> str:
     raw = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
-    text = " ".join(_decode(raw.encode("ascii", "surrogateescape"), None).split())
+    text = " ".join(
+        (raw if raw.isascii() else decoding.decode(raw.encode("ascii", "surrogateescape"), encoding)).split()
+    )
     if "=?" in text and text.isascii():
         with suppress(HeaderParseError):
             return "".join(
@@ -87,22 +90,21 @@ def _header(message: Message, name: str) -> str:
     return text
 
 
-def _decode(data: bytes, declared: str | None) -> str:
-    """Mail is often labelled wrongly. Text that is valid UTF-8 is hardly ever anything else."""
-    for codec in (None if data.isascii() else "utf-8", declared and decoding.superset(declared)):
-        with suppress(LookupError, ValueError):
-            if codec and codecs.lookup(codec).name not in _NO_CHARSETS:
-                return data.decode(codec)
-    return data.decode(decoding.detect(data).codec, "replace")
+def _decode(data: bytes, label: str | None) -> str:
+    """UTF-8 is often sent under another label, so it stays a candidate."""
+    codec = lookup_encoding(label or "")
+    candidates = ["utf-8", PREFERRED_SUPERSET.get(codec, codec)] if codec and codec != "ascii" else None
+    return data.decode(decoding.detect(data, candidates), "replace")
 
 
-def _body(message: Message) -> str:
+def _body(message: Message, encoding: str | None) -> str:
     parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
     for kind in ("text/plain", "text/html"):
         for part in parts:
             payload = part.get_payload(decode=True) if part.get_content_type() == kind else None
             if isinstance(payload, bytes) and payload.strip():
-                text = _decode(payload, part.get_content_charset()).replace("\r\n", "\n")
+                text = decoding.decode(payload, encoding) if encoding else _decode(payload, part.get_content_charset())
+                text = text.replace("\r\n", "\n")
                 if kind == "text/html":
                     from fixbase.ingest.normalise import to_markdown
 

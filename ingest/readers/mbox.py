@@ -7,7 +7,6 @@ from typing import Any
 
 import orjson
 
-from fixbase.ingest import decoding
 from fixbase.ingest.ids import digest, token
 from fixbase.ingest.inputs import InputFile, ReadOptions, line_end_in
 from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, in_mib
@@ -27,6 +26,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
+    encoding = None if file.codec.startswith(("utf-16", "utf-32")) else file.encoding
     with scratch_database() as database:
         database.executescript(
             "CREATE TABLE mail (id TEXT PRIMARY KEY, subject TEXT, is_reply, mail);"
@@ -37,7 +37,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
             try:
                 if isinstance(source, InputError):
                     raise source
-                _store(parse_mail(source), database)
+                _store(parse_mail(source, encoding), database)
             except (InputError, ValueError, LookupError) as error:
                 reason = str(error) if isinstance(error, InputError) else "it is not a well-formed mail"
                 yield Skipped(f"{file.place}, message {number}", reason, failed=True)
@@ -53,7 +53,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
 
 def _sources(file: InputFile) -> Iterator[bytes | InputError]:
     """Bytes, since each mail has an encoding of its own."""
-    resaved = decoding.wide_codec(file.start) or line_end_in(file.start.decode("latin-1")) == "\r"
+    resaved = file.codec.startswith(("utf-16", "utf-32")) or line_end_in(file.start.decode("latin-1")) == "\r"
     chunks = (piece.encode() for piece in file.pieces()) if resaved else file.chunks()
     pending, oversized = bytearray(), False
     too_large = InputError(f"it is over the limit of {in_mib(MAX_DOCUMENT_BYTES)}")

@@ -66,7 +66,7 @@ def _rows(sheet: Any, allowance: Allowance) -> Iterator[tuple[int, list[str]]]:
             if row is not previous and (cells := _cells(row)):
                 yield number, cells
             previous = row
-    allowance.spend(number)  # one row far down stands for a million
+    allowance.spend(number)  # a sheet with one cell in row 1,000,000 costs a million rows
 
 
 def _cells(row: tuple[Any, ...]) -> list[str]:

@@ -1,27 +1,49 @@
 import pytest
 
-from fixbase.ingest.inputs import CHUNK_BYTES, InputFile
+from fixbase.api.common.pastes import log_text
+from fixbase.ingest.files.walk import read_file
+from fixbase.ingest.inputs import CHUNK_BYTES, InputFile, ReadOptions
+from fixbase.kb.exceptions import InputError
 
 TEXTS = {
     "cp1252": ["It doesn’t start", "Der Schlüssel ist ungültig", "configuração", "£5 — “quoted”", "il y a à faire"],
-    "cp1251": ["Ошибка: файл не найден", "npm не работает", "ОШИБКА", "Сбой"],
-    "gb18030": ["找不到模块 requests", "安装失败，请重试", "错误", "無法連線到伺服器"],
-    "shift_jis": ["モジュールが見つかりません", "エラー: 接続できない", "設定", "pipで失敗"],
+    "cp1251": ["Ошибка: файл не найден", "npm не работает"],
+    "gb18030": ["找不到模块 requests", "安装失败，请重试", "無法連線到伺服器"],
+    "shift_jis": ["モジュールが見つかりません", "エラー: 接続できない", "pipで失敗"],
+    "cp850": ["Le chemin d'accès spécifié est introuvable"],
+    "cp866": ["Ошибка: файл не найден"],
 }
 
 
-def both_ways(data):
+def both_ways(data, encoding=None):
     file = InputFile.from_bytes(data, "page")
+    file.encoding = encoding
     assert "".join(file.pieces()) == file.text()
     return file.text(), file.doubts
 
 
 @pytest.mark.parametrize(("codec", "text"), [(codec, text) for codec, texts in TEXTS.items() for text in texts])
-def test_a_few_words_are_enough_to_tell_legacy_encodings(codec, text):
+def test_a_legacy_encoding_is_guessed_with_a_notice(codec, text):
     page = f"Traceback (most recent call last):\n{text}\nexit 1\n"
     decoded, (doubt,) = both_ways(page.encode(codec))
-    assert decoded == page
-    assert "save it as UTF-8" in doubt
+    assert decoded == log_text(page.encode(codec)) == page
+    assert "--encoding" in doubt
+
+
+@pytest.mark.parametrize(
+    ("codec", "text"), [("cp1251", "ОШИБКА"), ("cp1251", "Сбой"), ("gbk", "错误"), ("sjis", "設定")]
+)
+def test_a_named_encoding_reads_what_is_too_short_to_guess(codec, text):
+    table = f"problem,fix\n{text},Restart it\n".encode(codec)
+    (thread,) = read_file(InputFile.from_bytes(table, "t.csv"), ReadOptions(encoding=codec))
+    assert text in thread.title + thread.body
+    assert log_text(text.encode(codec), codec) == text
+
+
+@pytest.mark.parametrize("name", ["klingon", "punycode", "base64"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(InputError, match=name):
+        ReadOptions(encoding=name)
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -42,14 +64,18 @@ def test_a_chunk_may_end_inside_a_character_or_line_end(tail):
     assert both_ways(page.encode()) == (page.replace("\r\n", "\n"), set())
 
 
-def test_one_bad_byte_does_not_make_utf8_something_else():
-    text, (doubt,) = both_ways("Ошибка сборки".encode() + b"\xff\n")
+def test_bytes_that_the_named_encoding_lacks_are_replaced_with_a_notice():
+    text, (doubt,) = both_ways("Ошибка сборки".encode() + b"\xff\n", "utf-8")
     assert text == "Ошибка сборки\ufffd\n"
     assert "replaced" in doubt
 
 
-def test_a_declared_encoding_is_believed_unless_the_text_belies_it():
+def test_a_declared_encoding_is_believed():
     page = '<meta charset="koi8-r">Ошибка сборки'
-    assert both_ways(page.encode("koi8-r")) == (page, set())
-    page = '<meta charset="iso-8859-1">Ошибка сборки'
-    assert both_ways(page.encode("cp1251"))[0] == page
+    assert both_ways(page.encode("koi8-r"))[0] == page
+
+
+def test_a_log_full_of_colour_is_text():
+    log = "\x1b[31merror\x1b[0m: no \x1b[1mcafé\x1b[0m\n"
+    assert log_text(log.encode()) == log
+    assert log_text(log.replace("é", "e").encode()) == log.replace("é", "e")

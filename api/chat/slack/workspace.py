@@ -13,7 +13,7 @@ from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 from fixbase.api.chat.search import belongs_to, post_late
 from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.common.pastes import GZIP_START, log_text
-from fixbase.ingest.decoding import looks_binary
+from fixbase.ingest.decoding import is_binary
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
 from fixbase.ingest.services.slack.messages import Message, display_name, slack_text
 from fixbase.kb.exceptions import InputError, LimitError
@@ -88,7 +88,7 @@ class Workspace:
             raise InputError(
                 "I cannot fetch the attached file. Check that the app has the files:read scope."
             ) from error
-        return "" if looks_binary(bytes(content[:8192])) and content[:2] != GZIP_START else log_text(bytes(content))
+        return "" if is_binary(bytes(content[:8192])) and content[:2] != GZIP_START else log_text(bytes(content))
 
 
 def written(message: Message) -> str:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.readers.html_page import discourse, forum, github, stackexchange
-from fixbase.ingest.readers.html_page.page import Page, select
+from fixbase.ingest.readers.html_page import forum
+from fixbase.ingest.readers.html_page.page import HtmlPage, select
 from fixbase.ingest.readers.service_json import Item, site_of
 from fixbase.ingest.readers.text_page import segment
+from fixbase.ingest.services.discourse import saved_page as discourse
+from fixbase.ingest.services.github import saved_page as github
+from fixbase.ingest.services.stackexchange import saved_page as stackexchange
 from fixbase.ingest.threads import Notice, Skipped, Thread
 
 _PAGE_TAG = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
@@ -22,7 +25,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
-    page = Page(file.text(), file.place, file.url)
+    page = HtmlPage(file.text(), file.place, file.url)
     for site in (stackexchange, discourse, github, forum):
         if items := site.read(page):
             yield from items
@@ -35,7 +38,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
         yield Skipped(file.place, f"no question or discussion was found in this page; {remedy}")
 
 
-def _read_as_text(page: Page) -> Thread | None:
+def _read_as_text(page: HtmlPage) -> Thread | None:
     page.tree.strip_tags(["head", "script", "style", "template", "svg", "nav", "footer", "select", "button"])
     for block in select(page.root, _BLOCKS):
         block.insert_before("\n")

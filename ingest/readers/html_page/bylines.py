@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from fixbase.ingest.readers.html_page.page import Page, has_class, is_furniture, number_in, text_of
+from fixbase.ingest.readers.html_page.page import HtmlPage, has_class, is_furniture, number_in, text_of
 from fixbase.ingest.readers.html_page.schema_org import Posts
-from fixbase.ingest.readers.html_page.structure import Block, Layout, Post
+from fixbase.ingest.readers.html_page.structure import Element, LaidOutPost, Layout
 from fixbase.ingest.threads import Answer
 
 MAX_NAME = 50
@@ -20,7 +20,7 @@ _EDITED = re.compile(r"(?:last )?(?:edited|updated|modified)\b", re.IGNORECASE)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 
 
-def reading(page: Page) -> Posts | None:
+def reading(page: HtmlPage) -> Posts | None:
     layout = Layout(page)
     found = layout.posts()
     posts = [_describe(page, layout, post) for post in found]
@@ -35,9 +35,9 @@ def reading(page: Page) -> Posts | None:
     return Posts(list(distinct.values()), is_qa=layout.is_qa and all(post.is_answer for post in found[1:]))
 
 
-def _link_replies(found: list[Post], answers: list[Answer]) -> None:
-    """Where replies nest, the element that opens with a post holds more elements of its own class."""
-    holders: list[tuple[Block, Answer]] = []
+def _link_replies(found: list[LaidOutPost], answers: list[Answer]) -> None:
+    """Sets `reply_to` where replies nest, as in a `div.comment` inside another `div.comment`."""
+    holders: list[tuple[Element, Answer]] = []
     for post, answer in zip(found, answers, strict=True):
         while holders and not holders[-1][0].holds(post.body):
             holders.pop()
@@ -48,7 +48,7 @@ def _link_replies(found: list[Post], answers: list[Answer]) -> None:
             holders.append((post.frame.parent, answer))
 
 
-def _is_nested(body: Block, holder: Block) -> bool:
+def _is_nested(body: Element, holder: Element) -> bool:
     kind = (holder.node.attributes.get("class") or "").split()[:1]
     inner = body.parent
     while kind and inner and inner is not holder:
@@ -58,7 +58,7 @@ def _is_nested(body: Block, holder: Block) -> bool:
     return False
 
 
-def _surroundings(layout: Layout, post: Post) -> Iterator[Block]:
+def _surroundings(layout: Layout, post: LaidOutPost) -> Iterator[Element]:
     """The elements of a post other than what its author wrote, the nearest first."""
     for child in post.body.children:
         if is_furniture(child.node) and "sig" not in child.roles:
@@ -72,7 +72,7 @@ def _surroundings(layout: Layout, post: Post) -> Iterator[Block]:
         yield from layout.blocks[part.start : part.end]
 
 
-def _describe(page: Page, layout: Layout, post: Post) -> Answer:
+def _describe(page: HtmlPage, layout: Layout, post: LaidOutPost) -> Answer:
     around = list(_surroundings(layout, post))
     author, profile = _author(_without_editors(around, post))
     anchors = (block.node.id for block in around if block.holds(post.body))
@@ -89,9 +89,9 @@ def _describe(page: Page, layout: Layout, post: Post) -> Answer:
     )
 
 
-def _without_editors(around: list[Block], post: Post) -> list[Block]:
+def _without_editors(around: list[Element], post: LaidOutPost) -> list[Element]:
     """Q&A sites show the last editor's card beside the author's."""
-    editors: set[Block] = set()
+    editors: set[Element] = set()
     for label in [block for block in around if _EDITED.match(block.own_text)][:3]:
         card = label
         while not card.author_marks and card.parent and not card.parent.holds(post.body):
@@ -101,7 +101,7 @@ def _without_editors(around: list[Block], post: Post) -> list[Block]:
     return others if _author(others)[1] else around
 
 
-def _author(around: list[Block]) -> tuple[str | None, str | None]:
+def _author(around: list[Element]) -> tuple[str | None, str | None]:
     named = [block for block in around if block.names_author and not re.search("reaction|like|thank", block.roles)]
     named = [block for block in named if block.node.tag != "h1" and not block.node.css_first("h1")]
     for block in named:
@@ -116,12 +116,12 @@ def _author(around: list[Block]) -> tuple[str | None, str | None]:
     return None, None
 
 
-def _score(around: list[Block]) -> int | None:
+def _score(around: list[Element]) -> int | None:
     counts = (block for block in around if _VOTES.search(block.roles) or _POINTS.fullmatch(block.own_text))
     return next((score for block in counts if (score := number_in(block.own_text)) is not None), None)
 
 
-def _created(around: list[Block]) -> str | None:
+def _created(around: list[Element]) -> str | None:
     """Only a date in ISO form: 01/02/2024 could be either of two days."""
     for block in around:
         if stamp := block.node.attributes.get("datetime"):
@@ -131,8 +131,8 @@ def _created(around: list[Block]) -> str | None:
     return None
 
 
-def _marks_accepted(block: Block, post: Post) -> bool:
-    """Every post may have a button to accept it, so only the post's own frame or a label counts."""
+def _marks_accepted(block: Element, post: LaidOutPost) -> bool:
+    """Whether an element marks the post as accepted. A label "Best answer" does; a button with those words does not."""
     if block.holds(post.body):
         return bool(_ACCEPTED.search(block.roles)) and not re.search("(?:not|un)-?(?:accepted|solved)", block.roles)
     return bool(_ACCEPTED_LABEL.fullmatch(block.own_text.lower())) and (

@@ -1,10 +1,10 @@
-"""Any other forum or Q&A page. Its schema.org data and its layout each tell part of the story."""
+"""Any other forum or Q&A page, read from both its schema.org data and its layout."""
 
 import html
 import re
 
 from fixbase.ingest.readers.html_page import bylines, schema_org
-from fixbase.ingest.readers.html_page.page import Page, attribute, select, text_of
+from fixbase.ingest.readers.html_page.page import HtmlPage, attribute, select, text_of
 from fixbase.ingest.readers.html_page.schema_org import Posts
 from fixbase.ingest.readers.service_json import Item, site_of
 from fixbase.ingest.threads import Answer, Notice, Thread
@@ -14,7 +14,7 @@ _SITE_NAME = re.compile(r" [-|/–—•·»:]{1,2} ")
 _CREATIVE_COMMONS = re.compile(r"creativecommons\.org/licenses/([a-z-]{2,8})/(\d\.\d)")
 
 
-def read(page: Page) -> list[Item]:
+def read(page: HtmlPage) -> list[Item]:
     described = schema_org.readings(page)
     drawn = bylines.reading(page)
     readings = [*described, *([drawn] if drawn else [])]
@@ -59,7 +59,7 @@ def _letters(post: Answer) -> str:
 
 
 def _key(post: Answer) -> str:
-    """Enough of a post to know it in another reading, where it may be shortened or without markup."""
+    """The first letters of a post, by which it is matched between the schema.org data and the layout."""
     return _letters(post)[:_KEY_LENGTH]
 
 
@@ -84,7 +84,7 @@ def _add_question(drawn: Posts, question: Answer) -> None:
 
 
 def _copy_marks(source: Posts, target: Posts, overrule: bool) -> None:
-    """Give the chosen reading what another knows of the same posts."""
+    """Copies authors, scores, dates and the accepted mark from `source` to the same posts in `target`."""
     by_key = {_key(post): post for post in reversed(target.posts[1:])}
     pairs = [(source.posts[0], target.posts[0]), *((post, by_key.get(_key(post))) for post in source.posts[1:])]
     for known, post in pairs:
@@ -96,8 +96,9 @@ def _copy_marks(source: Posts, target: Posts, overrule: bool) -> None:
                 setattr(post, name, getattr(known, name))
 
 
-def _title(page: Page) -> str:
-    """The heading that the window's title repeats; the first heading is often the site's name."""
+def _title(page: HtmlPage) -> str:
+    """The heading that `<title>` repeats: "No sound" for "No sound - Acme Forum". The first heading is often the site's
+    name."""
     window = text_of(page.root, "title")
     shared = page.meta("og:title")
     parts = _SITE_NAME.split(shared or window)
@@ -111,7 +112,7 @@ def _title(page: Page) -> str:
     return best if len(best) >= len(longest) else longest or text_of(page.root, "h1")
 
 
-def _licence(page: Page, reading: Posts) -> str | None:
+def _licence(page: HtmlPage, reading: Posts) -> str | None:
     named = reading.licence or attribute(page.root, "[rel~=license]", "href")
     if commons := _CREATIVE_COMMONS.search(named):
         return f"CC {commons[1].upper()} {commons[2]}"

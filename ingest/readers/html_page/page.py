@@ -35,7 +35,7 @@ _LATER_PAGE = re.compile(r"[/?&;](?:page[-/=]?(?!1\b)|start=)([1-9]\d{0,6})\b", 
 _TRACKING = ("utm_", "sid", "phpsessid", "fbclid", "gclid", "hilit", "highlight")
 
 
-class Page:
+class HtmlPage:
     def __init__(self, content: str, place: str, fetched_from: str | None) -> None:
         check_weight(content)
         self._left_to_copy = _MAX_COPIES * (len(content) + 1000)
@@ -105,7 +105,7 @@ class Page:
 
 
 def _parsed(content: str) -> LexborHTMLParser:
-    """With events, each `<option>` has the parser go through all the others."""
+    """Parses without DOM events, with which many `<option>` elements take quadratic time."""
     return LexborHTMLParser(content, options=LexborDocumentOptions.WO_EVENTS)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fixbase.ingest.limits import check_replies
-from fixbase.ingest.readers.html_page.page import Node, Page, children, number_in, select, text_of
+from fixbase.ingest.readers.html_page.page import HtmlPage, Node, children, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Json, as_list, as_objects, as_text, embedded, names, walk
 from fixbase.ingest.threads import Answer
 
@@ -29,7 +29,7 @@ class Posts:
     licence: str | None = None
 
 
-def readings(page: Page) -> list[Posts]:
+def readings(page: HtmlPage) -> list[Posts]:
     described = [embedded(script.text()) for script in select(page.root, 'script[type="application/ld+json"]')]
     found = []
     for source in (_microdata(page), described):
@@ -49,7 +49,7 @@ def _first(entity: Json, *keys: str) -> Any:
     return next((value for key in keys for value in as_list(entity.get(key)) if value not in ("", None)), None)
 
 
-def _reading(page: Page, entity: Json, known: dict[str, Json]) -> Posts:
+def _reading(page: HtmlPage, entity: Json, known: dict[str, Json]) -> Posts:
     is_qa = "Question" in _types(entity)
     accepted = as_objects(entity.get("acceptedAnswer"))
     replies = accepted + as_objects(entity.get("suggestedAnswer"))
@@ -91,7 +91,7 @@ def _flatten(replies: list[Json], nested: bool) -> Iterator[tuple[int, Json, str
             pending.extend((child, str(index)) for child in reversed(as_objects(reply.get("comment"))))
 
 
-def _post(page: Page, entity: Json, known: dict[str, Json]) -> Answer:
+def _post(page: HtmlPage, entity: Json, known: dict[str, Json]) -> Answer:
     author = _first(entity, "author", "creator")
     person = known.get(as_text(author.get("@id")), {}) | author if isinstance(author, dict) else {"name": author}
     text = as_text(_first(entity, *_TEXT)).strip()
@@ -116,7 +116,7 @@ def _score(entity: Json) -> int | None:
     return None
 
 
-def _microdata(page: Page) -> list[Json]:
+def _microdata(page: HtmlPage) -> list[Json]:
     """The page's items in the shape of JSON-LD."""
     items: list[Json] = []
     pending: list[tuple[Node, Json | None]] = [(page.root, None)] if page.root.css_first("[itemscope]") else []
@@ -139,7 +139,7 @@ def _microdata(page: Page) -> list[Json]:
     return items
 
 
-def _value(page: Page, node: Node, is_text: bool) -> str:
+def _value(page: HtmlPage, node: Node, is_text: bool) -> str:
     attributes = node.attributes
     if is_text:
         return html.escape(attributes.get("content") or "") or page.body(node)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from math import sqrt
 
 from fixbase.ingest.files.html_weight import tags
-from fixbase.ingest.readers.html_page.page import Node, Page, hyphenate, is_furniture, role_words
+from fixbase.ingest.readers.html_page.page import HtmlPage, Node, hyphenate, is_furniture, role_words
 
 MAX_LABEL = 24  # characters; shorter text that stands alone is a label, not prose
 MAX_BYLINE_CLIMB = 8
@@ -38,11 +38,11 @@ _DATE = re.compile(
 
 
 @dataclass(eq=False)
-class Block:
+class Element:
     """An element, with totals over everything inside it."""
 
     node: Node
-    parent: "Block | None"
+    parent: "Element | None"
     roles: str
     start: int
     end: int = 0
@@ -53,9 +53,9 @@ class Block:
     chrome: int = 0
     author_marks: int = 0
     date_marks: int = 0
-    children: list["Block"] = field(default_factory=list)
+    children: list["Element"] = field(default_factory=list)
 
-    def holds(self, other: "Block") -> bool:
+    def holds(self, other: "Element") -> bool:
         return self.start <= other.start < self.end
 
     @property
@@ -73,10 +73,10 @@ class Block:
 
 
 @dataclass
-class Post:
-    body: Block
-    frame: Block  # the widest element that holds this post and no other
-    header: list[Block]  # in a table the byline may be the row before
+class LaidOutPost:
+    body: Element
+    frame: Element  # the widest element that holds this post and no other
+    header: list[Element]  # in a table the byline may be the row before
 
     @property
     def has_byline(self) -> bool:
@@ -85,7 +85,7 @@ class Post:
 
     @property
     def is_answer(self) -> bool:
-        block: Block | None = self.body
+        block: Element | None = self.body
         while block and self.frame.holds(block):
             if _ANSWER.search(block.roles):
                 return True
@@ -94,14 +94,14 @@ class Post:
 
 
 class Layout:
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: HtmlPage) -> None:
         self.blocks = _blocks(page.root)
         self.is_qa = any(_ANSWER.search(block.roles) and block.node.tag != "a" for block in self.blocks)
         self._measure()
 
-    def posts(self) -> list[Post]:
+    def posts(self) -> list[LaidOutPost]:
         """The page's posts in order, or none if nothing looks like one."""
-        kinds: dict[str, list[Block]] = defaultdict(list)
+        kinds: dict[str, list[Element]] = defaultdict(list)
         for block in self.blocks:
             if block.node.tag in _BODY_TAGS or "-" in (block.node.tag or ""):
                 for kind in _kinds(block):
@@ -125,7 +125,7 @@ class Layout:
     def _measure(self) -> None:
         """Sort text into prose and chrome, and total both up the tree."""
         repeats = Counter(block.own_text for block in self.blocks)
-        muted: set[Block] = set()
+        muted: set[Element] = set()
         for block in self.blocks:
             is_comment = self.is_qa and _COMMENT.search(block.roles) and not _ANSWER.search(block.roles)
             if block.parent in muted or is_comment or _is_aside(block):
@@ -144,7 +144,7 @@ class Layout:
                 parent.author_marks += block.author_marks
                 parent.date_marks += block.date_marks
 
-    def _with_question(self, posts: list[Post]) -> list[Post]:
+    def _with_question(self, posts: list[LaidOutPost]) -> list[LaidOutPost]:
         """Some sites mark the question up differently from its replies."""
         heading = next((block for block in self.blocks if block.node.tag == "h1"), None)
         if not posts or heading is None or not _REPLY.search(f"{posts[0].frame.roles} {posts[0].body.roles}"):
@@ -157,14 +157,14 @@ class Layout:
         return _framed([question, *(post.body for post in posts)])
 
 
-def _blocks(root: Node) -> list[Block]:
+def _blocks(root: Node) -> list[Element]:
     """The visible elements in page order."""
-    blocks: list[Block] = []
-    pending: list[tuple[Node, Block | None]] = [(root, None)]
+    blocks: list[Element] = []
+    pending: list[tuple[Node, Element | None]] = [(root, None)]
     while pending:
         node, parent = pending.pop()
         inside = list(node.iter(include_text=True))
-        block = Block(node, parent, role_words(node), len(blocks), len(blocks) + 1)
+        block = Element(node, parent, role_words(node), len(blocks), len(blocks) + 1)
         block.own_text = " ".join(" ".join(child.text() for child in inside if child.is_text_node).split())
         if parent:
             parent.children.append(block)
@@ -187,18 +187,19 @@ def _is_leaf(node: Node) -> bool:
     return all(child.tag in _INLINE_TAGS or child.tag == "p" for child in node.iter() if child.is_element_node)
 
 
-def _is_aside(block: Block) -> bool:
+def _is_aside(block: Element) -> bool:
     if block.node.tag in ("html", "body", "main", "form"):
         return False
     return block.node.tag in ("footer", "h1") or is_furniture(block.node) or bool(_ASIDE.search(block.roles))
 
 
-def _holds_user_card(body: Block) -> bool:
+def _holds_user_card(body: Element) -> bool:
     return any(child.author_marks and is_furniture(child.node) for child in body.children)
 
 
-def _kinds(block: Block) -> set[str]:
-    """Every name by which the element may belong with others."""
+def _kinds(block: Element) -> set[str]:
+    """The selectors that could group an element with its like: `div.post` and `div#p` for `<div class="post"
+    id="p12">`."""
     attributes, tag = block.node.attributes, block.node.tag
     kinds = {f"{tag}.{name}" for name in (attributes.get("class") or "").split()[:12]}
     kinds |= {f"{tag}[{name}={attributes[name]}]" for name in _KIND_ATTRIBUTES if attributes.get(name)}
@@ -209,22 +210,23 @@ def _kinds(block: Block) -> set[str]:
     return kinds
 
 
-def _alike(members: list[Block]) -> list[Block]:
-    """Unlike things may share one class that only styles them."""
+def _alike(members: list[Element]) -> list[Element]:
+    """Drops elements that share only a styling class with the rest: "box ad" among several "box post"."""
     classes = [frozenset((block.node.attributes.get("class") or "").split()) for block in members]
     usual = Counter(classes).most_common(1)[0][0]
     shares = [len(own & usual) / min(len(own), len(usual)) if own and usual else 1 for own in classes]
     return [block for block, share in zip(members, shares, strict=True) if share > 0.5]
 
 
-def _promise(kind: str, members: list[Block]) -> float:
-    """The square root makes many posts worth more than one element that wraps them all."""
+def _promise(kind: str, members: list[Element]) -> float:
+    """Scores elements as the page's posts, by their prose. The square root makes many posts beat one wrapper of them
+    all."""
     named = 1.3 if _BODY_NAME.search(hyphenate(kind)) and ">" not in kind else 1.0
     return named * sum(sqrt(block.prose) * sqrt(block.purity) for block in members)
 
 
-def _framed(bodies: list[Block]) -> list[Post]:
-    posts: list[Post] = []
+def _framed(bodies: list[Element]) -> list[LaidOutPost]:
+    posts: list[LaidOutPost] = []
     for index, body in enumerate(bodies):
         neighbours = [other for other in bodies[max(index - 1, 0) : index + 2] if other is not body]
         frame = body
@@ -233,13 +235,13 @@ def _framed(bodies: list[Block]) -> list[Post]:
             if parent is None or parent.node.tag == "body" or any(parent.holds(other) for other in neighbours):
                 break
             frame = parent
-        posts.append(Post(body, frame, _header(frame, posts[-1].frame if posts else None)))
+        posts.append(LaidOutPost(body, frame, _header(frame, posts[-1].frame if posts else None)))
     return posts
 
 
-def _header(frame: Block, previous: Block | None) -> list[Block]:
+def _header(frame: Element, previous: Element | None) -> list[Element]:
     """The few siblings just before a post that hold no prose."""
-    header: list[Block] = []
+    header: list[Element] = []
     if frame.parent is None:
         return header
     siblings = frame.parent.children

@@ -1,20 +1,20 @@
-"""Telling answers from the comments between them."""
+"""Turns the posts after the question into answers, and leaves out other people's comments."""
 
 from fixbase.ingest.readers.text_page.markdown import to_markdown
 from fixbase.ingest.readers.text_page.posts import Post
-from fixbase.ingest.readers.text_page.vocabulary import Role
+from fixbase.ingest.readers.text_page.vocabulary import Cue
 from fixbase.ingest.readers.text_page.voice import advice
 from fixbase.ingest.threads import Answer
 
 
 def is_qa(replies: list[Post]) -> bool:
-    """Whether the site calls its replies answers."""
-    if any(post.opens_with(Role.RE) for post in replies):
+    """Whether the site calls its replies answers. Under "3 Answers": yes. Each headed "Re: ...": no."""
+    if any(post.opens_with(Cue.RE) for post in replies):
         return False
-    if any(_starts_answers(post) or post.has(Role.ANSWERED) for post in replies):
-        return not any(post.opens_with(Role.POSITION) for post in replies)
+    if any(_starts_answers(post) or post.has(Cue.ANSWERED) for post in replies):
+        return not any(post.opens_with(Cue.POSITION) for post in replies)
     return sum(map(_is_marked, replies)) * 2 > len(replies) and not any(
-        post.opens_with(Role.REPLIES) for post in replies
+        post.opens_with(Cue.REPLIES) for post in replies
     )
 
 
@@ -22,13 +22,13 @@ def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[
     """The answers, and what the asker added to the question. Of the comments, only the asker's are kept."""
     qa = is_qa(replies)
     asker = question.author
-    badges_count = not qa and not any(post.has(Role.ACCEPTED) for post in replies)
+    badges_count = not qa and not any(post.has(Cue.ACCEPTED) for post in replies)
     answers: list[Answer] = []
     follow_ups, last_answer = [], None
     for post, comment in zip(replies, _comments(replies, qa), strict=True):
         author = post.author
         by_asker = author.casefold() == asker.casefold() if author and asker else None
-        if post.opens_with(Role.ASKER) or any("[S]" in line.text for line in post.head):
+        if post.opens_with(Cue.ASKER) or any("[S]" in line.text for line in post.head):
             by_asker = True
         if comment and not by_asker:
             continue
@@ -58,44 +58,44 @@ def _is_thanks(post: Post) -> bool:
 
 
 def _is_marked(post: Post) -> bool:
-    return post.has(Role.ANSWERED) or any(line.says(Role.ANSWER) and not line.says(Role.ACTION) for line in post.head)
+    return post.has(Cue.ANSWERED) or any(line.says(Cue.ANSWER) and not line.says(Cue.ACTION) for line in post.head)
 
 
 def _starts_answers(post: Post) -> bool:
-    return any(line.says(Role.ANSWERS) or (line.roles == {Role.ANSWER} and line.numbered) for line in post.head)
+    return any(line.says(Cue.ANSWERS) or (line.roles == {Cue.ANSWER} and line.numbered) for line in post.head)
 
 
 def _is_accepted(post: Post, badges_count: bool) -> bool:
     """Among plain replies, a badge that only says "Solution" marks the accepted one."""
     badges = [
-        line for line in post.head + post.foot if line.roles == {Role.ANSWER} or line.roles == {Role.ANSWER, Role.FIELD}
+        line for line in post.head + post.foot if line.roles == {Cue.ANSWER} or line.roles == {Cue.ANSWER, Cue.FIELD}
     ]
     badged = badges_count and any(not line.numbered and not line.announces for line in badges)
-    return post.previewed or post.has(Role.ACCEPTED) or badged
+    return post.previewed or post.has(Cue.ACCEPTED) or badged
 
 
 def _keep_one_accepted(answers: list[Answer]) -> None:
-    """ "Answer selected by" may stand under the asker's thanks, below the answer that it speaks of."""
+    """If both a reply and the asker's "Thanks!" below it seem accepted, only the reply stays so."""
     for answer in answers:
         if answer.by_asker and any(other.accepted and not other.by_asker for other in answers[:50]):
             answer.accepted = None
 
 
 def _comments(replies: list[Post], qa: bool) -> list[bool]:
-    """A comment stands above the heading of the answers, or lacks the mark that the answers have."""
+    """For each reply, whether it is a mere comment. "Which version?" above the heading "2 Answers" is one."""
     heading = next((at for at, post in enumerate(replies) if _starts_answers(post)), 0) if qa else 0
     all_marked = qa and bool(replies) and _is_marked(replies[heading])
     all_marked = all_marked and not _all_alike(replies[heading:])
     comments = []
     for at, post in enumerate(replies):
-        answer = _is_marked(post) or post.previewed or post.opens_with(Role.ANSWERS, Role.ACCEPTED)
+        answer = _is_marked(post) or post.previewed or post.opens_with(Cue.ANSWERS, Cue.ACCEPTED)
         # Too much is lost if a full answer is taken for a comment.
         full = any(line.is_code for line in post.content) and any(map(advice, post.content))
-        comments.append(post.opens_with(Role.ASIDE) or (not answer and not full and (at < heading or all_marked)))
+        comments.append(post.opens_with(Cue.ASIDE) or (not answer and not full and (at < heading or all_marked)))
     return comments
 
 
 def _all_alike(replies: list[Post]) -> bool:
     """Whether every post has the same dated byline and a score, so that none is a mere comment."""
-    bylines = [{line.shape for line in post.head if line.says(Role.DATE)} for post in replies]
-    return all(post.has(Role.SCORE) for post in replies) and bool(set.intersection(*bylines))
+    bylines = [{line.shape for line in post.head if line.says(Cue.DATE)} for post in replies]
+    return all(post.has(Cue.SCORE) for post in replies) and bool(set.intersection(*bylines))

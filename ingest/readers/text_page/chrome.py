@@ -1,24 +1,24 @@
-"""Deciding which lines are the site's, and where the thread ends."""
+"""Marks the chrome (the site's own lines: menus, bylines, buttons), and finds where the thread ends."""
 
 from collections import Counter
 from itertools import groupby, takewhile
 
 from fixbase.ingest.readers.text_page.context import read_in_context
 from fixbase.ingest.readers.text_page.lines import Line
-from fixbase.ingest.readers.text_page.vocabulary import BYLINES, MARKERS, UNSPACED, Role
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, MARKERS, UNSPACED, Cue
 from fixbase.ingest.readers.text_page.voice import advice, asking
 
-_ANCHORS = BYLINES | MARKERS | {Role.DATE, Role.POSITION, Role.RE, Role.SCORE, Role.NUMBER}
-_EVERYDAY = frozenset({Role.ACTION, Role.MENU, Role.FIELD, Role.RANK, Role.BY, Role.EDITED, Role.ASKER, Role.REPEATED})
+_ANCHORS = BYLINES | MARKERS | {Cue.DATE, Cue.POSITION, Cue.RE, Cue.SCORE, Cue.NUMBER}
+_EVERYDAY = frozenset({Cue.ACTION, Cue.MENU, Cue.FIELD, Cue.RANK, Cue.BY, Cue.EDITED, Cue.ASKER, Cue.REPEATED})
 _ALONE = MARKERS | {
-    Role.QUESTION,
-    Role.SNIPPET,
-    Role.TAIL,
-    Role.TAGS,
-    Role.ADVERT,
-    Role.COMMENTS,
-    Role.POSITION,
-    Role.INTERJECTION,
+    Cue.QUESTION,
+    Cue.SNIPPET,
+    Cue.TAIL,
+    Cue.TAGS,
+    Cue.ADVERT,
+    Cue.COMMENTS,
+    Cue.POSITION,
+    Cue.INTERJECTION,
 }
 
 
@@ -33,7 +33,7 @@ def mark_chrome(lines: list[Line], start: int) -> list[Line]:
         group = list(run)
         stop = at + len(group)
         footer = stop == len(lines) and any(
-            line.says(Role.MENU, Role.ACTION, Role.REPEATED) and line.size > 2 for line in group
+            line.says(Cue.MENU, Cue.ACTION, Cue.REPEATED) and line.size > 2 for line in group
         )
         if candidate and (at == start > 0 or footer or _is_chrome(group, shapes)):
             _mark(group, lines[at - 1] if at else None, lines[stop] if stop < len(lines) else None, shapes)
@@ -44,13 +44,13 @@ def mark_chrome(lines: list[Line], start: int) -> list[Line]:
 
 
 def _is_chrome(group: list[Line], shapes: Counter[str]) -> bool:
-    """Everyday words count as chrome only in company, or where the page repeats them."""
+    """Whether a run of short lines is the site's. "Reply" over "Share" is; a single "Reply" amid a post is not."""
     if any(not line.text for line in group):  # implied by a line that was split
         return True
-    known = [line for line in group if line.roles - {Role.FIELD, Role.RULE, Role.ORNAMENT}]
+    known = [line for line in group if line.roles - {Cue.FIELD, Cue.RULE, Cue.ORNAMENT}]
     if not known:
-        return len(group) == 1 and group[0].says(Role.RULE)
-    if all(line.raw.startswith("    ") and not line.says(Role.DATE) for line in known):
+        return len(group) == 1 and group[0].says(Cue.RULE)
+    if all(line.raw.startswith("    ") and not line.says(Cue.DATE) for line in known):
         return False
     if any(line.certain and not line.roles <= _EVERYDAY for line in known) or any(
         line.roles & _ALONE for line in known
@@ -58,17 +58,17 @@ def _is_chrome(group: list[Line], shapes: Counter[str]) -> bool:
         return True
     for line in known:
         repeated = shapes[line.shape] > 1
-        if line.says(Role.DATE) and (repeated or (len(group) > 1 and not line.is_code)):
+        if line.says(Cue.DATE) and (repeated or (len(group) > 1 and not line.is_code)):
             return True
         if (
-            line.says(Role.ACTION, Role.BY, Role.QUOTE, Role.REPEATED)
+            line.says(Cue.ACTION, Cue.BY, Cue.QUOTE, Cue.REPEATED)
             and repeated
             and (line.name or not (line.is_code or line.numbered))
         ):
             return True
         if line.certain and (line.name or line.size >= 3 or len(group) > 1 or (repeated and not line.numbered)):
             return True
-    return len({line.shape for line in group if line.roles - {Role.RULE, Role.ORNAMENT} and not line.is_code}) >= 2
+    return len({line.shape for line in group if line.roles - {Cue.RULE, Cue.ORNAMENT} and not line.is_code}) >= 2
 
 
 def _mark(group: list[Line], before: Line | None, after: Line | None, shapes: Counter[str]) -> None:
@@ -79,18 +79,18 @@ def _mark(group: list[Line], before: Line | None, after: Line | None, shapes: Co
         first += 1
     while first < stop and _is_of_post(group[stop - 1], after, shapes):
         stop -= 1
-    inside_post = all(line.roles <= {Role.SNIPPET, Role.QUOTE, Role.RULE, Role.UNQUOTE} for line in group)
+    inside_post = all(line.roles <= {Cue.SNIPPET, Cue.QUOTE, Cue.RULE, Cue.UNQUOTE} for line in group)
     for at in range(first, stop):
         line = group[at]
-        framed = 0 < at < len(group) - 1 and group[at - 1].says(Role.DATE, Role.RE) and group[at + 1].says(Role.ACTION)
+        framed = 0 < at < len(group) - 1 and group[at - 1].says(Cue.DATE, Cue.RE) and group[at + 1].says(Cue.ACTION)
         line.chrome = bool(line.roles) or not (inside_post or (framed and not line.is_name))
 
 
 def _is_of_post(line: Line, neighbour: Line | None, shapes: Counter[str]) -> bool:
-    """A short line at the edge of the chrome may belong to the post beside it."""
+    """Whether a short line between chrome and a post belongs to the post. "end" under code does; "Ann Lee" does not."""
     if neighbour is None or neighbour.chrome or line.certain:
         return False
-    if line.roles == {Role.FIELD}:
+    if line.roles == {Cue.FIELD}:
         return shapes[line.shape] == 1 and ":" in line.text and (neighbour.is_code or line.is_code)
     keyword = neighbour.is_code and line.text.islower() and line.text.isalpha() and len(line.text) < 5
     leads_in = neighbour.is_code and line.size > 3 and bool(UNSPACED.search(line.text)) and " " not in line.text
@@ -106,7 +106,7 @@ def _without_tail(lines: list[Line]) -> list[Line]:
     for chrome, group in [(chrome, list(run)) for chrome, run in groupby(lines, lambda line: line.chrome)]:
         stop += len(group)
         if chrome:
-            ends = [at for at, line in enumerate(group) if line.says(Role.TAIL, Role.ENDING)] if begun else []
+            ends = [at for at, line in enumerate(group) if line.says(Cue.TAIL, Cue.ENDING)] if begun else []
             if ends and len(group) == 1 and not skipping and _goes_on(lines[stop : stop + 12]):
                 group[0].chrome, ends = False, []
             if not skipping:
@@ -120,7 +120,7 @@ def _without_tail(lines: list[Line]) -> list[Line]:
 
 
 def _goes_on(following: list[Line]) -> bool:
-    """A writer's own "Related:" is followed by links or code."""
+    """Whether the post goes on after a "Related:" line. If a link or source code follows, the writer wrote it."""
     own = list(takewhile(lambda line: not line.chrome, following))
     return any(
         "://" in line.text or (line.is_code and not line.is_error and line.text.endswith((";", "{", "}")))
@@ -129,8 +129,8 @@ def _goes_on(following: list[Line]) -> bool:
 
 
 def _resumes(gap: list[Line], content: list[Line], kept: list[Line]) -> bool:
-    """Lists of other questions have counts and dates too, but they ask, and their texts are cut short."""
-    if any(line.says(Role.ANSWER, Role.ACCEPTED, Role.POSITION, Role.RE) for line in gap):
+    """Whether the thread resumes after "Related questions". "Answer 2" over a sentence: yes. "Why is my build…": no."""
+    if any(line.says(Cue.ANSWER, Cue.ACCEPTED, Cue.POSITION, Cue.RE) for line in gap):
         return any(line.size > 4 for line in content)
     known = {line.shape for line in kept[-200:] if line.chrome and line.certain and line.roles & _ANCHORS}
     if not any(line.roles & MARKERS or line.shape in known for line in gap):
@@ -145,13 +145,13 @@ def _resumes(gap: list[Line], content: list[Line], kept: list[Line]) -> bool:
 
 
 def _absorb_asides(lines: list[Line]) -> None:
-    """The asker's words inside an answer, and a tag's description under the question."""
+    """Marks as chrome the asker's remarks that a site prints inside an answer, and a tag's description card."""
     interjected = False
     for at, line in enumerate(lines):
         if line.chrome:
-            interjected = line.says(Role.INTERJECTION)
+            interjected = line.says(Cue.INTERJECTION)
         line.chrome = line.chrome or interjected
-        if line.says(Role.CARD) and at >= 2 and lines[at - 1].is_text and lines[at - 2].is_text:
+        if line.says(Cue.CARD) and at >= 2 and lines[at - 1].is_text and lines[at - 2].is_text:
             name, description = lines[at - 2 : at]
             if name.size <= 8 and not name.ends_sentence and not name.speech and not asking(description):
                 name.chrome = description.chrome = True

@@ -1,4 +1,4 @@
-"""From text to lines, each judged by itself."""
+"""Splits text into lines, and classifies each without looking at its neighbours."""
 
 import re
 import textwrap
@@ -6,9 +6,9 @@ import unicodedata
 from collections.abc import Iterator
 
 from fixbase.ingest.readers.text_page.code import code_likeness
-from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line, LineKind
 from fixbase.ingest.readers.text_page.templates import find_roles
-from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Phrase, Role, find_phrases, tokenise
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Cue, Phrase, find_phrases, tokenise
 from fixbase.ingest.readers.text_page.voice import advice, asking
 
 _FENCE = re.compile(r" {0,8}(`{3,})[^`]{0,40}$")
@@ -39,19 +39,19 @@ def read_lines(text: str) -> list[Line]:
             blanks.append(row)
             continue
         ticks = _FENCE.match(row)
-        parts = [Line(row, row.strip(), Kind.FENCED)] if fence or ticks else list(_split(row, chat))
+        parts = [Line(row, row.strip(), LineKind.FENCED)] if fence or ticks else list(_split(row, chat))
         if ticks and ticks[1].startswith(fence):
             fence = "" if fence else ticks[1]
         parts[0].blanks, blanks = tuple(blanks), []
         lines += parts
         if len(lines) > 3 and _is_signed_comment(*lines[-4:]):
-            lines[-3:] = _implied({Role.ASIDE, Role.BY}, lines[-2].name), lines[-3], _implied({Role.ACTION})
+            lines[-3:] = _implied({Cue.ASIDE, Cue.BY}, lines[-2].name), lines[-3], _implied({Cue.ACTION})
     return lines
 
 
 def _is_signed_comment(before: Line, words: Line, name: Line, date: Line) -> bool:
-    """One remark straight after a post, with "– Ann" and a date on lines of their own."""
-    signed = name.shape == "—" and name.text[0] == "–" and date.says(Role.DATE) and not date.name
+    """Whether four lines are a post's last line and a comment: "Same here", then "– Ann", then "May 4, 2021"."""
+    signed = name.shape == "—" and name.text[0] == "–" and date.says(Cue.DATE) and not date.name
     return (
         signed
         and words.is_text
@@ -60,14 +60,14 @@ def _is_signed_comment(before: Line, words: Line, name: Line, date: Line) -> boo
 
 
 def _split(row: str, chat: bool) -> Iterator[Line]:
-    """Sites put some markers on the line of the text itself."""
+    """Splits a marker from the text on its line: "Answer: clear the build cache" gives "Answer:" and the rest."""
     if chat and (said := _CHAT.match(row[:READ_CHARS])) and row[said.end() :].strip():
-        yield _implied({Role.BY, Role.DATE}, next(filter(None, said.groups())))
+        yield _implied({Cue.BY, Cue.DATE}, next(filter(None, said.groups())))
         yield _judge(row[said.end() :])
         return
     if (marker := _INLINE_MARKER.match(row)) and not marker[0].islower():
         head, rest = _judge(marker[0].replace(".", ":")), row[marker.end() :]
-        if head.says(Role.QUESTION, Role.ANSWER, Role.ACCEPTED) and not head.name:
+        if head.says(Cue.QUESTION, Cue.ANSWER, Cue.ACCEPTED) and not head.name:
             words = _judge(rest)
             if not words.roles and words.size >= 4:
                 yield from (head, words)
@@ -75,13 +75,13 @@ def _split(row: str, chat: bool) -> Iterator[Line]:
     line = _judge(row)
     if line.is_text and (signed := _SIGNED.search(row[-100:])) and row[: -len(signed[0])].strip():
         byline, words = _judge(signed[1]), _judge(row[: -len(signed[0])])
-        if byline.says(Role.DATE) and byline.name and not words.is_label and not words.roles:
-            yield from (_implied({Role.ASIDE, Role.BY}, byline.name), words, _implied({Role.ACTION}))
+        if byline.says(Cue.DATE) and byline.name and not words.is_label and not words.roles:
+            yield from (_implied({Cue.ASIDE, Cue.BY}, byline.name), words, _implied({Cue.ACTION}))
             return
     yield line
 
 
-def _implied(roles: set[Role], name: str = "") -> Line:
+def _implied(roles: set[Cue], name: str = "") -> Line:
     return Line("", "", roles=roles, name=name, shape=" ".join(sorted(roles)), certain=True)
 
 
@@ -93,29 +93,29 @@ def _judge(raw: str) -> Line:
     line.speech = find_phrases(line.tokens, speech=True)
     line.shape = " ".join(token.word for token in line.tokens) or start
     if raw.startswith((">", " >")) and not start.startswith(">>>"):
-        line.kind = Kind.QUOTED
+        line.kind = LineKind.QUOTED
         return line
     margin = raw[:40].expandtabs(4)
     likeness = code_likeness(
         start.removeprefix("• "),
-        common_words=sum(Role.IMPERATIVE not in phrase.roles and _stands_alone(line, phrase) for phrase in line.speech),
+        common_words=sum(Cue.IMPERATIVE not in phrase.roles and _stands_alone(line, phrase) for phrase in line.speech),
         indent=len(margin) - len(margin.lstrip(" ")),
     )
-    line.kind = Kind.CODE if likeness > 0 else Kind.PROSE if likeness < 0 else Kind.UNSURE
+    line.kind = LineKind.CODE if likeness > 0 else LineKind.PROSE if likeness < 0 else LineKind.UNSURE
     if 0 < len(line.text) <= READ_CHARS and not line.is_error:
         find_roles(line)
     if not line.roles and not raw.startswith("    ") and _is_banner(line):
-        line.roles, line.certain = {Role.NOTICE}, True
+        line.roles, line.certain = {Cue.NOTICE}, True
     return line
 
 
 def _is_banner(line: Line) -> bool:
-    """A sentence in which a site talks of its questions, members and votes, and nobody of their own trouble."""
+    """Whether a sentence is the site's own, by its words: "Sign up to ask questions and vote on answers" is."""
     dense = line.site_talk >= 3 and line.site_talk * 7 >= line.size
     return dense and not (line.announces or asking(line) or advice(line) > 1 or "://" in line.text)
 
 
 def _stands_alone(line: Line, phrase: Phrase) -> bool:
-    """`i` in `rows[i]` is no pronoun."""
+    """Whether a phrase is set off by spaces or punctuation. The "i" of "i tried" is; that of "rows[i]" is not."""
     start, end = line.tokens[phrase.first].start, line.tokens[phrase.stop - 1].end
     return line.text[start - 1 : start] in ("", " ") and line.text[end : end + 1] in " ,.?!:"

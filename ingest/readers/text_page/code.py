@@ -20,7 +20,7 @@ _SENTENCE_END = tuple(".?!:。？！：…")
 
 
 def code_likeness(text: str, *, common_words: int, indent: int) -> int:
-    """2 for surely code, 1 for likely, 0 where the neighbours must decide, -1 for prose."""
+    """2 is surely code ("$ make"), 1 likely ("pip install x"), 0 unsure ("done"), -1 prose ("It fails for me.")."""
     unspaced = len(UNSPACED.findall(text))
     if unspaced >= 4 and not is_error(text) and (UNSPACED.match(text) or not re.search(r"""["'#]|//""", text)):
         return -1

@@ -1,18 +1,18 @@
-"""Second thoughts on single lines, from their neighbours and from the page as a whole."""
+"""Corrects the classification of single lines, using their neighbours and the whole page."""
 
 import re
 from collections import Counter
 from itertools import pairwise
 
-from fixbase.ingest.readers.text_page.lines import Kind, Line, is_name
+from fixbase.ingest.readers.text_page.lines import Line, LineKind, is_name
 from fixbase.ingest.readers.text_page.seen import Seen
-from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Role, find_phrases
+from fixbase.ingest.readers.text_page.vocabulary import DATE, NUMBER, Cue, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.guessing import leads_into_message
 from fixbase.kb.failures.lines import SYNTAX
 
-_DATA = frozenset({Role.DATE, Role.ORNAMENT, Role.MENU, Role.FIELD, Role.RANK, Role.NUMBER, Role.BY})
-_REPLYING = frozenset({Role.ANSWER, Role.RE})
+_DATA = frozenset({Cue.DATE, Cue.ORNAMENT, Cue.MENU, Cue.FIELD, Cue.RANK, Cue.NUMBER, Cue.BY})
+_REPLYING = frozenset({Cue.ANSWER, Cue.RE})
 
 
 def read_in_context(lines: list[Line]) -> None:
@@ -28,31 +28,30 @@ def read_in_context(lines: list[Line]) -> None:
 
 
 def _read_ways(lines: list[Line]) -> None:
-    marked = any(
-        line.says(Role.ANSWER, Role.ANSWERS, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE) for line in lines
-    )
-    marked = marked or sum(line.says(Role.DATE) for line in lines) > 2
+    """ "Method 2" starts an answer on a page with no other marks of answers. Elsewhere it is the writer's heading."""
+    marked = any(line.says(Cue.ANSWER, Cue.ANSWERS, Cue.ANSWERED, Cue.ACCEPTED, Cue.POSITION, Cue.RE) for line in lines)
+    marked = marked or sum(line.says(Cue.DATE) for line in lines) > 2
     for line in lines:
-        if line.says(Role.WAY):
-            line.roles = set() if marked or line.name else {Role.ANSWER}
+        if line.says(Cue.WAY):
+            line.roles = set() if marked or line.name else {Cue.ANSWER}
             line.certain, line.is_label = not marked, False
 
 
 def _read_headings(lines: list[Line]) -> None:
-    """Above the first answer marked in known words, a heading half made of them marks one: "Working solution"."""
+    """Takes a short heading that is partly a word for an answer, such as "Working solution", for an answer's start."""
     for line, after in pairwise(lines[2:]):
-        if line.says(Role.ANSWER, Role.ANSWERS, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE, Role.DATE):
+        if line.says(Cue.ANSWER, Cue.ANSWERS, Cue.ANSWERED, Cue.ACCEPTED, Cue.POSITION, Cue.RE, Cue.DATE):
             return
         if line.spaced and after.spaced and line.size <= 4 and line.is_text and not (line.roles or line.troubled):
-            known = [phrase for phrase in find_phrases(line.tokens) if Role.ANSWER in phrase.roles]
+            known = [phrase for phrase in find_phrases(line.tokens) if Cue.ANSWER in phrase.roles]
             length = sum(line.tokens[phrase.stop - 1].end - line.tokens[phrase.first].start for phrase in known)
             if length * 3 >= len(line.text) and not (line.announces or asking(line) > 2 or line.text.endswith(".")):
-                line.roles, line.certain, line.shape = {Role.ANSWER}, True, "heading"
+                line.roles, line.certain, line.shape = {Cue.ANSWER}, True, "heading"
 
 
 def _read_speakers(lines: list[Line]) -> None:
     """On a page with no other marks, "ann_7:" or a repeated "A reader replies:" on a line of its own opens a post."""
-    if any(line.says(Role.ANSWER, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE) for line in lines):
+    if any(line.says(Cue.ANSWER, Cue.ANSWERED, Cue.ACCEPTED, Cue.POSITION, Cue.RE) for line in lines):
         return
     heads = [
         line
@@ -60,23 +59,23 @@ def _read_speakers(lines: list[Line]) -> None:
         if line.announces
         and line.size <= 6
         and not (line.roles or line.raw.startswith(" "))
-        and after.kind is Kind.PROSE
+        and after.kind is LineKind.PROSE
     ]
     counts = Counter(line.text for line in heads)
     names = [line for line in heads if is_name(line.text[:-1])]
     handles = sum(bool(re.search(r"[\d_]", line.text)) and " " not in line.text for line in names)
     for line in heads:
         if counts[line.text] > 1 and any(phrase.roles & _REPLYING for phrase in find_phrases(line.tokens)):
-            line.roles, line.certain = {Role.ANSWER}, True
+            line.roles, line.certain = {Cue.ANSWER}, True
         elif handles >= 2 and is_name(line.text[:-1]):
-            line.roles, line.name, line.shape, line.certain = {Role.BY}, line.text[:-1], "speaker", True
+            line.roles, line.name, line.shape, line.certain = {Cue.BY}, line.text[:-1], "speaker", True
 
 
 def _read_run_ons(lines: list[Line]) -> None:
-    """A line that completes a sentence, as after "the client prints", is no menu whatever its words."""
+    """Unmarks a line that looks like a menu but completes a sentence, as the line after "the client prints" does."""
     for before, line in pairwise(lines):
         if (
-            before.roles | line.roles <= {Role.MENU}
+            before.roles | line.roles <= {Cue.MENU}
             and before.size > 3
             and not before.announces
             and leads_into_message(before.text)
@@ -85,7 +84,7 @@ def _read_run_ons(lines: list[Line]) -> None:
 
 
 def _read_tables(lines: list[Line]) -> None:
-    """Dates and numbers are data where rows of one form follow each other, or amid code."""
+    """Marks dates and numbers as code where they are data: "2024-01-05 17" above "2024-01-06 21" is no byline."""
     data = []
     for before, line, after in zip(lines, lines[1:], lines[2:] + lines[-1:], strict=False):
         if not line.roles or not line.roles <= _DATA:
@@ -107,11 +106,11 @@ def _read_tables(lines: list[Line]) -> None:
             and not after.spaced
             and not after.is_label
         )
-        announced = before.announces and not before.roles and not line.says(Role.NUMBER)
-        if row or (in_code and not line.says(Role.NUMBER)) or (announced and not line.certain):
+        announced = before.announces and not before.roles and not line.says(Cue.NUMBER)
+        if row or (in_code and not line.says(Cue.NUMBER)) or (announced and not line.certain):
             data.append(line)
     for line in data:
-        line.roles, line.kind, line.certain, line.is_label = set(), Kind.CODE, False, False
+        line.roles, line.kind, line.certain, line.is_label = set(), LineKind.CODE, False, False
 
 
 def _form(line: Line) -> list[str]:
@@ -121,56 +120,56 @@ def _form(line: Line) -> list[str]:
 def _read_field_values(lines: list[Line]) -> None:
     """A date or number under a bare "Joined" or "Posts" is neither the post's date nor its score."""
     for label, value in pairwise(lines):
-        bare = label.roles == {Role.FIELD} and label.size <= 2 and not label.numbered and not label.text.count(": ")
-        if bare and not value.name and value.roles in ({Role.DATE}, {Role.NUMBER}):
-            value.roles = {Role.FIELD}
+        bare = label.roles == {Cue.FIELD} and label.size <= 2 and not label.numbered and not label.text.count(": ")
+        if bare and not value.name and value.roles in ({Cue.DATE}, {Cue.NUMBER}):
+            value.roles = {Cue.FIELD}
 
 
 def _read_numbers(lines: list[Line]) -> None:
-    """A bare number is a post's number, a vote, or program output."""
+    """Decides what lines of one number are. 1, 2, 3 down the page number the posts; one amid code is output."""
     numbers = []
     for at, line in enumerate(lines):
-        if line.roles == {Role.NUMBER}:
+        if line.roles == {Cue.NUMBER}:
             before, after = lines[max(at - 1, 0)], lines[min(at + 1, len(lines) - 1)]
             announced = before.text.endswith((":", "：")) and not before.roles
             amid_code = before.is_code and after.is_code and not (line.spaced or after.spaced or after.is_label)
-            indented = line.raw.startswith("  ") and not (after.is_name or after.says(Role.DATE))
+            indented = line.raw.startswith("  ") and not (after.is_name or after.says(Cue.DATE))
             if indented or announced or amid_code:
-                line.roles, line.kind = set(), Kind.CODE
-            elif not (before.says(Role.NUMBER) and before is not line and before.value == (line.value or 0) - 1):
+                line.roles, line.kind = set(), LineKind.CODE
+            elif not (before.says(Cue.NUMBER) and before is not line and before.value == (line.value or 0) - 1):
                 numbers.append((line, after))
     rising: list[Line] = []
     for line, after in numbers:
         last = (rising[-1].value or 0) if rising else 0
-        if 0 < (line.value or 0) - last <= (4 if rising else 2) and not after.says(Role.NUMBER):
+        if 0 < (line.value or 0) - last <= (4 if rising else 2) and not after.says(Cue.NUMBER):
             rising.append(line)
-    voted = any(line.says(Role.ANSWERS, Role.ANSWERED) and line.certain for line in lines)
+    voted = any(line.says(Cue.ANSWERS, Cue.ANSWERED) and line.certain for line in lines)
     if len(rising) >= 2 and len(rising) * 2 > len(numbers) and not voted:
         for line in rising:
-            line.roles, line.certain, line.shape = {Role.POSITION}, True, "position"
+            line.roles, line.certain, line.shape = {Cue.POSITION}, True, "position"
     elif len(numbers) >= 2 and not any(
-        line.says(Role.ANSWERED, Role.POSITION) or (line.says(Role.ANSWER) and line.numbered) for line in lines
+        line.says(Cue.ANSWERED, Cue.POSITION) or (line.says(Cue.ANSWER) and line.numbered) for line in lines
     ):
         for line, after in numbers:
-            line.certain = after.kind is Kind.PROSE and after.size > 5
+            line.certain = after.kind is LineKind.PROSE and after.size > 5
 
 
 def _read_quote_intros(lines: list[Line]) -> None:
     """ "Ann wrote:" opens a quote if old text follows, and a post if new text does."""
     seen = Seen()
     for at, (line, after) in enumerate(pairwise(lines)):
-        if line.says(Role.QUOTE) and (line.name or line.says(Role.DATE)):
-            quoting = after.kind is Kind.QUOTED or seen.holds(after)
-            under_header = any(other.says(Role.DATE, Role.RE, Role.POSITION) for other in lines[max(at - 2, 0) : at])
-            line.roles = {Role.QUOTE} if quoting or under_header else line.roles - {Role.QUOTE} | {Role.BY}
+        if line.says(Cue.QUOTE) and (line.name or line.says(Cue.DATE)):
+            quoting = after.kind is LineKind.QUOTED or seen.holds(after)
+            under_header = any(other.says(Cue.DATE, Cue.RE, Cue.POSITION) for other in lines[max(at - 2, 0) : at])
+            line.roles = {Cue.QUOTE} if quoting or under_header else line.roles - {Cue.QUOTE} | {Cue.BY}
             line.certain = True
-        elif line.says(Role.DATE) and after.roles == {Role.QUOTE} and after.text.islower():
-            line.roles = {Role.QUOTE}  # wrapped by the mail program
+        elif line.says(Cue.DATE) and after.roles == {Cue.QUOTE} and after.text.islower():
+            line.roles = {Cue.QUOTE}  # wrapped by the mail program
         seen.add(line)
 
 
 def _read_repeats(lines: list[Line]) -> None:
-    """Unknown buttons and mottoes give themselves away by standing beside known chrome again and again."""
+    """Marks an unknown line as chrome if it recurs beside known chrome, as "Tip me" would under each "Reply"."""
     places: dict[str, list[int]] = {}
     for at, line in enumerate(lines):
         if (
@@ -195,6 +194,6 @@ def _read_repeats(lines: list[Line]) -> None:
                 and not (line.is_label and at + 2 < len(lines) and lines[at + 1].is_name and lines[at + 2].roles)
                 for at, roles in zip(found, near, strict=True)
             )
-            if lonely <= (len(found) > 2 and not spoken) and not any(Role.QUOTE in roles[0] for roles in near):
+            if lonely <= (len(found) > 2 and not spoken) and not any(Cue.QUOTE in roles[0] for roles in near):
                 for at in found:
-                    lines[at].roles = {Role.REPEATED}
+                    lines[at].roles = {Cue.REPEATED}

@@ -1,17 +1,17 @@
-"""Chrome in unknown words, told by its shape and by where it stands: at the edge of a post, or at the page's foot."""
+"""Finds chrome that the word lists lack, by its shape and its place at the edge of a post or the page's foot."""
 
 import re
 from itertools import groupby, pairwise
 
-from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
-from fixbase.ingest.readers.text_page.vocabulary import Role, find_phrases
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line, LineKind
+from fixbase.ingest.readers.text_page.vocabulary import Cue, find_phrases
 from fixbase.ingest.readers.text_page.voice import advice, asking
 from fixbase.kb.failures.guessing import leads_into_message
 from fixbase.kb.failures.lines import SYNTAX
 
 _FOOT_LINES = 12
 _EDGE_LINES = 4
-_FOOT_WORDS = frozenset({Role.TAIL, Role.ACTION, Role.MENU})
+_FOOT_WORDS = frozenset({Cue.TAIL, Cue.ACTION, Cue.MENU})
 _CREDIT = re.compile(
     r"(?i)\bcc[ -]by\b|creative ?commons|[:：] ?(?:https?://)?(?:\w+\.)?stack\w+\.com/q\S+$"
     r"|^\S{1,12}(?: \S+){0,2} ?[:：] ?stack ?overflow\S*$"
@@ -31,10 +31,10 @@ def mark_edges(lines: list[Line], title: Line | None) -> list[Line]:
 
 
 def _mark_preamble(lines: list[Line]) -> None:
-    """Under the title and above a heading "Question", nobody has asked anything yet."""
+    """Marks as chrome up to two lines of a mirror's introduction between the title and a heading "Question"."""
     above: list[Line] = []
     for line in lines:
-        if line.roles == {Role.QUESTION} and not any(map(asking, above)):
+        if line.roles == {Cue.QUESTION} and not any(map(asking, above)):
             for other in (*above, line) if above else ():
                 other.chrome = True
             return
@@ -45,14 +45,15 @@ def _mark_preamble(lines: list[Line]) -> None:
 
 
 def _foot_start(lines: list[Line], title: Line | None) -> int:
-    """The first line of small print after which nobody advises or shows code."""
+    """Where the page's footer starts: at small print such as "Licensed under CC BY-SA", if no advice or code
+    follows."""
     opening = next((at for at, line in enumerate(lines) if not line.chrome and line.size > 4), len(lines))
     start, left = len(lines), _FOOT_LINES
     framed = sum(line.chrome for line in lines) > 5
     for at in range(len(lines) - 1, opening, -1):
         line = lines[at]
         if line.chrome:
-            if line.says(Role.ANSWER, Role.ANSWERED, Role.ACCEPTED, Role.POSITION, Role.RE, Role.DATE, Role.SCORE):
+            if line.says(Cue.ANSWER, Cue.ANSWERED, Cue.ACCEPTED, Cue.POSITION, Cue.RE, Cue.DATE, Cue.SCORE):
                 break
         elif (_is_small_print(line, title) and (lines[at - 1].chrome or not lines[at - 1].announces)) or (
             framed and _opens_foot(lines, at)
@@ -69,10 +70,11 @@ def _foot_start(lines: list[Line], title: Line | None) -> int:
 
 
 def _opens_foot(lines: list[Line], at: int) -> bool:
-    """Whether a heading or button, partly in the site's words, follows the last post's last sentence."""
+    """Whether this line starts the footer: a short label in the site's words, such as "More questions", after a
+    post."""
     line, before = lines[at], lines[at - 1]
     closed = not before.chrome and before.is_text and (before.text.endswith(_SENTENCE_END) or not before.text.isascii())
-    closed = closed or (before.says(Role.ACTION, Role.SOURCE, Role.LIKES) and line.site_talk > 0)
+    closed = closed or (before.says(Cue.ACTION, Cue.SOURCE, Cue.LIKES) and line.site_talk > 0)
     if not closed or before.announces or not line.is_text or line.size > 8 or line.text.endswith(_SENTENCE_END):
         return False
     known = sum(phrase.stop - phrase.first for phrase in find_phrases(line.tokens) if phrase.roles & _FOOT_WORDS)
@@ -82,7 +84,7 @@ def _opens_foot(lines: list[Line], at: int) -> bool:
 
 
 def _is_small_print(line: Line, title: Line | None) -> bool:
-    if line.kind in (Kind.FENCED, Kind.QUOTED) or line.raw.startswith("    "):
+    if line.kind in (LineKind.FENCED, LineKind.QUOTED) or line.raw.startswith("    "):
         return False
     words = line.site_talk
     if _CREDIT.search(line.text[-300:]):
@@ -99,13 +101,13 @@ def _wraps(line: Line, title: Line) -> bool:
 
 
 def _mark_post(post: list[Line], above: Line | None, below: Line | None) -> None:
-    """A writer who ends sentences with a stop did not write the bare phrases before and after them."""
+    """Marks bare phrases around a post of full sentences as chrome: "Gold partner" above "Clear the cache first."."""
     while len(post) > 1 and _asks_for_votes(post[-1]) and not post[-2].announces:
         post.pop().chrome = True
     sentences = [at for at, line in enumerate(post) if line.is_text and line.ends_sentence and line.size > 3]
     if not sentences:
         return
-    if above and not above.says(Role.SNIPPET, Role.QUOTE):
+    if above and not above.says(Cue.SNIPPET, Cue.QUOTE):
         for line, after in pairwise(post[: min(sentences[0], _EDGE_LINES) + 1]):
             starts_anew = after.is_text and (not after.text[:1].islower() or after.is_label or after.spaced)
             if leads_into_message(line.text) or not (starts_anew and _is_bare(line)):
@@ -115,7 +117,7 @@ def _mark_post(post: list[Line], above: Line | None, below: Line | None) -> None
     while last - 1 > sentences[-1] and len(post) - last < _EDGE_LINES and _is_bare(post[last - 1]):
         last -= 1
     before = post[last - 1]
-    if last < len(post) and not before.says(Role.RULE):
+    if last < len(post) and not before.says(Cue.RULE):
         closed = before.is_text and before.text.endswith(_SENTENCE_END)
         apart = before.is_code and post[last].spaced and below is not None and not post[last].is_code
         for line in post[last:] if (closed and below) or apart else ():
@@ -129,7 +131,7 @@ def _asks_for_votes(line: Line) -> bool:
 
 
 def _is_bare(line: Line) -> bool:
-    """A phrase with no stop, no voice and no code in it."""
+    """Whether a line is a mere phrase, with no full stop, advice, question or code: "Gold partner"."""
     if not line.text or not (line.is_text or line.is_label):
         return False
     if line.ends_sentence or line.text.endswith((",", "，", "、", ")", "`")) or line.troubled or line.raw[:1] in " \t":

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from fixbase.ingest.readers.text_page.vocabulary import (
     UNSPACED,
+    Cue,
     Phrase,
-    Role,
     Token,
     find_phrases,
     size,
@@ -21,7 +21,7 @@ READ_CHARS = 600  # of a longer line only the start is judged, which keeps time 
 _PAIR = re.compile(r"[^\W\d][\w /]{1,24}[:：]\s.{1,50}$")
 
 
-class Kind(Enum):
+class LineKind(Enum):
     PROSE = auto()
     CODE = auto()
     UNSURE = auto()  # too short to tell
@@ -33,10 +33,10 @@ class Kind(Enum):
 class Line:
     raw: str
     text: str  # without margins and invisible characters
-    kind: Kind = Kind.UNSURE
+    kind: LineKind = LineKind.UNSURE
     tokens: list[Token] = field(default_factory=list)
     speech: list[Phrase] = field(default_factory=list)
-    roles: set[Role] = field(default_factory=set)  # what it says, if it is the site's
+    roles: set[Cue] = field(default_factory=set)  # what it says, if it is the site's
     name: str = ""
     value: int | None = None  # a score, or a bare number
     shape: str = ""  # alike for lines that come from one template
@@ -44,7 +44,7 @@ class Line:
     chrome: bool = False
     blanks: tuple[str, ...] = ()  # the blank lines before it
 
-    def says(self, *roles: Role) -> bool:
+    def says(self, *roles: Cue) -> bool:
         return not self.roles.isdisjoint(roles)
 
     @property
@@ -53,11 +53,11 @@ class Line:
 
     @property
     def is_code(self) -> bool:
-        return self.kind in (Kind.CODE, Kind.FENCED)
+        return self.kind in (LineKind.CODE, LineKind.FENCED)
 
     @property
     def is_text(self) -> bool:
-        return self.kind in (Kind.PROSE, Kind.UNSURE)
+        return self.kind in (LineKind.PROSE, LineKind.UNSURE)
 
     @property
     def announces(self) -> bool:
@@ -98,17 +98,17 @@ class Line:
     @cached_property
     def is_label(self) -> bool:
         """Short and no sentence: a name, a rank, a tag or a menu entry."""
-        if self.kind in (Kind.FENCED, Kind.QUOTED) or not self.tokens or len(self.text) > 80:
+        if self.kind in (LineKind.FENCED, LineKind.QUOTED) or not self.tokens or len(self.text) > 80:
             return False
         if self.announces or self.troubled or self.raw.startswith("    ") or SYNTAX.search(self.text):
             return False
         if (
-            self.kind is Kind.CODE
+            self.kind is LineKind.CODE
             and " " in self.text
             and not (self.is_name or (self.text[0].isupper() and _PAIR.match(self.text)))
         ):
             return False
-        if self.kind is Kind.CODE and re.search(r"[<>;]|^[./~]| -", self.text):
+        if self.kind is LineKind.CODE and re.search(r"[<>;]|^[./~]| -", self.text):
             return False
         if self.is_name or (_PAIR.match(self.text) and len(self.speech) <= 1 and not self.ends_sentence):
             return True
@@ -123,7 +123,7 @@ def is_name(text: str) -> bool:
         return False
     tokens = tokenise(text)
     speech = find_phrases(tokens, speech=True)
-    if len(words) > 1 and any(phrase.first == 0 and phrase.roles != {Role.COMMON} for phrase in speech):
+    if len(words) > 1 and any(phrase.first == 0 and phrase.roles != {Cue.COMMON} for phrase in speech):
         return False
     if UNSPACED.search(text):
         return size(tokens) <= 5 and len(speech) <= (size(tokens) <= 3) and len(words) <= 2

@@ -8,12 +8,12 @@ from fixbase.ingest.readers.text_page.chrome import mark_chrome
 from fixbase.ingest.readers.text_page.classifying import read_lines
 from fixbase.ingest.readers.text_page.cutting import cut_posts
 from fixbase.ingest.readers.text_page.edges import mark_edges
-from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line, LineKind
 from fixbase.ingest.readers.text_page.markdown import to_markdown
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.question import question_and_replies
 from fixbase.ingest.readers.text_page.title import Title, find_title
-from fixbase.ingest.readers.text_page.vocabulary import Role
+from fixbase.ingest.readers.text_page.vocabulary import Cue
 from fixbase.ingest.readers.text_page.voice import answer_start, asking, closes
 from fixbase.ingest.threads import Thread
 from fixbase.kb.exceptions import LimitError
@@ -56,9 +56,9 @@ def segments(text: str) -> Iterator[Thread]:
     title = find_title(lines)
     kept = mark_edges(mark_chrome(lines, title.at + 1 if title else 0), lines[title.at] if title else None)
     parts = _by_question(cut_posts(kept))
-    if len(parts) > 1 and title and not lines[title.at - 1].says(Role.QUESTION):
+    if len(parts) > 1 and title and not lines[title.at - 1].says(Cue.QUESTION):
         title = None  # it names the whole list
-    url = next((found[0] for line in lines if line.says(Role.SOURCE) and (found := _ADDRESS.search(line.text))), None)
+    url = next((found[0] for line in lines if line.says(Cue.SOURCE) and (found := _ADDRESS.search(line.text))), None)
     tags, licence = _labelled_tags(lines), _licence(lines)
     for posts in parts:
         if thread := _thread(posts, title):
@@ -69,7 +69,7 @@ def segments(text: str) -> Iterator[Thread]:
 
 
 def _is_changelog(text: str) -> bool:
-    """Dated entries look like signed posts. Here they are headed by releases, list changes, and ask nothing."""
+    """Whether the text is a changelog, whose dated entries would pass for posts: "1.2.0" over "- Fix ...", repeated."""
     start = text[:20_000]
     entries, changes = len(_RELEASE.findall(start)), len(_CHANGE.findall(start))
     listed = changes >= max(5, entries // 2) or "; urgency=" in start[:100]
@@ -79,7 +79,7 @@ def _is_changelog(text: str) -> bool:
 def _by_question(posts: list[Post]) -> list[list[Post]]:
     parts: list[list[Post]] = [[]]
     for post in posts:
-        if post.opens_with(Role.QUESTION) and parts[-1] and parts[-1][-1].opens_with(Role.ANSWER):
+        if post.opens_with(Cue.QUESTION) and parts[-1] and parts[-1][-1].opens_with(Cue.ANSWER):
             parts.append([])
         parts[-1].append(post)
     return parts
@@ -95,7 +95,7 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
     tags = [*(title.tags if title else []), *_take_tag_line(question, replies)]
     answers, follow_ups = to_answers(question, replies)
     body = "\n\n".join(filter(None, (to_markdown(post.lines) for post in [question, *follow_ups])))
-    if not heading and question.opens_with(Role.QUESTION) and "\n" not in body and len(body) <= _LONGEST_TITLE:
+    if not heading and question.opens_with(Cue.QUESTION) and "\n" not in body and len(body) <= _LONGEST_TITLE:
         heading = body
     if not (heading or body.strip()):
         return None
@@ -116,33 +116,34 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
 
 def _awaits_answers(question: Post, replies: list[Post]) -> bool:
     """Whether the page has a place for answers, with nothing in it."""
-    return not replies and any(line.says(Role.ANSWER, Role.ANSWERS) for line in question.foot)
+    return not replies and any(line.says(Cue.ANSWER, Cue.ANSWERS) for line in question.foot)
 
 
 def _is_discussion(posts: list[Post], title: str) -> bool:
     """Whether the site's own marks show questions, answers or signed posts."""
-    if any(post.has(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.ASKED, Role.ANSWERED, Role.RE) for post in posts):
+    if any(post.has(Cue.ANSWER, Cue.ANSWERS, Cue.ACCEPTED, Cue.ASKED, Cue.ANSWERED, Cue.RE) for post in posts):
         return True
     if (
         posts
-        and posts[0].content[0].kind is Kind.QUOTED
-        and any(line.says(Role.QUOTE) for line in posts[0].lines + posts[0].head)
+        and posts[0].content[0].kind is LineKind.QUOTED
+        and any(line.says(Cue.QUOTE) for line in posts[0].lines + posts[0].head)
     ):
         return True
     signed = sum(
-        post.has(Role.POSITION, Role.SCORE, Role.LIKES) or (post.has(Role.DATE) and bool(post.author)) for post in posts
+        post.has(Cue.POSITION, Cue.SCORE, Cue.LIKES) or (post.has(Cue.DATE) and bool(post.author)) for post in posts
     )
     spoken = (
-        any(post.has(Role.REPLIES, Role.ASKER) for post in posts)
-        or sum(post.opens_with(Role.RANK, Role.POSITION) and post.has(Role.DATE) for post in posts) * 2 > len(posts)
+        any(post.has(Cue.REPLIES, Cue.ASKER) for post in posts)
+        or sum(post.opens_with(Cue.RANK, Cue.POSITION) and post.has(Cue.DATE) for post in posts) * 2 > len(posts)
         or tells_of_trouble(title)
         or any(asking(line) for post in posts[:2] for line in post.content[:_OPENING_LINES])
         or any(line.troubled for post in posts[:2] if len(post.content) < _OPENING_LINES for line in post.content)
     )
-    return (signed * 2 > len(posts) > 1 and spoken) or any(post.opens_with(Role.QUESTION) for post in posts[:1])
+    return (signed * 2 > len(posts) > 1 and spoken) or any(post.opens_with(Cue.QUESTION) for post in posts[:1])
 
 
 def _states_a_problem(content: list[Line], title: str) -> bool:
+    """Whether text with no marks of a forum is still a problem. A question with an error is; a README is not."""
     if _is_source_code(content):
         return False
     prose = [line for line in content if line.is_text and line.size > 3 and not line.text.startswith(_COMMENTS)]
@@ -178,7 +179,7 @@ def _is_source_code(content: list[Line]) -> bool:
 
 
 def _take_tag_line(question: Post, replies: list[Post]) -> list[str]:
-    """A few bare lower-case words between the question and its chrome are its tags."""
+    """Takes the tags out of the question: a last line "python pip ssl" gives three."""
     content = question.content
     if len(content) < 2:
         return []
@@ -199,7 +200,7 @@ def _take_tag_line(question: Post, replies: list[Post]) -> list[str]:
 
 def _labelled_tags(lines: list[Line]) -> list[str]:
     for at, line in enumerate(lines):
-        if not (line.chrome and line.says(Role.TAGS)):
+        if not (line.chrome and line.says(Cue.TAGS)):
             continue
         listed = "".join(
             re.split(r"[:：]" if re.search("[:：]", line.text) else " ", line.text.lower(), maxsplit=1)[1:]

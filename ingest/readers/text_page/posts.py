@@ -1,12 +1,12 @@
-"""A post, and what the chrome around it says of it."""
+"""A post, with the author and score that its header and footer give."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 
 from fixbase.ingest.readers.text_page.lines import Line
-from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Role
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Cue
 
-_OTHER_PEOPLE = (Role.EDITED, Role.EVENT, Role.PREVIEW, Role.QUOTE, Role.ACCEPTED, Role.LIKES, Role.SUBJECT)
+_OTHER_PEOPLE = (Cue.EDITED, Cue.EVENT, Cue.PREVIEW, Cue.QUOTE, Cue.ACCEPTED, Cue.LIKES, Cue.SUBJECT)
 
 
 @dataclass(eq=False)
@@ -20,16 +20,16 @@ class Post:
     def content(self) -> list[Line]:
         return [line for line in self.lines if not line.chrome]
 
-    def has(self, *roles: Role) -> bool:
+    def has(self, *roles: Cue) -> bool:
         return any(line.says(*roles) for line in self.head + self.foot)
 
-    def opens_with(self, *roles: Role) -> bool:
+    def opens_with(self, *roles: Cue) -> bool:
         return any(line.says(*roles) for line in self.head)
 
     @property
     def author(self) -> str | None:
         head, foot = ([line for line in side if not line.says(*_OTHER_PEOPLE)] for side in (self.head[-25:], self.foot))
-        for wanted in ((Role.ASKED,), (Role.ANSWERED,), (Role.BY,)):
+        for wanted in ((Cue.ASKED,), (Cue.ANSWERED,), (Cue.BY,)):
             for line in head[::-1] + foot:
                 if line.name and line.says(*wanted):
                     return line.name
@@ -38,54 +38,53 @@ class Post:
 
     @property
     def score(self) -> int | None:
-        """Numbers in a member's profile count their posts, not this post's votes."""
-        profile = self.opens_with(Role.RANK, Role.POSITION, Role.FIELD)
-        scores = [
-            line for line in self.foot if line.says(Role.SCORE, Role.LIKES) and not _under_byline(line, self.foot)
-        ]
+        """The post's votes: 12 for "12 votes". A number beside a member's rank counts their posts, and is passed
+        over."""
+        profile = self.opens_with(Cue.RANK, Cue.POSITION, Cue.FIELD)
+        scores = [line for line in self.foot if line.says(Cue.SCORE, Cue.LIKES) and not _under_byline(line, self.foot)]
         scores += [
             line
             for line in self.head[:-30:-1]
-            if line.says(Role.SCORE) and (line.name or not _beside_rank(line, self.head))
+            if line.says(Cue.SCORE) and (line.name or not _beside_rank(line, self.head))
         ]
         if scores := [line for line in scores if line.value is not None]:
             return min(scores, key=lambda line: bool(line.name)).value  # points beside a name may be the member's
-        head = self.head[-3:] if self.has(Role.ANSWERED, Role.ASKED) or self.opens_with(Role.ANSWERS) else []
+        head = self.head[-3:] if self.has(Cue.ANSWERED, Cue.ASKED) or self.opens_with(Cue.ANSWERS) else []
         for side in (head, self.foot, [] if profile else self.head, self.head if head else []):
             for line in side:
-                if line.roles == {Role.NUMBER} and not _beside_rank(line, side):
+                if line.roles == {Cue.NUMBER} and not _beside_rank(line, side):
                     return line.value
-        return next((line.value for line in self.head if line.says(Role.LIKES)), None)
+        return next((line.value for line in self.head if line.says(Cue.LIKES)), None)
 
 
 def _under_byline(line: Line, foot: list[Line]) -> bool:
     at = foot.index(line)
-    return at > 0 and line.says(Role.SCORE) and bool(foot[at - 1].name) and bool(foot[at - 1].roles & BYLINES)
+    return at > 0 and line.says(Cue.SCORE) and bool(foot[at - 1].name) and bool(foot[at - 1].roles & BYLINES)
 
 
 def _beside_rank(line: Line, side: list[Line]) -> bool:
     at = side.index(line)
     return at > 0 and (
-        side[at - 1].says(Role.RANK) or (not side[at - 1].roles and side[at - 1].is_name and line.size < 3)
+        side[at - 1].says(Cue.RANK) or (not side[at - 1].roles and side[at - 1].is_name and line.size < 3)
     )
 
 
 def _likeliest_name(side: list[Line]) -> str | None:
-    """A name shown twice, else one on a dated line, else the first of the names that stand by a rank or date."""
+    """The author among a header's short lines: "ann" of "ann", "Senior Member", "May 4". A repeated name wins."""
     side = side[:40]
     names = {at: name for at, line in enumerate(side) if len(name := _name(line)) > 1}
-    anchors = {at for at, line in enumerate(side) if line.says(*BYLINES, Role.DATE, Role.RANK, Role.FIELD, Role.ASKER)}
+    anchors = {at for at, line in enumerate(side) if line.says(*BYLINES, Cue.DATE, Cue.RANK, Cue.FIELD, Cue.ASKER)}
     counts = Counter(names.values())
 
     def merit(at: int) -> tuple[bool, ...]:
         twice = counts[names[at]] > 1 or side[at].text.startswith("@") or " @" in side[at].text
-        valued = at > 0 and side[at - 1].says(Role.FIELD, Role.TAGS) and not side[at - 1].numbered
+        valued = at > 0 and side[at - 1].says(Cue.FIELD, Cue.TAGS) and not side[at - 1].numbered
         near = not anchors.isdisjoint(range(at - 1, at + 3))
         return (
-            twice or (at > 0 and side[at - 1].says(Role.ASKED, Role.ANSWERED) and not side[at - 1].name),
+            twice or (at > 0 and side[at - 1].says(Cue.ASKED, Cue.ANSWERED) and not side[at - 1].name),
             near and not valued,
-            side[at].says(Role.DATE),
-            not side[at].roles - {Role.REPEATED},
+            side[at].says(Cue.DATE),
+            not side[at].roles - {Cue.REPEATED},
             at + 1 in anchors,
         )
 
@@ -94,6 +93,6 @@ def _likeliest_name(side: list[Line]) -> str | None:
 
 
 def _name(line: Line) -> str:
-    if line.roles <= {Role.REPEATED} and line.is_name:
+    if line.roles <= {Cue.REPEATED} and line.is_name:
         return line.text.strip("(@)").removeprefix("u/").split(" @")[0].split(" (")[0]
     return line.name.removeprefix("u/")

@@ -1,20 +1,20 @@
-"""Finding the question among a page's posts, and its end where nothing marks that."""
+"""Finds the question among a page's posts. On a page with no marks, finds where the answer starts."""
 
 import re
 
 from fixbase.ingest.readers.text_page.classifying import read_lines
-from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.readers.text_page.lines import Line, LineKind
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.repeats import drop_repeats
-from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Role
+from fixbase.ingest.readers.text_page.vocabulary import BYLINES, Cue
 from fixbase.ingest.readers.text_page.voice import advice, answer_start, asking, closes, starts_another
 
-_HEADERS = (*BYLINES, Role.DATE, Role.POSITION, Role.RE, Role.RANK)
-_NO_HEADER = frozenset({Role.MENU, Role.NOTICE, Role.REPEATED, Role.RULE, Role.FIELD, Role.ORNAMENT})
+_HEADERS = (*BYLINES, Cue.DATE, Cue.POSITION, Cue.RE, Cue.RANK)
+_NO_HEADER = frozenset({Cue.MENU, Cue.NOTICE, Cue.REPEATED, Cue.RULE, Cue.FIELD, Cue.ORNAMENT})
 _ONCE_A_POST = frozenset(
-    {Role.DATE, Role.POSITION, Role.RE, Role.SCORE, Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE, Role.ANSWERED}
+    {Cue.DATE, Cue.POSITION, Cue.RE, Cue.SCORE, Cue.ANSWER, Cue.ANSWERS, Cue.REPLIES, Cue.ASIDE, Cue.ANSWERED}
 )
-_NEW_POST = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ASIDE})
+_NEW_POST = frozenset({Cue.ANSWER, Cue.ANSWERS, Cue.REPLIES, Cue.ASIDE})
 _LONG_PAGE = 40
 _FIRST = re.compile(r"(?:^|#)1(?![\d/.-])")
 
@@ -27,18 +27,18 @@ def question_and_replies(posts: list[Post], *, titled: bool) -> tuple[Post, list
     first = posts[0]
     if titled and _is_answer(first):
         return Post([]), posts
-    if len(posts) == 1 and first.content[0].kind is Kind.QUOTED:
+    if len(posts) == 1 and first.content[0].kind is LineKind.QUOTED:
         return _quoted_question(first)
-    opened = any(post.opens_with(*_HEADERS, Role.ANSWER, Role.ANSWERS, Role.NUMBER, Role.SCORE) for post in posts[1:])
-    if not opened and any(post.has(Role.LIKES) and not post.has(Role.DATE) for post in posts):
+    opened = any(post.opens_with(*_HEADERS, Cue.ANSWER, Cue.ANSWERS, Cue.NUMBER, Cue.SCORE) for post in posts[1:])
+    if not opened and any(post.has(Cue.LIKES) and not post.has(Cue.DATE) for post in posts):
         posts = [part for post in posts for part in _cut_at_wide_gaps(post)]
-    elif len(posts) == 2 and posts[1].head and posts[1].head[-1].says(Role.ANSWERS) and not posts[1].has(Role.DATE):
+    elif len(posts) == 2 and posts[1].head and posts[1].head[-1].says(Cue.ANSWERS) and not posts[1].has(Cue.DATE):
         posts = [first, *_cut_at_wide_gaps(posts[1])]
     return (posts[0], posts[1:]) if len(posts) > 1 else _cut_by_voice(first, titled=titled)
 
 
 def _forget_false_name(posts: list[Post]) -> None:
-    """A word that seems to sign every post is the site's, if other names stand by it."""
+    """If every post seems signed by one name, that is a label of the site's, and another name nearby is taken."""
     names = {post.author for post in posts}
     if len(posts) < 2 or len(names) > 1 or (name := names.pop()) is None:
         return
@@ -62,13 +62,13 @@ def _leaning(post: Post) -> int:
 
 
 def _from_question_on(posts: list[Post]) -> list[Post]:
-    """Welcome texts, banners and a tracker's forms may stand between the title and the question."""
+    """Drops what stands before the question, such as "Welcome to our forum" above the post marked "#1"."""
     for at, post in enumerate(posts[1:5], 1):
         before = posts[at - 1]
-        labelled = post.opens_with(Role.SUBJECT, Role.QUESTION) or post.has(Role.ASKED)
-        if post.opens_with(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED, Role.RE) and not labelled:
+        labelled = post.opens_with(Cue.SUBJECT, Cue.QUESTION) or post.has(Cue.ASKED)
+        if post.opens_with(Cue.ANSWER, Cue.ANSWERS, Cue.ACCEPTED, Cue.RE) and not labelled:
             break
-        first = any(line.says(Role.POSITION) and _FIRST.search(line.text) for line in post.head)
+        first = any(line.says(Cue.POSITION) and _FIRST.search(line.text) for line in post.head)
         weight, earlier_weight = _weight_as_question(post), _weight_as_question(before)
         if first or labelled:
             found = (weight > earlier_weight and any(line.size > 3 for line in post.content)) or (
@@ -76,7 +76,7 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
             )
         else:
             found = not earlier_weight and weight > 0 and _leaning(post) <= 0 and _leaning(before) <= 0
-            found = found and not (before.opens_with(Role.POSITION) or any(map(advice, post.content[:1])))
+            found = found and not (before.opens_with(Cue.POSITION) or any(map(advice, post.content[:1])))
         if found and earlier_weight < 2:
             post.head = [line for earlier in posts[:at] for line in earlier.head + earlier.foot] + post.head
             return posts[at:]
@@ -86,7 +86,7 @@ def _from_question_on(posts: list[Post]) -> list[Post]:
 
 
 def _without_blurbs(posts: list[Post]) -> list[Post]:
-    """A job title or motto amid one header is no post. The chrome on its two sides then holds no part twice."""
+    """Drops a motto that split a header in two: "Coffee first" between "#2 Ann" and "May 4" is no post."""
     kept = posts[:2]
     for post in posts[2:]:
         blurb = kept[-1]
@@ -102,9 +102,9 @@ def _without_blurbs(posts: list[Post]) -> list[Post]:
 
 def _is_blurb(post: Post) -> bool:
     content = post.content
-    if len(content) > 3 or any(line.says(Role.ACTION, Role.LIKES, Role.ANSWERED) for line in post.foot[:1]):
+    if len(content) > 3 or any(line.says(Cue.ACTION, Cue.LIKES, Cue.ANSWERED) for line in post.foot[:1]):
         return False
-    if post.head[-1].says(Role.ANSWER, Role.ACCEPTED, Role.RE) or post.has(Role.ANSWERED, Role.ASIDE):
+    if post.head[-1].says(Cue.ANSWER, Cue.ACCEPTED, Cue.RE) or post.has(Cue.ANSWERED, Cue.ASIDE):
         return False
     return all(
         line.size <= 16 and not (advice(line) or line.troubled or (line.is_code and not line.is_label))
@@ -113,23 +113,23 @@ def _is_blurb(post: Post) -> bool:
 
 
 def _without_strays(posts: list[Post]) -> list[Post]:
-    """Where posts have headers, text without one is a signature or banner, or goes on with the post before."""
+    """Where posts have headers, text without one is dropped as a signature or advert, or joins the post above."""
     headed = sum(post.opens_with(*_HEADERS) for post in posts) >= 2
     kept = posts[:1]
     for post in posts[1:]:
-        advert = any(line.says(Role.ADVERT) for line in post.head[-3:])
-        if advert and not post.opens_with(Role.ANSWER, Role.ACCEPTED, Role.POSITION, Role.RE):
+        advert = any(line.says(Cue.ADVERT) for line in post.head[-3:])
+        if advert and not post.opens_with(Cue.ANSWER, Cue.ACCEPTED, Cue.POSITION, Cue.RE):
             continue
-        after_notice = bool(post.head) and post.head[-1].says(Role.NOTICE) and post is posts[-1]
+        after_notice = bool(post.head) and post.head[-1].says(Cue.NOTICE) and post is posts[-1]
         if after_notice and not post.foot and not _weight_as_question(post) and _leaning(post) <= 0:
             continue
-        if not headed or any(line.roles - _NO_HEADER for line in post.head) or post.has(Role.ANSWERED, Role.DATE):
+        if not headed or any(line.roles - _NO_HEADER for line in post.head) or post.has(Cue.ANSWERED, Cue.DATE):
             kept.append(post)
             continue
         gap = kept[-1].foot + post.head
         if len(gap) <= 1 and (
             any(line.is_code for line in post.content)
-            or not any(line.says(Role.ACTION, Role.EDITED, Role.EVENT) for line in gap)
+            or not any(line.says(Cue.ACTION, Cue.EDITED, Cue.EVENT) for line in gap)
         ):
             kept[-1].lines += post.lines
         kept[-1].foot += post.head + post.foot
@@ -137,30 +137,31 @@ def _without_strays(posts: list[Post]) -> list[Post]:
 
 
 def _is_answer(first: Post) -> bool:
-    """Some pages have only a title and answers."""
-    title = max((at for at, line in enumerate(first.head) if line.says(Role.SUBJECT, Role.QUESTION)), default=0)
+    """Whether the first post is already an answer, as under "Best answer" on a page whose question is only a title."""
+    title = max((at for at, line in enumerate(first.head) if line.says(Cue.SUBJECT, Cue.QUESTION)), default=0)
     head = first.head[title:]
     leaning = _leaning(first)
-    if leaning > 0 and first.opens_with(*_HEADERS) and first.has(Role.SCORE) and not _weight_as_question(first):
+    if leaning > 0 and first.opens_with(*_HEADERS) and first.has(Cue.SCORE) and not _weight_as_question(first):
         return True
     if leaning == 0:
-        return bool(head) and head[-1].says(Role.ANSWER, Role.ACCEPTED)
-    return leaning > 0 and any(line.says(Role.ANSWER, Role.ANSWERS, Role.ACCEPTED) for line in head)
+        return bool(head) and head[-1].says(Cue.ANSWER, Cue.ACCEPTED)
+    return leaning > 0 and any(line.says(Cue.ANSWER, Cue.ANSWERS, Cue.ACCEPTED) for line in head)
 
 
 def _quoted_question(post: Post) -> tuple[Post, list[Post]]:
-    """A mail whose quote is the only copy of the question."""
+    """Splits a mail that quotes its question: the "> " lines are the question, and the rest is the reply."""
     content = post.content
-    count = next((at for at, line in enumerate(content) if line.kind is not Kind.QUOTED), len(content))
+    count = next((at for at, line in enumerate(content) if line.kind is not LineKind.QUOTED), len(content))
     quoted = read_lines("\n".join(re.sub(r"^\s*> ?", "", line.raw) for line in content[:count]))
-    reply = Post([line for line in content[count:] if line.kind is not Kind.QUOTED], post.head, post.foot)
+    reply = Post([line for line in content[count:] if line.kind is not LineKind.QUOTED], post.head, post.foot)
     return Post(quoted), [reply] if reply.lines else []
 
 
 def _cut_by_voice(post: Post, *, titled: bool) -> tuple[Post, list[Post]]:
+    """Splits a lone post where asking turns into advice: between "Any ideas?" and "You need to upgrade pip."."""
     content = post.content
     # A page that frames its one post so clearly would have framed an answer too.
-    framed = post.has(Role.RANK, Role.POSITION, Role.ASKED, Role.QUESTION)
+    framed = post.has(Cue.RANK, Cue.POSITION, Cue.ASKED, Cue.QUESTION)
     if len(content) > _LONG_PAGE and not any(map(asking, content[:_LONG_PAGE])):
         return post, []
     start = answer_start(content, least=3 if framed else 1)
@@ -172,12 +173,12 @@ def _cut_by_voice(post: Post, *, titled: bool) -> tuple[Post, list[Post]]:
     while len(last) > 1 and (last[-1].chrome or (asking(last[-1]) > advice(last[-1]) and closes(last[-1]))):
         last.pop()  # someone else asks again
     for answer in answers:
-        answer.head = [Line("", "", roles={Role.ANSWER}, chrome=True)]
+        answer.head = [Line("", "", roles={Cue.ANSWER}, chrome=True)]
     return Post(post.lines[:at], post.head, post.foot), answers
 
 
 def _cut_at_wide_gaps(post: Post) -> list[Post]:
-    """A rule parts posts, and so do two blank lines on a page that parts paragraphs with one."""
+    """Splits answers at a "-----" line, and at two blank lines if the page's paragraphs are one apart."""
     telling = sum(len(line.blanks) == 1 for line in post.lines) >= sum(len(line.blanks) > 1 for line in post.lines) - 1
     parts = [Post([], post.head)]
     begun = ruled = False
@@ -185,7 +186,7 @@ def _cut_at_wide_gaps(post: Post) -> list[Post]:
         wide = telling and len(line.blanks) > 1 and not line.is_code
         if begun and not line.chrome and (wide or ruled or (starts_another(line) and not post.foot)):
             parts.append(Post([]))
-        ruled = line.chrome and line.says(Role.RULE)
+        ruled = line.chrome and line.says(Cue.RULE)
         parts[-1].lines.append(line)
         begun = begun or not line.chrome
     parts[-1].foot = post.foot

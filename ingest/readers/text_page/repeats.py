@@ -1,9 +1,9 @@
 """Dropping what a page shows twice: previews of the accepted answer, quotes that lost their marks, and signatures."""
 
-from fixbase.ingest.readers.text_page.lines import Kind, Line
+from fixbase.ingest.readers.text_page.lines import Line, LineKind
 from fixbase.ingest.readers.text_page.posts import Post
 from fixbase.ingest.readers.text_page.seen import Seen
-from fixbase.ingest.readers.text_page.vocabulary import Role
+from fixbase.ingest.readers.text_page.vocabulary import Cue
 
 _OPENING_WORDS = 8
 _SIGNATURE_LINES = 6
@@ -17,37 +17,38 @@ def drop_repeats(posts: list[Post]) -> list[Post]:
 
 
 def _without_previews(posts: list[Post]) -> list[Post]:
-    """Of two copies of an answer the later stays, since it stands among the replies to it."""
+    """Drops the copy of an answer that is shown under the question. The later one stays, and counts as accepted."""
     earlier: dict[tuple[str, ...], tuple[Post, tuple[str, ...]]] = {}
     previews = set()
     for post in posts[1:]:
         words = tuple(word for line in post.content for word in line.words)
         first, first_words = earlier.get(words[:_OPENING_WORDS], (None, ()))
         if first and len(words) >= 4 and words[: len(first_words) - 2] == first_words[:-2]:
-            marked = first.has(Role.ACCEPTED, Role.PREVIEW, Role.ANSWER) or (
-                first is posts[1] and posts[0].has(Role.PREVIEW)
+            marked = first.has(Cue.ACCEPTED, Cue.PREVIEW, Cue.ANSWER) or (
+                first is posts[1] and posts[0].has(Cue.PREVIEW)
             )
             if marked or words == first_words or first.content[-1].text.endswith(("…", "...")):
                 previews.add(first)
                 post.previewed = marked and not (
-                    first.opens_with(Role.ANSWER) and post.opens_with(Role.ANSWER) and first.head[-1].text[-1].isdigit()
+                    first.opens_with(Cue.ANSWER) and post.opens_with(Cue.ANSWER) and first.head[-1].text[-1].isdigit()
                 )
-                post.head = [line for line in first.head if line.says(Role.ANSWERS)] + post.head
+                post.head = [line for line in first.head if line.says(Cue.ANSWERS)] + post.head
         earlier[words[:_OPENING_WORDS]] = post, words
     return [post for post in posts if post not in previews]
 
 
 def _drop_signatures(posts: list[Post]) -> None:
+    """Marks as chrome the lines after "--", and closing lines that an author's previous post has too."""
     last_by: dict[str, list[Line]] = {}
     for post in posts:
         ending = post.lines[1:][-_SIGNATURE_LINES:]
         for at, line in enumerate(ending):
             ruled = (
-                line.says(Role.RULE)
+                line.says(Cue.RULE)
                 and line.text[0] == "_"
                 and not any(other.is_code and not other.is_label and not other.chrome for other in ending[at + 1 :])
             )
-            if line.kind is not Kind.FENCED and (ruled or (line.text == "--" and not line.raw.startswith(" "))):
+            if line.kind is not LineKind.FENCED and (ruled or (line.text == "--" and not line.raw.startswith(" "))):
                 for signed in ending[at:]:
                     signed.chrome = True
         content = post.content
@@ -61,19 +62,20 @@ def _drop_signatures(posts: list[Post]) -> None:
 
 
 def _drop_quotes(posts: list[Post]) -> None:
+    """Marks as chrome the lines under "Ann wrote:", or at a post's start, that repeat an earlier post."""
     seen = Seen()
     names: set[str] = set()
     for post in posts:
-        quoting, opening, fresh = any(line.says(Role.QUOTE) for line in post.head[-2:]), True, []
+        quoting, opening, fresh = any(line.says(Cue.QUOTE) for line in post.head[-2:]), True, []
         for line in post.lines:
             if line.text.rstrip(":") in names and line.text.endswith(":"):
-                line.chrome, line.roles = True, {Role.QUOTE}
+                line.chrome, line.roles = True, {Cue.QUOTE}
             if line.chrome:
-                quoting = line.says(Role.QUOTE) or (quoting and not line.says(Role.UNQUOTE))
+                quoting = line.says(Cue.QUOTE) or (quoting and not line.says(Cue.UNQUOTE))
             elif (
-                line.kind is not Kind.FENCED
+                line.kind is not LineKind.FENCED
                 and seen.holds(line)
-                and (quoting or (opening and line.kind is Kind.PROSE and line.size > 5))
+                and (quoting or (opening and line.kind is LineKind.PROSE and line.size > 5))
             ):
                 line.chrome = True
             else:

@@ -8,7 +8,7 @@ _RUN = 3
 
 
 class Seen:
-    """The text so far, as runs of words, so that a look-up takes the same time on any page."""
+    """The page's text so far, as word trigrams, so that a look-up takes the same time on any page."""
 
     def __init__(self) -> None:
         self._runs: set[tuple[str, ...]] = set()

@@ -16,7 +16,9 @@ from typing import NamedTuple
 from fixbase.kb.text.strings import UNSPACED_SCRIPTS
 
 
-class Role(StrEnum):
+class Cue(StrEnum):
+    """What a phrase tells about the line that holds it."""
+
     QUESTION = auto()  # heads the question
     ANSWER = auto()  # heads one answer
     WAY = auto()  # heads an answer on a page without other marks, and is a writer's heading elsewhere
@@ -64,7 +66,7 @@ class Role(StrEnum):
     ADVISING = auto()
     IMPERATIVE = auto()  # advice, where it starts a sentence
     ALSO = auto()  # starts another answer
-    SMALL_PRINT = auto()  # single words of a site's talk about itself, which tell only in numbers
+    SMALL_PRINT = auto()  # words such as "cookies" and "licence"; it takes several to mark a line
     # Told by form, not by words:
     DATE = auto()
     NUMBER = auto()
@@ -76,11 +78,11 @@ class Role(StrEnum):
     ASIDE = auto()  # opens a comment that is signed at its end
 
 
-BYLINES = frozenset({Role.ASKED, Role.ANSWERED, Role.BY})
-MARKERS = frozenset({Role.ANSWER, Role.ANSWERS, Role.REPLIES, Role.ACCEPTED})
-_SPEECH = frozenset({Role.COMMON, Role.ASKING, Role.CLOSING, Role.ADVISING, Role.IMPERATIVE, Role.ALSO})
-_SMALL_PRINT = frozenset({Role.SMALL_PRINT})
-_TEMPLATES = frozenset(Role) - _SPEECH - _SMALL_PRINT
+BYLINES = frozenset({Cue.ASKED, Cue.ANSWERED, Cue.BY})
+MARKERS = frozenset({Cue.ANSWER, Cue.ANSWERS, Cue.REPLIES, Cue.ACCEPTED})
+_SPEECH = frozenset({Cue.COMMON, Cue.ASKING, Cue.CLOSING, Cue.ADVISING, Cue.IMPERATIVE, Cue.ALSO})
+_SMALL_PRINT = frozenset({Cue.SMALL_PRINT})
+_TEMPLATES = frozenset(Cue) - _SPEECH - _SMALL_PRINT
 NUMBER, DATE, _ANY = "#", "<date>", "*"
 _MOST_SKIPPED = 4
 
@@ -110,12 +112,12 @@ class Token(NamedTuple):
 class Phrase(NamedTuple):
     first: int
     stop: int
-    roles: frozenset[Role]
+    roles: frozenset[Cue]
 
 
 @dataclass
 class _Node:
-    roles: frozenset[Role] = frozenset()
+    roles: frozenset[Cue] = frozenset()
     following: dict[str, "_Node"] = field(default_factory=dict)
 
 
@@ -136,24 +138,24 @@ def size(tokens: list[Token]) -> float:
 
 
 @cache
-def _tree(roles: frozenset[Role]) -> _Node:
+def _tree(roles: frozenset[Cue]) -> _Node:
     root = _Node()
     for language in (files(__package__) / "words").iterdir():
         for key, phrases in tomllib.loads(language.read_text(encoding="utf-8")).items():
-            if Role(key) in roles:
+            if Cue(key) in roles:
                 for phrase in phrases.split(","):
-                    _add(root, unicodedata.normalize("NFC", phrase), Role(key))
+                    _add(root, unicodedata.normalize("NFC", phrase), Cue(key))
     return root
 
 
-def _add(node: _Node, phrase: str, role: Role) -> None:
+def _add(node: _Node, phrase: str, role: Cue) -> None:
     for part in phrase.split():
         for word in [part] if part in (NUMBER, _ANY) else [token.word for token in tokenise(part)]:
             node = node.following.setdefault(word, _Node())
     node.roles |= {role}
 
 
-def _longest(node: _Node, tokens: list[Token], at: int) -> tuple[int, frozenset[Role]]:
+def _longest(node: _Node, tokens: list[Token], at: int) -> tuple[int, frozenset[Cue]]:
     best = (at if node.roles else 0, node.roles)
     steps = []
     if at < len(tokens) and (child := node.following.get(tokens[at].word)):
@@ -180,7 +182,7 @@ def small_print(tokens: list[Token]) -> int:
 def _phrases_in(tokens: list[Token], root: _Node) -> list[Phrase]:
     phrases, at = [], 0
     while at < len(tokens):
-        stop, roles = _longest(root, tokens, at) if tokens[at].word in root.following else (0, frozenset[Role]())
+        stop, roles = _longest(root, tokens, at) if tokens[at].word in root.following else (0, frozenset[Cue]())
         if roles:
             phrases.append(Phrase(at, stop, roles))
         at = max(stop, at + 1)

@@ -3,8 +3,8 @@
 import re
 
 from fixbase.ingest.normalise.mood import is_instruction
-from fixbase.ingest.readers.text_page.lines import READ_CHARS, Kind, Line
-from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Role
+from fixbase.ingest.readers.text_page.lines import READ_CHARS, Line, LineKind
+from fixbase.ingest.readers.text_page.vocabulary import UNSPACED, Cue
 from fixbase.kb.failures.chat import is_personal
 from fixbase.kb.failures.guessing import leads_into_message
 
@@ -12,36 +12,36 @@ _SENTENCE_START = re.compile(r"(?:^|[.:;!,] )$")
 _SENTENCE_END = re.compile(r"[.;!](?: |$)|[。！]")
 
 
-def _count(line: Line, role: Role) -> int:
-    spoken = line.kind in (Kind.PROSE, Kind.UNSURE)
+def _count(line: Line, role: Cue) -> int:
+    spoken = line.kind in (LineKind.PROSE, LineKind.UNSURE)
     return sum(role in phrase.roles for phrase in line.speech) if spoken else 0
 
 
 def closes(line: Line) -> bool:
-    return bool(_count(line, Role.CLOSING)) or (line.kind is Kind.PROSE and line.text.endswith(("?", "？")))
+    return bool(_count(line, Cue.CLOSING)) or (line.kind is LineKind.PROSE and line.text.endswith(("?", "？")))
 
 
 def asking(line: Line) -> int:
-    return min(_count(line, Role.ASKING), 2) + 2 * closes(line)
+    return min(_count(line, Cue.ASKING), 2) + 2 * closes(line)
 
 
 def advice(line: Line) -> int:
-    if line.kind not in (Kind.PROSE, Kind.UNSURE):
+    if line.kind not in (LineKind.PROSE, LineKind.UNSURE):
         return 0
-    starts = [line.tokens[phrase.first].start for phrase in line.speech if Role.IMPERATIVE in phrase.roles]
+    starts = [line.tokens[phrase.first].start for phrase in line.speech if Cue.IMPERATIVE in phrase.roles]
     orders = sum(bool(_SENTENCE_START.search(line.text[max(0, start - 2) : start])) for start in starts if start != 1)
     if not orders and line.announces and " and " in line.text and not is_personal(line.text):
         orders = is_instruction(line.text[:READ_CHARS].rpartition(" and ")[2])
     orders = orders or (line.size > 2 and any(map(is_instruction, _SENTENCE_END.split(line.text[:READ_CHARS]))))
-    return min(_count(line, Role.ADVISING) + _count(line, Role.ALSO) + orders, 3)
+    return min(_count(line, Cue.ADVISING) + _count(line, Cue.ALSO) + orders, 3)
 
 
 def starts_another(line: Line) -> bool:
-    return any(Role.ALSO in phrase.roles and phrase.first == 0 for phrase in line.speech)
+    return any(Cue.ALSO in phrase.roles and phrase.first == 0 for phrase in line.speech)
 
 
 def answer_start(lines: list[Line], least: int) -> int | None:
-    """Where asking turns into at least that much advice, if it does. A last "same here" may follow the advice."""
+    """The line where asking turns into advice of weight `least`: "Try a clean build." after "Any ideas?"."""
     leanings = [_leaning(line) for line in lines]
     stop = len(lines)
     if stop > 3 and leanings[-1] < 0 and _advised_before(lines, leanings, stop - 1):
@@ -59,9 +59,9 @@ def answer_start(lines: list[Line], least: int) -> int | None:
 
 
 def _leaning(line: Line) -> float:
-    """Positive for advice. Those who answer say "I" too, but less often than those who ask."""
+    """Positive for advice ("Try a reboot."), negative for asking, and -0.5 for other lines in the first person."""
     leaning = advice(line) - asking(line)
-    return leaning or (-0.5 if line.kind is Kind.PROSE and is_personal(line.text) else 0)
+    return leaning or (-0.5 if line.kind is LineKind.PROSE and is_personal(line.text) else 0)
 
 
 def _advised_before(lines: list[Line], leanings: list[float], at: int) -> bool:
@@ -71,7 +71,8 @@ def _advised_before(lines: list[Line], leanings: list[float], at: int) -> bool:
 
 
 def _past_remark(lines: list[Line], at: int) -> int:
-    """A short remark between the error and the first explanation, such as "The firewall is off", is the asker's."""
+    """Moves the answer's start past a short remark under the error, such as "The firewall is off": the asker wrote
+    it."""
     line = lines[at]
     after_output = at > 0 and not any(map(closes, lines[max(0, at - 3) : at]))
     remark = after_output and not (advice(line) or line.announces) and line.size < (14 if line.troubled else 9)
@@ -79,7 +80,8 @@ def _past_remark(lines: list[Line], at: int) -> int:
 
 
 def _explanation(lines: list[Line], earliest: int) -> int | None:
-    """Without a word of advice, an impersonal explanation that leads to code, after the error, is still an answer."""
+    """Finds an answer that has no word of advice: after the error, "The key moved in version 2, so it is now:" and
+    code."""
     shown = max((at for at in range(len(lines)) if _is_output(lines, at)), default=None)
     if shown is None:
         return None
@@ -101,7 +103,7 @@ def _is_output(lines: list[Line], at: int) -> bool:
         return True
     if line.size <= 3 or (line.is_code and not line.speech):
         return False
-    fragment = line.kind is Kind.UNSURE and not (line.text[0].isupper() or line.ends_sentence)
+    fragment = line.kind is LineKind.UNSURE and not (line.text[0].isupper() or line.ends_sentence)
     foreign = line.text.isascii() and before.is_text and not (before.text.isascii() or before.announces)
     foreign = foreign and bool(UNSPACED.search(before.text) or not before.ends_sentence)
     return foreign or (fragment and line.troubled)
@@ -109,7 +111,7 @@ def _is_output(lines: list[Line], at: int) -> bool:
 
 def _starts_paragraph(lines: list[Line], at: int) -> bool:
     line = lines[at]
-    spoken = line.kind is Kind.PROSE or (line.is_text and line.size > 5 and (line.ends_sentence or advice(line)))
+    spoken = line.kind is LineKind.PROSE or (line.is_text and line.size > 5 and (line.ends_sentence or advice(line)))
     if not spoken or _is_output(lines, at) or re.match(r"\d{1,2}[.)] |[-*•,，(（]", line.text):
         return False
     return at == 0 or (not lines[at - 1].announces and (line.spaced or not line.text[0].islower()))

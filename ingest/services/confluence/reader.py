@@ -21,10 +21,10 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     from selectolax.lexbor import LexborHTMLParser
 
     from fixbase.ingest.normalise import to_markdown
-    from fixbase.ingest.readers.html_page.page import Page, select, text_of
+    from fixbase.ingest.readers.html_page.page import HtmlPage, select, text_of
     from fixbase.ingest.readers.notes import page_threads
 
-    page = Page(file.text(), file.place, file.url).tree
+    page = HtmlPage(file.text(), file.place, file.url).tree
     content = page.css_first("#main-content")
     if content is None:
         return

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from fixbase.ingest.readers.html_page.page import Node, Page, attribute, number_in, select, text_of
+from fixbase.ingest.readers.html_page.page import HtmlPage, Node, attribute, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, as_int, as_object, as_text, embedded, web_url
 from fixbase.ingest.services.discourse import reader
 
@@ -11,7 +11,7 @@ _TOPIC = re.compile(r"/t/(?:([^/?#]{1,300})/)??(\d+)(?:[/.?#]|$)")
 _ACCEPTED = ".accepted-text, [itemprop=acceptedAnswer]"
 
 
-def read(page: Page) -> list[Item]:
+def read(page: HtmlPage) -> list[Item]:
     posts = select(page.root, ".crawler-post[id^=post_], .topic-post article[id^=post_]")
     url = page.url or _archived_url(page)
 
@@ -34,7 +34,7 @@ def read(page: Page) -> list[Item]:
     return list(reader.read_topic(topic, reader.forum_url(url), page.place))
 
 
-def _archived_url(page: Page) -> str | None:
+def _archived_url(page: HtmlPage) -> str | None:
     """Static archives drop the canonical link, but keep the title's and one to the forum's front page."""
     path = attribute(page.root, "#topic-title h1 a", "href")
     links = (link.attributes["href"] or "" for link in select(page.root, "a[href^=http]:not(.crawler-post a)"))
@@ -42,7 +42,7 @@ def _archived_url(page: Page) -> str | None:
     return web_url(path, roots.pop() if len(roots) == 1 else None)
 
 
-def _preloaded(page: Page, number: str | None) -> Json:
+def _preloaded(page: HtmlPage, number: str | None) -> Json:
     holder = page.root.css_first("#data-preloaded")
     store = as_object(embedded(holder.attributes.get("data-preloaded") or holder.text())) if holder else {}
     # After a move within the forum the data is still that of the first page opened.
@@ -50,7 +50,7 @@ def _preloaded(page: Page, number: str | None) -> Json:
     return next((as_object(embedded(as_text(data))) for key, data in store.items() if wanted.fullmatch(key)), {})
 
 
-def _accepted_in_summary(page: Page) -> Json | None:
+def _accepted_in_summary(page: HtmlPage) -> Json | None:
     for script in select(page.root, 'script[type="application/ld+json"]'):
         question = as_object(as_object(embedded(script.text())).get("mainEntity"))
         if position := re.search(r"/\d+/(\d+)$", as_text(as_object(question.get("acceptedAnswer")).get("url"))):
@@ -58,7 +58,7 @@ def _accepted_in_summary(page: Page) -> Json | None:
     return None
 
 
-def _drawn_post(page: Page, node: Node) -> Json:
+def _drawn_post(page: HtmlPage, node: Node) -> Json:
     """A post in the shape that the API gives it."""
     likes = attribute(node, "[content$=LikeAction] + [itemprop=userInteractionCount]", "content")
     milliseconds = as_int(attribute(node, ".post-date [data-time]", "data-time")) or 0

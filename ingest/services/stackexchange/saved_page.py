@@ -2,7 +2,7 @@
 
 import re
 
-from fixbase.ingest.readers.html_page.page import Node, Page, attribute, has_class, number_in, select, text_of
+from fixbase.ingest.readers.html_page.page import HtmlPage, Node, attribute, has_class, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, thread_id
 from fixbase.ingest.services.stackexchange.reader import licence_on, site_name
 from fixbase.ingest.threads import Answer, Thread
@@ -10,7 +10,7 @@ from fixbase.ingest.threads import Answer, Thread
 _BODY = ".js-post-body, .post-text"
 
 
-def read(page: Page) -> list[Item]:
+def read(page: HtmlPage) -> list[Item]:
     question = page.root.css_first("#question")
     title = text_of(page.root, "#question-header h1 a, h1 a.question-hyperlink")
     if question is None or not title or question.css_first(_BODY) is None:
@@ -54,7 +54,7 @@ def _question_number(link: str | None) -> str | None:
     return found[1] if found else None
 
 
-def _post_fields(page: Page, post: Node, site: str | None) -> Json:
+def _post_fields(page: HtmlPage, post: Node, site: str | None) -> Json:
     # An editor's card comes before the author's.
     card = (select(post, ".post-signature") or [post])[-1]
     profile = next(reversed(select(card, ".user-details a[href*='/users/']")), None)

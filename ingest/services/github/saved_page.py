@@ -3,8 +3,8 @@
 import re
 
 from fixbase.ingest.readers.html_page.page import (
+    HtmlPage,
     Node,
-    Page,
     ancestors,
     attribute,
     has_class,
@@ -24,7 +24,7 @@ _AUTHOR = (
 _PERMALINK = re.compile(r"(?:issue|discussion)comment-\d+$")
 
 
-def read(page: Page) -> list[Item]:
+def read(page: HtmlPage) -> list[Item]:
     address = reader.THREAD_URL.match(page.url or "")
     if not address:
         return []
@@ -39,7 +39,7 @@ def read(page: Page) -> list[Item]:
     return [thread] if thread else []
 
 
-def _carried(page: Page, number: str) -> Json | None:
+def _carried(page: HtmlPage, number: str) -> Json | None:
     for script in select(page.root, 'script[data-target="react-app.embeddedData"]'):
         for issue in walk(embedded(script.text()), lambda value: "frontTimelineItems" in value and "body" in value):
             if as_text(issue.get("number", number)) == number:
@@ -51,7 +51,7 @@ def _carried(page: Page, number: str) -> Json | None:
     return None
 
 
-def _drawn(page: Page, url: str) -> Json | None:
+def _drawn(page: HtmlPage, url: str) -> Json | None:
     """The page's posts in the shape that the GraphQL API gives them."""
     holders = {node.mem_id for node in select(page.root, _POST)}
     posts: dict[int, Json] = {}
@@ -73,7 +73,7 @@ def _drawn(page: Page, url: str) -> Json | None:
     }
 
 
-def _post(page: Page, url: str, holder: Node, body: Node) -> Json:
+def _post(page: HtmlPage, url: str, holder: Node, body: Node) -> Json:
     around = [name for node in ancestors(body) if (name := node.id)]
     outer = [name for name in around if _PERMALINK.match(name)]
     anchors = outer or [node.id or "" for node in select(holder, "[id*=comment-]") if _PERMALINK.match(node.id or "")]
