@@ -57,7 +57,7 @@ class Failed(NamedTuple):
 
 
 def run_through(command: list[str], on_failure: Callable[[Failed], None]) -> NoReturn:
-    """Ends this process as the command ended. One that was stopped on purpose has not failed."""
+    """Ends this process as the command ended. `on_failure` is not called if a signal such as Ctrl-C stopped it."""
     try:
         wrapped = _Wrapped(command)
     except OSError as error:
@@ -206,9 +206,8 @@ class _Wrapped:
         left = _MAX_LEFT_BEHIND
         while left > 0 and (copied := self._copy(source)):
             left -= copied
-        if (
-            source in self._copied_to
-        ):  # something that it started lives on, and must neither hold us up nor lose its output
+        # A background process still holds the output open. `cat` copies the rest, so that we can exit.
+        if source in self._copied_to:
             os.set_blocking(source, True)
             with suppress(OSError):
                 subprocess.Popen(["cat"], stdin=source, stdout=self._copied_to[source], stderr=subprocess.DEVNULL)
@@ -243,7 +242,7 @@ class _Keyboard:
             termios.tcsetattr(STDIN, termios.TCSADRAIN, self._mode)
 
     def _suspend(self) -> None:
-        """No shell stands behind the command's terminal, so Ctrl-Z would do nothing there."""
+        """Handles Ctrl-Z: stops the command and this process, as its pseudo-terminal has no shell to do that."""
         with suppress(OSError):
             if (job := os.tcgetpgrp(self.terminal)) > 0:
                 os.killpg(job, signal.SIGSTOP)

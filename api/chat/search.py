@@ -58,7 +58,7 @@ class ChatSearch:
 
 
 async def in_time(future: Future[Any], seconds: float) -> bool:
-    """The work goes on either way."""
+    """Whether the work finished within that time. If not, it is left running."""
     done, _ = await asyncio.wait([asyncio.wrap_future(future)], timeout=seconds)
     return bool(done)
 
@@ -107,6 +107,6 @@ def post_late(url: str, message: dict[str, Any]) -> None:
 
 
 def _unfenced(text: str) -> str:
-    """Chats let a fence open and close in the middle of a line."""
+    """Turns each code fence into a line break, as chats allow one in the middle of a line."""
     text = text.replace("```", "\n").strip()
     return text[1:-1] if text.count("`") == 2 and text[0] == text[-1] == "`" else text

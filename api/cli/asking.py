@@ -45,7 +45,7 @@ class Asked:
 
     @classmethod
     def of(cls, context: typer.Context, server: str | None, folder: Path | None) -> Self:
-        """What was typed outranks the environment."""
+        """--kb on the command line overrides FIXBASE_SERVER in the environment."""
         typed = {name for name in ("server", "kb_folder") if _was_typed(context, name)}
         return cls(None if typed == {"kb_folder"} else server, folder)
 

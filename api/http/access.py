@@ -75,7 +75,7 @@ class Access:
         self._has_keys = False
 
     def is_locked(self) -> bool:
-        """Once true, always true, which spares a query."""
+        """Whether callers must identify themselves. Keys are never deleted, so a yes is cached."""
         self._has_keys = self._has_keys or self._keys.exist()
         return self._has_keys or bool(self._settings.sso_header)
 

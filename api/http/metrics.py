@@ -1,4 +1,4 @@
-"""What /metrics reports."""
+"""The counters and gauges behind /metrics."""
 
 from collections.abc import Callable
 

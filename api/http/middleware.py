@@ -28,7 +28,7 @@ OPEN_PATHS = ("/openapi.json", "/opensearch.xml", "/widget.js", "/favicon.ico", 
 OPEN_PREFIXES = ("/static/", "/chat/")
 
 _SEARCH_PATHS = ("/v1/search", "/", "/widget")
-_REQUEST_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")  # no key fits this
+_REQUEST_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")  # no underscore, so that no access key is logged as an id
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -53,7 +53,7 @@ class LoggingMiddleware:
         started, status, method, path = time.perf_counter(), 500, scope["method"], scope["path"]
         if self._prefix and f"{path}/".startswith(f"{self._prefix}/"):  # a proxy may have taken it off already
             path = path.removeprefix(self._prefix) or "/"
-        # A copy, as the server looks at the method in its own to leave out the body.
+        # A copy: uvicorn must still see HEAD in its own scope, to leave out the body.
         scope = {**scope, "path": path, "method": "GET" if method == "HEAD" else method, "state": {}}
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if _REQUEST_ID.fullmatch(given) and redact(given) == given else secrets.token_hex(8)

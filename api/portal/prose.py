@@ -37,7 +37,7 @@ _CLEANER = nh3.Cleaner(
 
 
 class Prose:
-    """Renders the texts of one page, within one allowance of parsing."""
+    """Renders the texts of one page, and limits how much Markdown is parsed for all of them."""
 
     def __init__(self) -> None:
         self._allowance = _MAX_PARSED_IN_A_PAGE
@@ -69,7 +69,7 @@ def _image_as_link(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
 
 
 def _lesser_heading(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
-    """A post's headings rank under the page's own."""
+    """Demotes a post's heading, so that it ranks below the page's own."""
     tag = "h4" if tokens[at].tag in ("h1", "h2") else "h5"
     return f"<{tag}>" if tokens[at].nesting > 0 else f"</{tag}>\n"
 

@@ -4,7 +4,7 @@ import re
 
 _MAX_FOUND = 10
 _MAX_SHOWN = 160
-_ARGUMENTS = r"(?:[ \t]{1,8}+[^\s`|;&]{1,200}+){0,12}?[ \t]{1,8}+"  # up to the one that decides
+_ARGUMENTS = r"(?:[ \t]{1,8}+[^\s`|;&]{1,200}+){0,12}?[ \t]{1,8}+"  # those before the dangerous one
 _END = r"(?![\w-])"
 
 
@@ -58,7 +58,7 @@ _DRY_RUN = re.compile(r"--dry-?run|-WhatIf|^git clean .{0,20}-\w{0,4}n")
 
 
 def destructive_commands(markdown: str) -> list[str]:
-    """The first few, as written and cut to a line. Prose counts too, as many posts mark no code."""
+    """The first few commands that can destroy data, cut to a line. Prose counts, as many posts mark no code."""
     found: dict[str, None] = {}
     for match in _DESTRUCTIVE.finditer(markdown.replace("\\\n", " ")):
         if not _DRY_RUN.search(match[0]):

@@ -23,7 +23,7 @@ def blocks_of(reply: Reply, room: int = MAX_FIX_CHARACTERS) -> list[Block]:
 
 
 def parts_of(reply: Reply, room: int) -> Iterator[tuple[Answer | None, list[Block]]]:
-    """Each answer with its blocks, then the rest. `room` is the characters for a fix; all else shrinks with it."""
+    """Each answer with its blocks, then the closing blocks. A fix gets `room` characters, and other parts a share."""
     for number, answer in enumerate(reply.answers):
         yield answer, [RULE] * bool(number) + _answer(reply, answer, room)
     if not reply.answers:
@@ -33,7 +33,7 @@ def parts_of(reply: Reply, room: int) -> Iterator[tuple[Answer | None, list[Bloc
 
 
 def fitted(reply: Reply, write: Callable[[Reply, int], T], fits: Callable[[T], bool], room: int) -> T | None:
-    """The fullest form that fits. Fixes get shorter first, then the later failures go."""
+    """The longest rendering that passes `fits`. It shortens the fixes first, then drops the later failures."""
     for count in range(len(reply.answers), 0, -1) if reply.answers else [0]:
         fewer, left = replace(reply, answers=reply.answers[:count]), min(room, MAX_FIX_CHARACTERS)
         while left >= (_ROOM_FOR_A_LINE if count > 1 else 10):
@@ -51,7 +51,7 @@ def within(reply: Reply, write: Callable[[Sequence[Block]], str], length: int | 
 
 
 def gists(reply: Reply) -> Iterator[Paragraph]:
-    """The reply in one line, then in ever shorter ones."""
+    """One-line summaries of the reply, longest first, for where no full reply fits."""
     verdict = verdict_of(reply.answers[0]) if reply.answers else "No known fix"
     if reply.answers:
         result = reply.answers[0].result

@@ -6,12 +6,12 @@ from itertools import groupby
 
 from fixbase.api.reply.document import Block, Code, Paragraph, Span
 from fixbase.api.reply.safety import without_broadcasts, without_runner_commands
+from fixbase.kb.text.strings import fence_for
 
 _SPECIAL = re.compile(r"[\\`*\[\]<>~|$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w{1,32};)|!$")
 # A slash that starts a line is a quick action, such as /merge, in a GitLab comment.
 _LINE_START = re.compile(r"(?m)^ *+(\d{0,9}+)((?<=\d)[.)](?= |$)|(?<!\d)[-+=#/:])")
 _MENTION = re.compile(r"((?<![A-Za-z0-9/])@\w(?:[./@-]*+\w)*+)")
-_BACKTICKS = re.compile("`+")
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
@@ -27,7 +27,7 @@ def _joined(blocks: Sequence[Block], write: Callable[[Block], str]) -> str:
 
 
 def spaced(blocks: Sequence[Block]) -> Iterator[tuple[bool, Block]]:
-    """Each block, and whether an empty line goes before it. None does within a list."""
+    """Each block, and whether an empty line goes before it. Items of a list have none between them."""
     was_item = False
     for number, block in enumerate(blocks):
         is_item = isinstance(block, Paragraph) and block.marker not in ("", "> ")
@@ -36,13 +36,13 @@ def spaced(blocks: Sequence[Block]) -> Iterator[tuple[bool, Block]]:
 
 
 def around(text: str, before: str, after: str) -> str:
-    """Marks must touch the words that they enclose."""
+    """Keeps spaces outside the marks, where Markdown needs them: " a " gives " **a** "."""
     words = text.strip()
     return text.replace(words, before + words + after, 1) if words else text
 
 
 def visible_address(span: Span) -> str:
-    """For where links cannot hide behind their words."""
+    """A link's address, to print after its words in plain text."""
     return f" <{span.url}>" if span.url and span.url != span.text else ""
 
 
@@ -64,23 +64,19 @@ def _with_mentions_as_code(span: Span) -> list[Span]:
 
 def _markdown_block(block: Block) -> str:
     if isinstance(block, Code):
-        fence = _fence(block.text, 3)
+        fence = fence_for(block.text)
         return f"{fence}{block.language}\n{block.text}\n{fence}"
     return "---" if block.role == "rule" else _markdown_paragraph(block)
 
 
 def _markdown_span(span: Span) -> str:
     if span.style == "code":
-        fence, pad = _fence(span.text, 1), " " * ("`" in span.text)
+        fence, pad = fence_for(span.text, 1), " " * ("`" in span.text)
         text = fence + pad + span.text.replace("\n", " ") + pad + fence
     else:
         text = _SPECIAL.sub(r"\\\g<0>", span.text)
     text = around(text, "**", "**") if span.style == "strong" else text
     return f"[{text}]({span.url})" if span.url else text
-
-
-def _fence(code: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
 
 
 def _text_block(block: Block) -> str:

@@ -7,6 +7,8 @@ backticks and backslashes; `as_printed` drops them, so that an error quoted in p
 import re
 from urllib.parse import urljoin, urlsplit
 
+from fixbase.kb.text.strings import fence_for
+
 TICK = "\ufdd0"
 ESCAPE = "\ufdd1"
 LINE_BREAK = "  \n"
@@ -17,7 +19,6 @@ _HAZARD = re.compile(r"<[A-Za-z/!?]|_(?<=[^\s_]_)_*+(?!\w)|\\[!-/:-@\[-`{-~]|&#?
 _SPAN_OR_WORD = re.compile(r"`[^`\n]{1,300}`|[!-_a-~]+|`+")
 _ASTERISK = re.compile(r"\*(?:(?<=\S\*)|(?=\S))")
 _LINE_START = re.compile(r"^(?=#{1,6}(?:\s|$)|>|\+ |[-=]++ *$|[_ ]{3,}+$|\[[^\]\n]{1,80}\]: *\S+ *$)", re.M)
-_BACKTICKS = re.compile("`+")
 _URL_UNSAFE = re.compile(r"[\s<>()`\"\\]")
 
 
@@ -78,18 +79,14 @@ def paragraph(text: str) -> str:
     return _LINE_START.sub(ESCAPE, text) if "\n" in text or text[:1] in "#>-=_[+" else text
 
 
-def _longest_backticks(code: str) -> int:
-    return max(map(len, _BACKTICKS.findall(code))) if "`" in code else 0
-
-
 def code_span(code: str) -> str:
-    ticks = "`" * (_longest_backticks(code) + 1)
+    ticks = fence_for(code, 1)
     pad = " " if len(ticks) > 1 else ""
     return f"{ticks}{pad}{code}{pad}{ticks}"
 
 
 def code_block(code: str, language: str = "") -> str:
-    fence = "`" * max(3, _longest_backticks(code) + 1)
+    fence = fence_for(code)
     code = code.strip("\n")
     return f"{fence}{language}\n{code}\n{fence}" if code.strip() else ""
 

@@ -23,7 +23,7 @@ from fixbase.kb.settings import Settings
 
 Vectors = NDArray[np.float32]
 
-_SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]  # their parts are vectorised better: 9% on AVX2
+_SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]  # unfused, these run 9% faster on AVX2
 
 
 class Encoder(Protocol):

@@ -87,7 +87,7 @@ class UnigramTokens:
 
 
 def _is_plain_unigram(spec: dict[str, Any]) -> bool:
-    """As XLM-RoBERTa's is. Since whitespace only parts words, it does not matter whether an added token eats it."""
+    """Whether the tokenizer is built like XLM-RoBERTa's, the only kind that UnigramTokens reproduces."""
     model, added = spec["model"], spec["added_tokens"]
     steps = (spec["pre_tokenizer"] or {}).get("pretokenizers", [])
     return (

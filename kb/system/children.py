@@ -1,4 +1,4 @@
-"""Child processes that take work over a pipe, since threads share one core for whatever is written in Python.
+"""Child processes that take work over a pipe. Threads would not do, as the GIL lets only one run Python.
 
 multiprocessing is avoided: it would run the caller's script again in each child.
 """

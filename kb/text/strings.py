@@ -34,3 +34,8 @@ def checked_name(name: str, what: str) -> str:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def fence_for(code: str, shortest: int = 3) -> str:
+    """The backticks that enclose it in Markdown: more than in any run of its own."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", code))])

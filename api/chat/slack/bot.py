@@ -121,7 +121,7 @@ class Bot:
         if not self._workspace.client.token:
             _log.warning("A Slack message was not answered. Set FIXBASE_SLACK_BOT_TOKEN.")
             return
-        # This spares a retry's search. What keeps replicas from answering twice is the claim in the database.
+        # This only saves the search when Slack retries. `_post_once` keeps replicas from answering twice.
         identity = f"{kind}:{event.get('channel')}:{event.get('ts')}"
         with self._seen_lock:
             if identity not in self._seen:

@@ -124,7 +124,7 @@ class SlackHandlers:
         return any(value and other.get(name) == value for name, value in own)
 
     def _post_once(self, event: Message, answer: Reply | str) -> None:
-        """The claim comes last, so a retry is still answered if the first try died on the way."""
+        """Marks the event as handled only now, so that Slack's retry is answered if the first try crashed earlier."""
         try:
             is_first = self.search.service.kb.leases.first_time(f"slack:{event['channel']}:{event['ts']}")
         except StoreError:  # better to answer twice than never
