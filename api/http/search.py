@@ -53,14 +53,12 @@ class SearchRequest(SearchOptions):
 
 
 def search(context: RequestContext, query: str, options: SearchOptions) -> SearchReply:
-    """A person's search, which counts towards the gaps. Call it in one of the site's lanes."""
+    """It blocks, so call it in one of the site's executors."""
     collections = context.caller.within(options.collections)
     filters = Filters(options.tags, options.source, options.language, options.solved, collections)
-    reply = context.kb.search(query, options.limit, filters, line=options.line)
-    if options.line is None:  # picking another failure is the same search over again
-        context.kb.gaps.note(query, reply, context.caller.collections)
-        context.site.metrics.count_search(reply)
-    return reply
+    return context.site.service.search(
+        query, options.limit, filters, visible=context.caller.collections, line=options.line
+    )
 
 
 def options_in(parameters: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
