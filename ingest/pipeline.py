@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from fixbase.ingest.ids import with_final_id
+from fixbase.ingest.normalise import VERSION
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
 from fixbase.ingest.workers.preparing import Job, Prepared, prepare_here
 from fixbase.ingest.workers.processes import prepare_in_processes
@@ -190,7 +191,7 @@ class _Run:
             self._edits.append(_Edited([thread.id or "" for thread in item.threads], collection, item.edits))
 
     def _changed_jobs(self, batch: _Batch) -> list[Job]:
-        stored = self._kb.threads.digests(batch.collection, list(batch.jobs), self._origin)
+        stored = self._kb.threads.digests(batch.collection, list(batch.jobs), self._origin, VERSION)
         on_its_way = {thread_id for waiting in self._waiting for thread_id in waiting.jobs}
         same = {key for key, known in stored.items() if known == digest(batch.jobs[key].thread_json)} - on_its_way
         jobs = [job for key, job in batch.jobs.items() if key not in same]
@@ -224,7 +225,7 @@ def _in_order_of_merging(edited: list[_Edited]) -> list[_Edited]:
 def renormalise(kb: KnowledgeBase) -> IngestReport:
     """Runs this release's normaliser over the stored threads."""
     report = IngestReport()
-    pages = ([Job(each.json.decode(), each.collection, each.digest) for each in page] for page in kb.threads.pages())
+    pages = ([Job(*stored) for stored in page] for page in kb.threads.pages())
     with kb.writing():
         for prepared in prepare_in_processes(pages):
             by_collection: dict[str, list[Entry]] = {}

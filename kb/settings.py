@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from fixbase.kb.exceptions import InputError
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+DEFAULT_MODEL_REVISION = "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"  # confidence is calibrated on this one
 NO_MODEL = "none"
 
 

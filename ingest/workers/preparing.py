@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from fixbase.ingest.normalise import normalise_all, redact_thread
+from fixbase.ingest.normalise import VERSION, normalise_all, redact_thread
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
 from fixbase.kb.entries import Entry
 from fixbase.kb.exceptions import FixbaseError
@@ -20,6 +20,7 @@ class Job(NamedTuple):
     thread_json: str
     collection: str
     stored_digest: str | None = None  # of a thread that is only normalised again
+    version: int | None = None  # of the normaliser under which that thread was stored
 
 
 def record_from(thread: Thread, collection: str) -> tuple[Thread, Record] | Skipped:
@@ -59,7 +60,7 @@ def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> E
     redacted, record = made
     json = job.thread_json if redacted is thread else dump_thread(redacted)
     # A digest from before redaction would let whoever has the database test guesses of a password.
-    return Entry.of(record, json, job.stored_digest or digest(json))
+    return Entry.of(record, json, job.stored_digest or digest(json), VERSION)
 
 
 def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:

@@ -231,7 +231,7 @@ def _set_edits(write: Write, row: RecordRow, edits: Edits) -> Record:
             raise InputError("A record cannot be merged into itself. Pick another one.")
     recompose(write, row)
     if former_target not in (None, row.merged_into):
-        recompose(write, write.session.get_one(RecordRow, former_target))
+        recompose(write, write.session.get_one(RecordRow, former_target), keep_helpful=False)
     return record_of(row)
 
 

@@ -43,7 +43,10 @@ class Feedback:
                 "voter": digest(write.state.secret, voter),
             }
             write.session.exec(update(VoteRow).filter_by(**ballot).values(helped=helped))
-            write.session.merge(VoteRow(**ballot, helped=helped, signature=digest(signature(error)) if error else ""))
+            masked = signature(error) if error else None
+            write.session.merge(
+                VoteRow(**ballot, helped=helped, signature=digest(masked) if masked else "", error=masked)
+            )
             recompose(write, row)
         return record_of(row)
 

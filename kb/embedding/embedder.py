@@ -9,7 +9,7 @@ import numpy as np
 
 from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
 from fixbase.kb.embedding.model_cache import ExportedModel
-from fixbase.kb.embedding.texts import QUERY_TOKEN_LIMIT, TOKEN_LIMIT, record_texts
+from fixbase.kb.embedding.texts import QUERY_TOKEN_LIMIT, TEXT_VERSION, TOKEN_LIMIT, record_texts
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
@@ -80,7 +80,7 @@ class Embedder:
     def register(self, name: str) -> Model:
         export, encoder = self._encoder(name, None)
         row = self._vectors.register(
-            export.name, export.revision, min(TOKEN_LIMIT, export.max_tokens), export.dimension
+            export.name, export.revision, min(TOKEN_LIMIT, export.max_tokens), export.dimension, TEXT_VERSION
         )
         return Model(self._database.position().identity, row.key, row.token_limit, export, encoder)
 
@@ -122,6 +122,8 @@ class Embedder:
         if not row:
             return self.register(self._settings.model or DEFAULT_MODEL)
         export, encoder = self._encoder(row.name, row.revision)
+        if row.text_version < TEXT_VERSION:
+            self._vectors.mark_stale(row.key, TEXT_VERSION)
         if not export.is_named(self._settings.model or export.name):
             self._progress.say(
                 f"This knowledge base was embedded with {row.name} and keeps using it. "

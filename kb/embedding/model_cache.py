@@ -15,12 +15,13 @@ from typing import Any, Self
 
 from fixbase.kb.exceptions import InputError, ModelError
 from fixbase.kb.progress import Progress
-from fixbase.kb.settings import Settings
+from fixbase.kb.settings import DEFAULT_MODEL, DEFAULT_MODEL_REVISION, Settings
 
 MANIFEST = "manifest.json"
 GRAPH = "model-int8.onnx"
 TOKENIZER = "tokenizer.json"
 
+_PINNED = {DEFAULT_MODEL: DEFAULT_MODEL_REVISION}
 _SAVED_EXPORT = "fixbase-export"
 _EXPORTS = "exports-1"  # a new number makes every host export again
 _WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
@@ -53,7 +54,7 @@ class ExportedModel:
 
 
 def find_model(name: str, revision: str | None, settings: Settings, progress: Progress) -> ExportedModel:
-    """`name` is a hub name or a folder. Without a revision, the one exported last is taken."""
+    """`name` is a hub name or a folder. Without a revision, the pinned one or the one exported last is taken."""
     if model := ready_model(name, revision, settings):
         return model
     weights = weights_folder(name, revision, settings, progress)
@@ -96,7 +97,7 @@ def weights_folder(name: str, revision: str | None, settings: Settings, progress
         return Path(name).resolve()
     if name.startswith(("/", ".", "~")):
         raise ModelError(f"There is no model folder at {name}. Check FIXBASE_MODEL.")
-    return _download(name, revision, progress)
+    return _download(name, revision or _PINNED.get(name), progress)
 
 
 def save_model(name: str, revision: str | None, target: Path, settings: Settings, progress: Progress) -> None:
@@ -144,7 +145,7 @@ def _exported(name: str, revision: str | None, settings: Settings) -> ExportedMo
     if Path(name).is_dir():  # its files decide the revision
         name, found = str(Path(name).resolve()), _fingerprint(Path(name))
         return ExportedModel.read(_exports_of(name, settings) / found) if revision in (None, found) else None
-    manifests = _exports_of(name, settings).glob(f"{revision or '[!.]*'}/{MANIFEST}")
+    manifests = _exports_of(name, settings).glob(f"{revision or _PINNED.get(name, '[!.]*')}/{MANIFEST}")
     newest = max(manifests, key=lambda manifest: manifest.stat().st_mtime, default=None)
     return ExportedModel.read(newest.parent) if newest else None
 

@@ -6,6 +6,7 @@ from fixbase.kb.records import Record
 from fixbase.kb.text.masking import PLACEHOLDER, mask
 from fixbase.kb.text.terms import without_links
 
+TEXT_VERSION = 1  # raise it when `record_texts` changes, and stored vectors are made again
 TOKEN_LIMIT = 72
 QUERY_TOKEN_LIMIT = 48
 MAX_TEXTS_PER_RECORD = 4

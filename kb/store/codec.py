@@ -4,8 +4,6 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from isal import isal_zlib
-
 from fixbase.kb.records import Record
 
 T = TypeVar("T")
@@ -14,8 +12,7 @@ _VALUES_PER_STATEMENT = 500
 
 
 def pack(json: str | bytes) -> bytes:
-    """As zlib would, in a third of the time."""
-    return isal_zlib.compress(json.encode() if isinstance(json, str) else json, 1)
+    return zlib.compress(json.encode() if isinstance(json, str) else json, 1)
 
 
 def unpack(blob: bytes) -> bytes:

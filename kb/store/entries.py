@@ -23,16 +23,16 @@ class Entry:
     digest: str  # by which a thread that comes again unchanged is known
     thread: bytes
     record: bytes
+    normaliser: int
     columns: dict[str, Any]
     labels: list[dict[str, Any]]
     copy_hashes: frozenset[int]
 
     @classmethod
-    def of(cls, record: Record, thread_json: str, thread_digest: str) -> Self:
+    def of(cls, record: Record, thread_json: str, thread_digest: str, normaliser: int) -> Self:
         columns, labels, hashes = summary_columns(record), label_rows(0, record), copy_hashes_of(record)
-        return cls(
-            record.id, record.collection, thread_digest, pack(thread_json), pack_record(record), columns, labels, hashes
-        )
+        blobs = pack(thread_json), pack_record(record)
+        return cls(record.id, record.collection, thread_digest, *blobs, normaliser, columns, labels, hashes)
 
 
 def copy_hashes_of(record: Record) -> frozenset[int]:

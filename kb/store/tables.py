@@ -39,6 +39,7 @@ class RecordRow(Table, table=True):
     merged_into: int | None = Field(None, sa_type=BigInteger, index=True)
     edits: str | None = None
     document: bytes | None = None
+    lineage: bytes | None = None  # null until the record first changes
 
 
 class LabelRow(Table, table=True):
@@ -61,6 +62,7 @@ class ThreadRow(Table, table=True):
     digest: str
     thread: bytes
     record: bytes
+    normaliser: int  # the version that made `record`
 
 
 class CopyKeyRow(Table, table=True):
@@ -76,6 +78,7 @@ class ModelRow(Table, table=True):
     revision: str
     token_limit: int
     dimension: int
+    text_version: int  # of the rules that chose the text to embed
     embedded_through: int = Field(0, sa_type=BigInteger)  # a position of the record clock
 
 
@@ -107,6 +110,7 @@ class VoteRow(Table, table=True):
     voter: str = Field(primary_key=True)
     signature: str = Field(primary_key=True, index=True)
     helped: bool
+    error: str | None = None  # the masked text behind `signature`, from which a later one can be made
 
 
 class GapRow(Table, table=True):

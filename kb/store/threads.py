@@ -2,14 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import orjson
 from sqlalchemy import delete, insert, update
 from sqlmodel import col, select
 
 from fixbase.kb.store.codec import chunks, unpack, unpack_record
-from fixbase.kb.store.composing import merged_rows, recompose
+from fixbase.kb.store.composing import lineage_of, merged_rows, recompose
 from fixbase.kb.store.copies import are_copies
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.edits import Edits
@@ -21,20 +21,24 @@ from fixbase.kb.text.strings import checked_name
 Outcome = Literal["added", "updated", "merged", "unchanged"]
 
 
-@dataclass(frozen=True)
-class StoredThread:
+class StoredThread(NamedTuple):
+    json: str
     collection: str
     digest: str
-    json: bytes
+    normaliser: int
 
 
 class Threads:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def digests(self, collection: str, ids: Sequence[str], origin: str | None = None) -> dict[str, str]:
-        """Of those threads that are stored, and that come from `origin` if one is named."""
-        wanted = select(ThreadRow.id, ThreadRow.digest).where(ThreadRow.collection == collection)
+    def digests(
+        self, collection: str, ids: Sequence[str], origin: str | None = None, normaliser: int = 0
+    ) -> dict[str, str]:
+        """Of those threads that this `normaliser` or a later one stored, and that come from `origin` if named."""
+        wanted = select(ThreadRow.id, ThreadRow.digest).where(
+            ThreadRow.collection == collection, ThreadRow.normaliser >= normaliser
+        )
         if origin is not None:
             wanted = wanted.where(ThreadRow.origin == origin)
         with self._database.read() as session:
@@ -83,8 +87,9 @@ class Threads:
                     if row.edits and not edits.deleted:
                         thread.origin = None
                         continue
+                    lineage_of(write, row)
                     write.session.delete(thread)
-                    recompose(write, row)
+                    recompose(write, row, keep_helpful=False)
                     removed += 1
         return removed
 
@@ -103,7 +108,13 @@ class Threads:
             if not ids:
                 return
             after = ids[-1]
-            yield [StoredThread(row.collection, row.digest, unpack(row.thread)) for row in rows]
+            yield [
+                StoredThread(unpack(row.thread).decode(), row.collection, row.digest, row.normaliser) for row in rows
+            ]
+
+
+def _answers(thread: bytes) -> set[str]:
+    return {answer.get("body", "") for answer in orjson.loads(unpack(thread)).get("answers", [])}
 
 
 class _Batch:
@@ -130,13 +141,16 @@ class _Batch:
         return outcomes
 
     def _put(self, entry: Entry, is_stored: bool) -> Outcome:
-        thread = None
+        thread, keep_helpful = None, True
         if is_stored:
             self._insert_new_rows()
             thread = self._session.get_one(ThreadRow, (entry.id, self._collection))
-            thread.digest, thread.origin = entry.digest, self._origin or thread.origin
+            keep_helpful = thread.digest == entry.digest or _answers(thread.thread) <= _answers(entry.thread)
+            thread.digest, thread.normaliser = entry.digest, entry.normaliser
+            thread.origin = self._origin or thread.origin
             if unpack(thread.thread) == unpack(entry.thread) and unpack(thread.record) == unpack(entry.record):
                 return "unchanged"
+            lineage_of(self._write, self._session.get_one(RecordRow, thread.record_key))
             thread.thread, thread.record = entry.thread, entry.record
         keys = self._records_of_copies(entry)
         if thread and thread.record_key not in keys:
@@ -147,13 +161,14 @@ class _Batch:
             return "added"
         self._insert_new_rows()
         row, *others = [self._session.get_one(RecordRow, key) for key in sorted(keys)]
+        lineage_of(self._write, row)
         for other in others:
             self._join(row, other)
         if not thread:
             self._new_rows[ThreadRow].append(self._thread_row(entry, row.key))
         self._hold_copy_keys(entry.copy_hashes, row.key)
         self._insert_new_rows()
-        recompose(self._write, row)
+        recompose(self._write, row, keep_helpful=keep_helpful)
         return "updated" if thread else "merged"
 
     def _add(self, entry: Entry) -> None:
@@ -167,7 +182,7 @@ class _Batch:
 
     def _thread_row(self, entry: Entry, key: int) -> dict[str, Any]:
         place = {"id": entry.id, "collection": self._collection, "record_key": key, "origin": self._origin}
-        return {**place, "digest": entry.digest, "thread": entry.thread, "record": entry.record}
+        return place | {name: getattr(entry, name) for name in ("digest", "thread", "record", "normaliser")}
 
     def _load_holders(self, hashes: Iterable[int]) -> None:
         for some in chunks(list(hashes)):
@@ -228,7 +243,7 @@ class _Batch:
         self._hold_copy_keys(hashes, key)
         self._insert_new_rows()
         recompose(self._write, new_row)
-        recompose(self._write, row)
+        recompose(self._write, row, keep_helpful=False)
 
     def _join(self, row: RecordRow, other: RecordRow) -> None:
         """Moves all that belongs to `other` over to `row`."""

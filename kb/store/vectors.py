@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import and_, delete, func, insert
+from sqlalchemy import and_, delete, func, insert, update
 from sqlmodel import col, select
 
 from fixbase.kb.filters import Collections
@@ -33,7 +33,7 @@ class StoredVectors:
         with self._database.read() as session:
             return None if key is None else session.get(ModelRow, key)
 
-    def register(self, name: str, revision: str, token_limit: int, dimension: int) -> ModelRow:
+    def register(self, name: str, revision: str, token_limit: int, dimension: int, text_version: int) -> ModelRow:
         """The first model becomes the one in use; a later one waits for `switch_to`."""
         identity: dict[str, Any] = {
             "name": name,
@@ -44,10 +44,17 @@ class StoredVectors:
         with self._database.write() as write:
             row = write.session.exec(select(ModelRow).filter_by(**identity)).first()
             if not row:
-                row = ModelRow(key=1 + (write.session.exec(select(func.max(ModelRow.key))).one() or 0), **identity)
+                key = 1 + (write.session.exec(select(func.max(ModelRow.key))).one() or 0)
+                row = ModelRow(key=key, text_version=text_version, **identity)
                 write.session.add(row)
             write.state.model_key = write.state.model_key or row.key
             return row
+
+    def mark_stale(self, key: int, text_version: int) -> None:
+        """Has every record embedded again. Its old vectors serve until then."""
+        with self._database.write() as write:
+            write.session.get_one(ModelRow, key).sqlmodel_update({"text_version": text_version, "embedded_through": 0})
+            write.session.exec(update(VectorRow).filter_by(model_key=key).values(text_digest=""))
 
     def switch_to(self, key: int) -> None:
         """Drops every other model's vectors. Their rows in `models` stay, so that no key is used twice."""
