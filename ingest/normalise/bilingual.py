@@ -9,7 +9,7 @@ from fixbase.ingest.normalise.blocks import Block, letters
 from fixbase.ingest.normalise.cues import lexicon
 from fixbase.ingest.normalise.language import OTHER_SCRIPT, detect, weight_of
 
-_FOREIGN_LETTER = re.compile("[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3040-\ud7af]")
+FOREIGN_LETTER = re.compile("[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3040-\ud7af]")
 _SENTENCE_END = re.compile("(?<=[。？！：])(?![)）])|(?<=[^\\d\\s][.?!:])(?: +|(?=[\u3040-\ud7af]))")
 _SPEAKS = re.compile(r"\b(?:I|[Mm]y|[Yy]our?|[Ww]e|[Hh]ow|[Ww]hy|[Tt]ry|[Uu]se)\b|\?")
 _TITLE_PAIR = re.compile(r"(.{4,}?) ?[(（\[]((?:[^()（）]|\([^()]*\)){4,})[)）\]]|(.{4,}) [-/|–] (.{4,})")
@@ -26,7 +26,7 @@ class Parted(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """A line or a few sentences in one language. Code, and prose that does not tell, has none."""
+    """A line or a few sentences in one language. `language` is None for code, and for prose too short to tell."""
 
     place: int
     block: Block
@@ -36,9 +36,12 @@ class _Piece(NamedTuple):
 
 
 def part(blocks: list[Block], *, titled_twice: bool = False, expected: bool = False) -> Parted | None:
-    """None for a post in one language. A title in two languages is a hint; a bilingual question makes it `expected`."""
+    """A post's original and its translation, or None for a post in one language.
+
+    Less evidence is needed where the title is in two languages, or where the question was (`expected`).
+    """
     prose = "\n".join([block.text for block in blocks if block.kind != "code"])
-    if prose.isascii() or len(prose) > _MAX_PROSE or not _FOREIGN_LETTER.search(prose):
+    if prose.isascii() or len(prose) > _MAX_PROSE or not FOREIGN_LETTER.search(prose):
         return None
     pieces = [piece for place, block in enumerate(blocks) for piece in _pieces(place, block)]
     weights = Counter[str]()
@@ -120,12 +123,15 @@ def _translated_language(pieces: list[_Piece], *languages: str) -> str:
 
 
 def _brackets_hold_sentences(pieces: list[_Piece]) -> bool:
-    """Tuples and asides stand in brackets too."""
+    """Whether two or more bracketed lines are sentences, and not tuples or asides such as "(see above)"."""
     return sum(piece.bracketed and piece.block.text.strip().count(" ") >= 4 for piece in pieces) >= 2
 
 
 def _reads_as_pair(pieces: list[_Piece], original: str, translated: str, titled_twice: bool) -> bool:
-    """Posts in any language quote English messages and manuals. A translation has as many parts, and a voice."""
+    """Whether the two languages say the same, rather than one quoting a message or manual in the other.
+
+    Both must have about as many paragraphs, and the English must be personal: "Why does my build stop?".
+    """
     parts = Counter(language for language, _ in {(piece.language, piece.place) for piece in pieces})
     if min(parts[original], parts[translated]) < 0.6 * max(parts[original], parts[translated]):
         return False

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from fixbase.ingest.normalise.markdown_writer import rendered
 from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 
 _OPENING_FENCE = re.compile(
@@ -81,6 +82,10 @@ def _block(kind: Kind, lines: list[str]) -> Block:
 
 def join_blocks(blocks: Iterable[Block]) -> str:
     return "\n\n".join([block.text for block in blocks])
+
+
+def markdown_of(blocks: Iterable[Block]) -> str:
+    return rendered(join_blocks(blocks))
 
 
 def prose_of(blocks: Iterable[Block]) -> str:

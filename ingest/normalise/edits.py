@@ -4,7 +4,7 @@ import re
 
 from fixbase.ingest.normalise.blocks import Block
 from fixbase.ingest.normalise.cues import Lexicon, tokens
-from fixbase.ingest.normalise.sentences import Reading
+from fixbase.ingest.normalise.sentences import PostCues
 
 _LINES_TRIED = 20
 # A short label that opens a line: "EDIT 2:", "**Solution**", "## Solved", "[Update]".
@@ -22,7 +22,7 @@ def split_off_fix(blocks: list[Block], lexicon: Lexicon, *, on_tracker: bool) ->
             section, after = section[:length], section[length:]
         elif end := _section_end(labels[number + 1 :], place, section):
             section, after = section[:end], section[end:]
-        if (before or after) and (verdict := _verdict(cues, Reading(section, lexicon), on_tracker)):
+        if (before or after) and (verdict := _verdict(cues, PostCues(section, lexicon), on_tracker)):
             return before + after, section, verdict == "solved"
     return blocks, [], False
 
@@ -60,7 +60,7 @@ def _section_end(later: list[tuple[int, int, set[str]]], place: int, section: li
     return min(ends, default=None)
 
 
-def _verdict(label: set[str], reading: Reading, on_tracker: bool) -> str | None:
+def _verdict(label: set[str], reading: PostCues, on_tracker: bool) -> str | None:
     if not (reading.has_code or reading.size >= 6):
         return None
     opening = {cue for sentence in reading.sentences[:3] for cue in sentence.cues}

@@ -1,4 +1,4 @@
-"""HTML to Markdown. Stock converters trim code and leave <T> in prose to vanish, so this walks the tree itself."""
+"""HTML to Markdown. docs/records.md gives the measurements for which no library does this."""
 
 import html
 import re
@@ -205,7 +205,7 @@ class _Writer:
         self._add(markdown_writer.link(label, source, self.base, image=True))
 
     def _preview(self, node: LexborNode) -> None:
-        """A link that the forum blew up into a preview is a link again."""
+        """Writes a forum's link preview as the plain link."""
         if anchor := node.css_first("h3 a[href], h4 a[href]") or node.css_first("a[href]"):
             label = markdown_writer.protect(" ".join(anchor.text().split()))
             self._add_block(markdown_writer.link(label, anchor.attributes.get("href"), self.base))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from fixbase.ingest.normalise import from_jira, markdown_writer
-from fixbase.ingest.normalise.blocks import Block, join_blocks, split_blocks
+from fixbase.ingest.normalise.blocks import Block, markdown_of, split_blocks
 from fixbase.ingest.normalise.from_html import html_to_markdown
 from fixbase.ingest.normalise.from_markdown import tidy_markdown
 from fixbase.ingest.normalise.from_text import text_to_markdown
@@ -19,7 +19,7 @@ def to_markdown(text: str, format: str | None = None, base_url: str | None = Non
     """Markdown from "html", "markdown", "text" or "jira" wiki markup. The format is guessed when None."""
     if format in (None, "text"):
         format = _guess_format([text], declared_text=format == "text")
-    return markdown_writer.rendered(join_blocks(to_blocks(text, format, base_url)))
+    return markdown_of(to_blocks(text, format, base_url))
 
 
 def to_blocks(text: str, format: str | None, base_url: str | None) -> list[Block]:

@@ -1,4 +1,4 @@
-"""What a post says, sentence by sentence, in terms of cues."""
+"""Splits a post into sentences, and finds the cues in each."""
 
 import re
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from fixbase.ingest.normalise.cues import Lexicon, tokens
 from fixbase.ingest.normalise.mood import is_instruction
 from fixbase.kb.text.strings import UNSPACED_SCRIPTS
 
-# What a post is shows at its two ends.
+# Only the start and end of a long post are read: that is where it thanks, asks or reports success.
 _HEAD, _TAIL = 1200, 400
 _SHORT = 22
 
@@ -34,7 +34,7 @@ class Sentence(NamedTuple):
     asks: bool
 
 
-class Reading:
+class PostCues:
     def __init__(self, blocks: list[Block], lexicon: Lexicon) -> None:
         prose = "\n\n".join([block.text for block in blocks if block.kind == "prose"])
         self.has_block = any(block.kind == "code" for block in blocks)
@@ -79,6 +79,7 @@ class Reading:
 
 
 def _combine_weak_cues(cues: set[str], has_substance: bool) -> None:
+    """In a short post, words that tell little alone add up: "mine too" has `self` and `also`, and is a me-too."""
     if has_substance or not cues.isdisjoint(("solved", "workaround", "cause", "works", "change")):
         return
     if "talk" in cues:

@@ -10,6 +10,7 @@ _STACK_EXCHANGE = re.compile(
 )
 _TRACKER = re.compile(r"github\.com|gitlab|jira|bugzilla|youtrack|atlassian\.net|/issues/\d|/browse/[A-Z]|\bbugs\.")
 _FORUM = re.compile(r"discuss|discourse|forum|community|reddit|/t/|viewtopic|/threads/")
+_HOST = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|dev|(?!md|[gx]z)[a-z]{2})")
 
 
 class Venue(Enum):
@@ -33,6 +34,11 @@ def venue_of(thread: Thread) -> Venue:
         for answer in thread.answers
     )
     return Venue.FORUM if converses or _FORUM.search(place) else Venue.UNKNOWN
+
+
+def base_of(thread: Thread) -> str | None:
+    """The address of the thread's site, if that names a host. "faq.md" is a file, although .md is a domain."""
+    return f"https://{thread.site}/" if _HOST.fullmatch(thread.site or "") else None
 
 
 def licence_of(thread: Thread) -> str | None:

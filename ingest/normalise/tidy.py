@@ -134,7 +134,7 @@ def _without_last_lines(blocks: list[Block], count: int) -> list[Block]:
 
 
 def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
-    """Drops a greeting, commands to bots, and the closing, name and footer. A post that holds nothing else stays."""
+    """Drops a greeting, commands to bots, and the closing, name and footer, unless they are the whole post."""
     if not blocks or not _has_several_lines(blocks):
         return blocks
     blocks = [block for block in map(_without_commands, blocks) if block.text] or blocks

@@ -146,3 +146,21 @@ def test_any_thread_gives_a_storable_record(body, answers, format, by_asker):
     assert "\ufdd0" not in stored
     assert all(solution.text.strip() for solution in made.solutions)
     assert copy_keys(made) == copy_keys(normalise(redact_thread(thread)))
+
+
+@pytest.mark.parametrize(
+    ("language", "body"),
+    [
+        ("cs", "Po aktualizaci se služba nespustí a nevím proč, v logu nic není."),
+        ("nl", "Het is niet mogelijk om de dienst te starten, wat is de oorzaak?"),
+        ("uk", "Після оновлення сервіс не запускається, і я не знаю чому."),
+        ("en", "Data source connection issue"),
+    ],
+)
+def test_language_is_told_from_the_text(language, body):
+    assert record(body=body).language == language
+
+
+def test_a_file_name_is_no_host_for_relative_links():
+    assert record(body="See [the list](/hosts).", site="faq.md").problem == "See the list."
+    assert "https://forum.example.de/hosts" in record(body="See [the list](/hosts).", site="forum.example.de").problem
