@@ -1,6 +1,8 @@
 """Finds the error messages in a paste, a log or a forum post."""
 
+from fixbase.kb.failures.baseline import Baseline
 from fixbase.kb.failures.finder import Failure, find_failures
+from fixbase.kb.failures.fingerprints import fingerprint
 from fixbase.kb.failures.posts import errors_in_post
 
-__all__ = ["Failure", "errors_in_post", "find_failures"]
+__all__ = ["Baseline", "Failure", "errors_in_post", "find_failures", "fingerprint"]

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
+from fixbase.kb.failures.baseline import Baseline
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
 from fixbase.kb.failures.features import candidates_in
+from fixbase.kb.failures.fingerprints import fingerprint
 from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, kind_of
 from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
@@ -36,6 +38,10 @@ class Failure:
     line: int  # of the headline, from 1, with the paste split on "\n" only
     score: float  # the chance that this is the cause
     context: str  # the command that was run, stack frames and quoted source
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.text)
 
 
 def _spoken(output: Output, at: int, alone: bool) -> Message | None:
@@ -142,7 +148,7 @@ def _around_loudest(line: str) -> str:
     return line[start : start + 5 * _LONG_LINE]
 
 
-def find_failures(paste: str, limit: int = 5) -> list[Failure]:
+def find_failures(paste: str, limit: int = 5, baseline: Baseline | None = None) -> list[Failure]:
     """Return the distinct failures in a paste, likeliest cause first; none for prose that quotes no message."""
     one_line = "\n" not in paste.rstrip()
     if one_line:
@@ -155,6 +161,8 @@ def find_failures(paste: str, limit: int = 5) -> list[Failure]:
         scored = _ranked_by_model(paste, output, steps)
     else:
         scored = _ranked_by_rule(output, _short_messages(output))
+    if baseline:
+        scored = [pair for pair in scored if not all(baseline.holds(output.lines[pair[1].at : pair[1].end][:3]))]
     failures: list[Failure] = []
     for score, message in causes_first(list(islice(distinct(scored), limit + _SPARE))):
         if len(failures) >= limit:
