@@ -17,6 +17,7 @@ from fixbase.kb.admin.keys import Keys
 from fixbase.kb.admin.sources import Sources
 from fixbase.kb.embedding.embedder import Model
 from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError, StoreError
+from fixbase.kb.failures import Baseline
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.index.indexer import Indexer
 from fixbase.kb.index.words import IndexDamagedError
@@ -102,14 +103,24 @@ class KnowledgeBase:
         return None if settings.database_url else set_aside_if_damaged(cls.file_in(folder))
 
     def search(
-        self, text: str, limit: int = 5, filters: Filters | None = None, *, line: int | None = None
+        self,
+        text: str,
+        limit: int = 5,
+        filters: Filters | None = None,
+        *,
+        line: int | None = None,
+        baseline: str | Baseline | None = None,
     ) -> SearchReply:
-        """`line` picks the failure that starts on that line of the paste, instead of the likeliest."""
-        if len(text) > MAX_QUERY_CHARACTERS:
+        """`line` picks the failure that starts on that line of the paste, instead of the likeliest.
+
+        `baseline` is the log of a passing run of the same job, whose lines are no cause.
+        """
+        if len(text) > MAX_QUERY_CHARACTERS or (isinstance(baseline, str) and len(baseline) > MAX_QUERY_CHARACTERS):
             raise LimitError(QUERY_TOO_LONG)
         if not 1 <= limit <= MAX_RESULTS:
             raise InputError(f"The limit must be between 1 and {MAX_RESULTS}.")
-        request = Request(text, limit, filters or Filters(), line)
+        passing = Baseline.of(baseline) if isinstance(baseline, str) else baseline
+        request = Request(text, limit, filters or Filters(), line, passing)
         try:
             return self._search(request)
         except IndexDamagedError:

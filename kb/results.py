@@ -14,6 +14,7 @@ MATCH_CONFIDENCE = 0.5
 class FoundError(BaseModel):
     text: str
     line: int = Field(description="Counted from 1, with lines split on \\n only.")
+    fingerprint: str = Field("", description="Equal for two runs of one failure. It starts with its method's version.")
 
 
 class Why(BaseModel):

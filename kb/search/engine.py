@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fixbase.kb.activity.feedback import Feedback
 from fixbase.kb.embedding.texts import query_text
+from fixbase.kb.failures import Baseline, fingerprint
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.index.words import WordIndex, tantivy_errors
@@ -30,6 +31,7 @@ class Request(NamedTuple):
     limit: int
     filters: Filters
     line: int | None = None
+    baseline: Baseline | None = None
 
 
 LazyVectors = Callable[[], VectorSearch | None]  # called only if the words leave doubt, as it may load the model
@@ -141,4 +143,8 @@ def _errors(questions: Sequence[Question], scored: list[Scored]) -> list[FoundEr
     """That the knowledge base knows a failure is evidence that it is the cause."""
     known = scored[0].question if scored and scored[0].confidence >= MATCH_CONFIDENCE else 0
     likeliest_first = sorted(enumerate(questions), key=lambda pair: pair[0] != known)
-    return [FoundError(text=each.text, line=each.line) for _, each in likeliest_first if each.line is not None]
+    return [
+        FoundError(text=each.text, line=each.line, fingerprint=fingerprint(each.text))
+        for _, each in likeliest_first
+        if each.line is not None
+    ]
