@@ -7,6 +7,8 @@ import unicodedata
 from collections import Counter
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
+from pydantic import Field
+
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
 from fixbase.ingest.threads import Answer, Thread
@@ -28,7 +30,24 @@ _CONTEXT_CHARS = 4000  # a secret is known by what surrounds it, so text is reda
 def with_final_id(thread: Thread, source: str) -> Thread:
     """A thread that came on its own, from `source` (such as `api`), with its final id and a site."""
     prefix = friendly(source)
+    if not thread.team and _is_written_here(thread, source):
+        thread = thread.model_copy(update={"team": "fix"})
     return _finished(thread, _own_id(thread, prefix) or _join(prefix, token(thread.title, thread.body)), prefix, source)
+
+
+def _is_written_here(thread: Thread, source: str) -> bool:
+    """Whether someone on the team wrote it, as in a form. A program may as well send a thread from a forum."""
+    if thread.site or thread.kind not in (None, "qa"):
+        return False
+    is_discussion = any(answer.author or answer.score is not None for answer in thread.answers)
+    return source in ("portal", "mcp") or not (thread.url or (is_discussion and thread.kind is None))
+
+
+class PageThread(Thread):
+    """A part of a page. Its id comes from its bare heading and text, so that its title is free to name the page."""
+
+    known_as: tuple[str, str] = Field(exclude=True)
+    formerly: list[tuple[str, str]] = Field(default_factory=list, exclude=True)  # the same, for its `former_ids`
 
 
 class FileIds:
@@ -45,6 +64,9 @@ class FileIds:
             self._prefix = f"{self._name}-{digest(file.origin)}" if file.origin else self._name
 
     def finish(self, thread: Thread) -> Thread:
+        if isinstance(thread, PageThread):
+            former = [self._id(thread.model_copy(update={"id": BY_HEADING, "known_as": it})) for it in thread.formerly]
+            thread.former_ids = list(map(_without_secret, former))
         return _finished(thread, self._id(thread), self._prefix, _host(self._file.url) or self._file.name)
 
     def _id(self, thread: Thread) -> str:
@@ -60,9 +82,10 @@ class FileIds:
         return _join(self._prefix, f"{friendly(given)}-{digest(thread.title, thread.body)}")
 
     def _token(self, thread: Thread) -> str:
+        title, body = thread.known_as if isinstance(thread, PageThread) else (thread.title, thread.body)
         if not self._lasting:  # two uploads of one name may be different files, and only their text can tell
-            return token(self._file.name, thread.title, thread.body)
-        heading = (thread.title.strip() or thread.body.strip().partition("\n")[0])[:1000]
+            return token(self._file.name, title, body)
+        heading = (title.strip() or body.strip().partition("\n")[0])[:1000]
         as_any_editor_saves_it = " ".join(unicodedata.normalize("NFC", heading).split())
         return token(self._file.id_prefix or self._file.origin or "", as_any_editor_saves_it)
 

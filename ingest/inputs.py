@@ -54,6 +54,7 @@ class InputFile:
     origin: str | None = None  # what it is known by from one run to the next; uploads and stdin have nothing
     id_prefix: str | None = None  # replaces the prefix that ids would get from the name and origin
     encoding: str | None = None  # detected if None
+    path: str | None = None  # within the folder, archive or repository that was given
     doubts: set[str] = field(default_factory=set, init=False)  # about its decoding, for the user
 
     @classmethod

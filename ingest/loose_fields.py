@@ -26,6 +26,11 @@ _THREAD_SYNONYMS = {
 _FORMATS = {"md": "markdown", "txt": "text", "plain": "text", "plaintext": "text"}
 _DATE_FORMS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _EXCEL_DAY_ZERO = date(1899, 12, 30)
+_PAGE_FIELDS: dict[str, type] = {
+    **dict.fromkeys(("cause", "team", "path", "anchor", "owner", "reviewed", "banner", "expires"), str),
+    **dict.fromkeys(("alerts", "phrases", "former_ids"), list),
+    **dict.fromkeys(("general", "outdated"), bool),
+}
 _TEXT_FIELDS = {"id", "title", "body", "author", "site", "reply_to", "verified", "licence"}
 
 
@@ -37,6 +42,7 @@ def thread(value: Any) -> Any:
         fields["title"] = fields["title"].strip()
     if "tags" in fields:
         fields["tags"] = tags(fields["tags"])
+    _page_fields(fields)
     for name in ("duplicate_of", "errors"):
         if name in fields:
             fields[name] = [_text(item) for item in _listed(fields[name])]
@@ -55,6 +61,18 @@ def thread(value: Any) -> Any:
     if not fields.get("title") and not fields.get("body") and fields.get("errors"):
         fields["body"] = "\n\n".join(map(str, fields["errors"]))
     return fields
+
+
+def _page_fields(fields: dict[str, Any]) -> None:
+    """Exports use names such as `owner` and `team` for things of their own, and those are passed over."""
+    for name in _PAGE_FIELDS.keys() & fields.keys():
+        value, kind = fields[name], _PAGE_FIELDS[name]
+        value = moment(value) if name in ("reviewed", "expires") else _listed(value) if kind is list else value
+        fits = all(isinstance(item, str) for item in value) if kind is list else isinstance(value, kind)
+        if fits and (name != "team" or value in ("fix", "how-to")):
+            fields[name] = value
+        else:
+            del fields[name]
 
 
 def answer(value: Any) -> Any:

@@ -42,7 +42,7 @@ def load_starter(kb: KnowledgeBase, pack: Path = PACK, *, collection: str | None
             for item in read_file(file):
                 if isinstance(item, Thread):
                     item.site, item.licence = SOURCE, item.licence or manifest["licence"]
-                    item.stock_names = manifest["stock_names"]
+                    item.stock_names, item.team, item.path = manifest["stock_names"], None, None
                     ids.add(item.id)
                 yield item
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from fixbase.ingest import loose_fields
 from fixbase.ingest.limits import MAX_REPLIES, MAX_THREAD_CHARS, TOO_MANY_REPLIES, in_mib
-from fixbase.kb.records import SolutionTranslation, Translation
+from fixbase.kb.records import SolutionTranslation, TeamKind, Translation
 
 ThreadKind = Literal["qa", "forum", "tracker", "ticket"]
 
@@ -58,6 +58,19 @@ class Thread(BaseModel):
     errors: list[str] = Field(default_factory=list, description="Output that the source itself marks as the error.")
     verified: str | None = None
     stock_names: list[str] = Field(default_factory=list)
+    phrases: list[str] = Field(default_factory=list)
+    general: bool = False
+    cause: str = Field(default="", description="The part of `body` that gives the cause.")
+    team: TeamKind | None = Field(default=None, description="Marks a team's own fix or how-to.")
+    path: str | None = None
+    anchor: str | None = None
+    owner: str | None = None
+    reviewed: str | None = None
+    alerts: list[str] = Field(default_factory=list)
+    outdated: bool = False
+    banner: str | None = None
+    expires: str | None = None
+    former_ids: list[str] = Field(default_factory=list, description="Ids that parts of it had, which stay valid.")
     answers: list[Answer] = Field(default_factory=list)
 
     @model_validator(mode="before")

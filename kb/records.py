@@ -1,12 +1,14 @@
 """A record is what fixbase makes of a thread: one problem and its solutions."""
 
-from typing import Literal
+from datetime import date
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 DEFAULT_COLLECTION = "default"
 
 Standing = Literal["fix", "suggestion", "pointer"]
+TeamKind = Literal["fix", "how-to"]
 
 
 class Translation(BaseModel):
@@ -57,6 +59,7 @@ class Record(BaseModel):
     replies: int = Field(0, description="How many replies the thread drew, fixes or not.")
     collection: str = DEFAULT_COLLECTION
     problem: str = Field("", description="Markdown, with the asker's follow-ups.")
+    cause: str = Field("", description="The part of `problem` that a note gives as the cause.")
     errors: list[str] = Field(default_factory=list, description="Messages as printed, the main one first.")
     quoted_errors: list[str] = Field(default_factory=list, description="Messages that only the answers quote.")
     translations: list[Translation] = Field(default_factory=list)
@@ -64,5 +67,44 @@ class Record(BaseModel):
     duplicate_of: list[str] = Field(default_factory=list)
     verified: str | None = Field(None, description="The tool and version with which the error and fix were run.")
     stock_names: list[str] = Field(default_factory=list, description="Words in its errors that stand for any name.")
+    phrases: list[str] = Field(
+        default_factory=list, description="Deciding phrases: a message that holds one is this error."
+    )
+    general: bool = Field(False, description="It explains a kind of message, whatever the names in it.")
+    team: TeamKind | None = Field(
+        None, description="Set on a team's own records. fix: a problem and its fix. how-to: any other part of a page."
+    )
+    path: str | None = Field(None, description="Of its page, relative to the folder or repository that was given.")
+    anchor: str | None = Field(None, description="Of its heading. Null for the page as a whole.")
+    owner: str | None = Field(None, description="Who keeps it.")
+    reviewed: str | None = Field(None, description="When it was last checked.")
+    alerts: list[str] = Field(default_factory=list, description="The names of the alerts that it answers.")
     pinned: bool = False
     outdated: bool = False
+    banner: str | None = Field(None, description="What its page says about being outdated.")
+    expires: str | None = Field(None, description="After this day it is outdated, until it is reviewed again.")
+
+    @property
+    def is_expired(self) -> bool:
+        """Outdated by its date alone: nobody has said that it is wrong."""
+        return self.outdated and self.banner == self._expiry_banner()
+
+    def _expiry_banner(self) -> str:
+        return f"This page expired on {self.expires}."
+
+    @model_validator(mode="after")
+    def follow_expiry(self) -> Self:
+        """Runs whenever a record is loaded, since a page expires without any change to it."""
+        if expires := _day(self.expires):
+            if (_day(self.reviewed) or date.min) <= expires < date.today():
+                self.outdated, self.banner = True, self.banner or self._expiry_banner()
+            elif self.is_expired:
+                self.outdated, self.banner = False, None
+        return self
+
+
+def _day(text: str | None) -> date | None:
+    try:
+        return date.fromisoformat(text[:10]) if text else None
+    except ValueError:
+        return None

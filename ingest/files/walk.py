@@ -71,8 +71,9 @@ class _Walk:
             with fetching.fetched(name) as file:
                 yield from self.file(file)
 
-    def folder(self, folder: Folder, depth: int = 0, workspace: Workspace | None = None) -> Iterator[ReadItem]:
-        if depth > MAX_FOLDER_DEPTH:
+    def folder(self, folder: Folder, path: str = "", workspace: Workspace | None = None) -> Iterator[ReadItem]:
+        """`path` leads to it from the folder or archive that was given, and ends in a slash."""
+        if path.count("/") > MAX_FOLDER_DEPTH:
             raise LimitError(f"it lies more than {MAX_FOLDER_DEPTH} folders deep; name it to have it read")
         listing = folder.list()
         yield from listing.left_out
@@ -86,12 +87,12 @@ class _Walk:
                 yield Skipped(folder.place, f"{reason}; name them to have them read")
             return
         for file in files.values():
-            yield from _guarded(file.place, self.file(file))
+            yield from _guarded(file.place, self.file(replace(file, path=path + file.name)))
             if self.allowance and self.allowance.exhausted:
                 return
         workspace = Workspace(listing.files.get)
         for inner in listing.folders.values():
-            yield from _guarded(inner.place, self.folder(inner, depth + 1, workspace))
+            yield from _guarded(inner.place, self.folder(inner, f"{path}{inner.name}/", workspace))
 
     def file(self, file: InputFile) -> Iterator[ReadItem]:
         # What a reader caches on this copy is freed with it.

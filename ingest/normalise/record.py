@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from fixbase.ingest.normalise.blocks import Block, join_blocks, markdown_of, prose_of
 from fixbase.ingest.normalise.markdown_writer import as_printed, clean, web_url
+from fixbase.ingest.normalise.markup import to_blocks
 from fixbase.ingest.normalise.posts import ThreadPosts
 from fixbase.ingest.normalise.replies import Offer, SortedThread, sort_replies
 from fixbase.ingest.normalise.sites import licence_of
@@ -44,6 +45,7 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
         errors = _unique([*errors, *_all_errors(_errors_in(answer), answer, [], posts)])[:_MAX_ERRORS]
     return Record(
         id=thread.id or "",
+        aliases=thread.former_ids,
         title=posts.title or _made_title(errors, question),
         url=posts.url,
         source=thread.site,
@@ -63,6 +65,18 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
         duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
         verified=_text(thread.verified),
         stock_names=thread.stock_names,
+        phrases=_unique(thread.phrases),
+        general=thread.general,
+        cause=markdown_of(to_blocks(thread.cause, posts.format, posts.base)) if thread.cause else "",
+        team=thread.team,
+        path=_text(thread.path),
+        anchor=_text(thread.anchor),
+        owner=_text(thread.owner),
+        reviewed=_text(thread.reviewed),
+        alerts=_unique(clean(name).strip() for name in thread.alerts),
+        outdated=thread.outdated,
+        banner=_text(thread.banner),
+        expires=_text(thread.expires),
     )
 
 

@@ -27,8 +27,10 @@ _LINE_TAGS = BLOCK_TAGS | {"br"}
 _COMMON_TAGS = {
     f"<{end}{name}>": "\n" * (name in _LINE_TAGS) for name in (*_LINE_TAGS, "code", "a") for end in ("", "/")
 }
-_MARKED_UP_FIELDS = frozenset({"body", "problem", "text"})
-_UNTOUCHED_FIELDS = frozenset({"id", "reply_to", "duplicate_of", "format", "kind", "created", "lang", "language"})
+_MARKED_UP_FIELDS = frozenset({"body", "problem", "text", "cause"})
+_UNTOUCHED_FIELDS = frozenset(
+    {"id", "reply_to", "duplicate_of", "former_ids", "format", "kind", "team", "created", "lang", "language"}
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

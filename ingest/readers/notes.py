@@ -65,7 +65,11 @@ def page_threads(markdown: str, matter: dict[str, Any], file: InputFile) -> Iter
     elif headings := list(islice(left_out(root, entries), _MAX_HEADINGS_NAMED)):
         named = ", ".join(f'"{redact(heading)[:80]}"' for heading in headings)
         yield Notice(file.place, f"no problem was found under {named}; to add such a section, label its Fix")
-    shared = {name: matter[name] for name in _FIELDS if name in matter} | {"format": "markdown", "kind": "qa"}
+    shared = {name: matter[name] for name in _FIELDS if name in matter} | {
+        "format": "markdown",
+        "kind": "qa",
+        "team": "fix",
+    }
     if any(len(str(value)) > _MAX_FIELD_CHARS for value in (title, *shared.values())):  # every thread repeats them
         raise LimitError(
             f"its title or a field of its front matter is over the limit of {_MAX_FIELD_CHARS:,} characters"

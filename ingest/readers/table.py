@@ -196,6 +196,7 @@ def _thread(rows: list[Cells], site: str | None) -> dict[str, Any]:
         "body": body,
         "errors": errors,
         "kind": "qa",
+        "team": None if fields["site"] or any("post link" in row or "post type" in row for row in rows) else "fix",
         "score": _number(cells, "score"),
         "tags": [tag for cell in cells.get("tags", []) for tag in loose_fields.tags(cell)],
         "answers": list(answers.values()),

@@ -64,7 +64,7 @@ def merge_copies(records: Sequence[Record]) -> Record:
     for field in ("title", "problem", "url", "author", "author_url", "licence", "created", "score", "verified"):
         values = (getattr(record, field) for record in ordered)
         setattr(merged, field, next((value for value in values if value not in (None, "")), getattr(merged, field)))
-    for field in ("tags", "errors", "quoted_errors", "duplicate_of"):
+    for field in ("tags", "errors", "quoted_errors", "duplicate_of", "phrases", "alerts"):
         setattr(merged, field, _union(getattr(record, field) for record in ordered))
     merged.quoted_errors = [error for error in merged.quoted_errors if error not in merged.errors]
     merged.duplicate_of = [other for other in merged.duplicate_of if other not in (merged.id, *merged.aliases)]
