@@ -15,6 +15,14 @@ class LimitError(InputError):
     """An input is past one of the stated limits."""
 
 
+class ConflictError(InputError):
+    """Someone else changed the record first. `parts` are the fields, and `solution:ID`, on which the two clash."""
+
+    def __init__(self, message: str, parts: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.parts = parts
+
+
 class NotFoundError(FixbaseError):
     """No such record, key or source, or none that the caller may see."""
 

@@ -38,9 +38,15 @@ class Solution(BaseModel):
     url: str | None = None
     licence: str | None = None
     created: str | None = None
+    edited_by: str | None = Field(None, description="Set where an editor wrote or changed it.")
     translations: list[SolutionTranslation] = Field(default_factory=list)
     helped: int = Field(0, description="People who said that this fixed it.")
     not_helped: int = Field(0, description="People who said that it did not help.")
+
+    @property
+    def is_editors_own(self) -> bool:
+        """Written by an editor, so that the record's source and licence do not cover it."""
+        return self.edited_by is not None and self.author is not None and not (self.url or self.licence)
 
 
 class Record(BaseModel):
@@ -61,6 +67,10 @@ class Record(BaseModel):
     problem: str = Field("", description="Markdown, with the asker's follow-ups.")
     cause: str = Field("", description="The part of `problem` that a note gives as the cause.")
     errors: list[str] = Field(default_factory=list, description="Messages as printed, the main one first.")
+    main_errors: list[str] = Field(
+        default_factory=list,
+        description="Those of the later `errors` that count as the first does: a merged record's, or an editor's.",
+    )
     quoted_errors: list[str] = Field(default_factory=list, description="Messages that only the answers quote.")
     translations: list[Translation] = Field(default_factory=list)
     solutions: list[Solution] = Field(default_factory=list, description="Best first.")
@@ -83,6 +93,11 @@ class Record(BaseModel):
     outdated: bool = False
     banner: str | None = Field(None, description="What its page says about being outdated.")
     expires: str | None = Field(None, description="After this day it is outdated, until it is reviewed again.")
+    source_changed: list[str] = Field(
+        default_factory=list,
+        description="Where the source changed under an edit: a field, `solution:ID`, or `record` if it is gone.",
+    )
+    revision: str = Field("", description="Changes with every change but a vote. Send it with an edit.")
 
     @property
     def is_expired(self) -> bool:

@@ -91,7 +91,7 @@ def test_renormalising_undoes_no_write_that_came_meanwhile(kb):
     [page] = kb.threads.pages()
     put(kb, thread_of(0, title="Newer"))
     kb.remove("plant:1")
-    kb.threads.refresh(prepare([Job(each.json.decode(), each.collection, each.digest) for each in page]), "default")
+    kb.threads.refresh(prepare([Job(*stored) for stored in page]), "default")
     assert (kb.get("plant:0").title, kb.stats().records) == ("Newer", 1)
 
 
