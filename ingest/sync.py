@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -53,12 +53,14 @@ def add_source(
     collection: str = DEFAULT_COLLECTION,
     options: dict[str, Any] | None = None,
     every_seconds: int | None = None,
+    on_found: Callable[[str], None] | None = None,
 ) -> Source:
-    """Checks what can be checked without a request. The first sync tries the service."""
+    """With `on_found`, a connector that has a probe tries the service first, and what it found is passed to that."""
     if every_seconds is not None and every_seconds < MIN_INTERVAL_SECONDS:
         raise InputError("A source can be synced once a minute at most. Give a longer --every, such as 6h.")
     given = {option: value for option, value in (options or {}).items() if value}
-    checked, given = _checked(kind, connector_for(kind), target, given)
+    connector = connector_for(kind)
+    checked, given = _checked(kind, connector, target, given)
     source = Source(
         name=name or checked.name,
         kind=kind,
@@ -67,6 +69,14 @@ def add_source(
         options=given,
         every_seconds=every_seconds,
     )
+    if on_found and (probe := getattr(connector, "probe", None)):
+        try:
+            found = probe(Run(source, frozenset(), threading.Event()))
+        except Exception as error:
+            raise SyncError(
+                f"{_explained(source, error)} The source was not added; --no-check adds it untried."
+            ) from error
+        on_found(found)
     kb.sources.add(source)
     return source
 
@@ -150,19 +160,22 @@ def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event) -> SyncResul
         ingest_threads(kb, items, collection=source.collection, origin=source.name, report=result.report)
         if not (run.stored_ids or result.report.read):
             raise SyncError(_why_nothing(source, result.report))
-    except FixbaseError as error:
-        result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", redact(str(error))
     except Exception as error:  # a strange reply, or a plugin's fault, must not stop the other sources
-        logger.debug("The sync of %s failed", source.name, exc_info=True)
-        result.outcome = "failed"
-        result.message = (
-            f"The {source.kind} connector met something that it does not understand ({type(error).__name__}). "
-            "Check that the address is that of such a service."
-        )
+        result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", _explained(source, error)
     # A server that is shutting down leaves the source due, so that the sync resumes when it starts again.
     if not (stop.is_set() and result.outcome == "paused"):
         kb.sources.record_attempt(source.name, result.counts, result.message)
     return result
+
+
+def _explained(source: Source, error: Exception) -> str:
+    if isinstance(error, FixbaseError):
+        return redact(str(error))
+    logger.debug("The connector of %s failed", source.name, exc_info=error)
+    return (
+        f"The {source.kind} connector met something that it does not understand ({type(error).__name__}). "
+        "Check that the address is that of such a service."
+    )
 
 
 def _for_pipeline(
@@ -203,5 +216,5 @@ def _why_nothing(source: Source, report: IngestReport) -> str:
     filters = [f"--{option} {value}" for option, values in lists.items() for value in values]
     if filters:
         return f"Nothing at {source.target} matches {' '.join(filters)}. Check the spelling, and add the source again."
-    private = "" if source.kind == "folder" else ", and that a private one has its token"
+    private = "" if source.kind in ("folder", "git") else ", and that a private one has its token"
     return f"Nothing was found at {source.target}. Check that it holds questions or notes{private}."

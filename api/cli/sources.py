@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 source_app = typer.Typer(help="The services and folders to stay in sync with.", no_args_is_help=True)
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-_TARGET_HELP = "A forum's URL, a site such as stackoverflow, OWNER/REPO, or a folder."
+_KIND_HELP = "git, confluence, jira, gitlab, github, slack, discourse, stackexchange, folder, or a plugin's."
+_TARGET_HELP = "The service's URL, a folder, a site such as stackoverflow, OWNER/REPO, or Slack channels."
 
 
 class _WithConnectorFlags(TyperCommand):
@@ -62,12 +63,13 @@ def _options_from(parameters: list[Parameter]) -> list[Any]:
 @source_app.command(cls=_WithConnectorFlags)
 def add(
     context: typer.Context,
-    kind: Annotated[str, typer.Argument(help="discourse, stackexchange, github, folder, or a plugin's.")],
+    kind: Annotated[str, typer.Argument(help=_KIND_HELP)],
     target: Annotated[str, typer.Argument(help=_TARGET_HELP)],
     name: Annotated[str | None, typer.Option(help="What to call it. Default: taken from the target.")] = None,
     collection: Annotated[str, typer.Option(help="The collection that its records go to.")] = "default",
     every: Annotated[str | None, typer.Option(help="Have `serve` sync it this often: 30m, 6h, 1d.")] = None,
     option: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="Any option, by name.")] = None,
+    no_check: Annotated[bool, typer.Option("--no-check", help="Add it without trying the connection.")] = False,
     kb_folder: KbOption = None,
 ) -> None:
     """Add a source. `fixbase sync` then fetches it. `source add KIND --help` shows the options of one kind."""
@@ -82,7 +84,16 @@ def add(
         options[key] = [*([earlier] if isinstance(earlier, str) else earlier), value] if earlier else value
     interval = None if every is None else _seconds(every)
     with open_kb(kb_folder) as kb:
-        source = add_source(kb, kind, target, name=name, collection=collection, options=options, every_seconds=interval)
+        source = add_source(
+            kb,
+            kind,
+            target,
+            name=name,
+            collection=collection,
+            options=options,
+            every_seconds=interval,
+            on_found=None if no_check else lambda found: print(printable(f"Found {found}.")),
+        )
     print(f"Added {source.name}. Run `fixbase sync` to fetch it.")
 
 

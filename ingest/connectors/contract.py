@@ -1,6 +1,7 @@
 """What a connector is given, and what it gives back."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,6 +34,10 @@ class Options(BaseModel):
 
 Tags = Annotated[list[str], Field(default_factory=list, description="Only this tag or label.")]
 TokenEnv = Annotated[str, Field(default="", description="The environment variable that holds the token.")]
+Restricted = Annotated[
+    bool,
+    Field(default=False, description="Also take restricted pages and issues, internal notes and private channels."),
+]
 BaseUrl = Annotated[
     str,
     Field(default="", description="The API's address, if it is not the usual one."),
@@ -87,7 +92,10 @@ class Run:
 
 
 class Connector(Protocol):
-    """A module, or any object, with these members. One that lists names in `OPTIONS` gets its options as a dict."""
+    """A module, or any object, with these members. One that lists names in `OPTIONS` gets its options as a dict.
+
+    It may also have `probe(run) -> str`, which tries the service for `source add` and says what it found.
+    """
 
     Options: type[Options]
 
@@ -99,6 +107,11 @@ class Connector(Protocol):
 
         A sync that starts from a Checkpoint's cursor must need nothing that was yielded before it.
         """
+
+
+def source_name(text: str) -> str:
+    """A default name for a source: `Team notes/2` gives `Team-notes-2`."""
+    return re.sub(r"[^\w.-]+", "-", text).strip(".-")[:100] or "notes"
 
 
 def converted(place: str, convert: Callable[[], Thread | None]) -> Thread | Skipped:

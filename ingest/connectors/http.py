@@ -7,7 +7,7 @@ import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -31,6 +31,7 @@ MAX_WAIT_SECONDS = 300
 TIMEOUT_SECONDS = 30
 STOPPED = "The sync was stopped. The next one carries on from here."
 
+_ERROR_FIELDS = ("message", "errorMessages", "errors", "error_description")
 _HTTP_LOGS = ("httpx", "httpcore.http11")
 
 
@@ -135,6 +136,14 @@ class Http:
             "Check the address and the network; the next sync carries on from here."
         )
 
+    def items(self, path: str) -> Iterator[Any]:
+        """The members of a JSON list that is paged by the Link header."""
+        following: str | None = path
+        while following:
+            reply = self.request(following, check=check_list)
+            yield from reply.data
+            following = reply.next_page
+
     def wait(self, seconds: float) -> None:
         if seconds > MAX_WAIT_SECONDS:
             until = datetime.fromtimestamp(time.time() + min(seconds, 10**7), UTC).strftime("%Y-%m-%d %H:%M UTC")
@@ -223,7 +232,7 @@ class Http:
                 )
             return
         data = as_object(reply.data)
-        said = " ".join(map(as_text, as_list(data.get("message") or data.get("errors")))).strip()
+        said = " ".join(map(as_text, as_list(next(filter(None, map(data.get, _ERROR_FIELDS)), None)))).strip()
         what = f"{self._base.host} answered {reply.status} for {self.shown(url.path)}"
         what += f" ({self.shown(said)})" if said else ""
         if reply.status in (401, 403):
@@ -234,6 +243,23 @@ class Http:
         if reply.status in (404, 410):
             raise Missing(f"{what}. Check the address; if it is private, name a token with --token-env.")
         raise SyncError(f"{what}. Check the source's address and options.")
+
+
+def holding(field: str) -> Check:
+    """A check that the reply has this field, so that a proxy's own JSON is not taken for an empty list."""
+
+    def check(reply: Reply) -> None:
+        if field not in as_object(reply.data):
+            raise TryAgain(f"its reply has no {field!r}")
+
+    return check
+
+
+def check_list(reply: Reply) -> None:
+    if not isinstance(reply.data, list):
+        raise TryAgain("its reply is not a list")
+    if not reply.data and reply.next_page:
+        raise TryAgain("it sent an empty page in the middle of a list")
 
 
 def retry_after(reply: Reply) -> float | None:

@@ -9,7 +9,8 @@ from fixbase.kb.exceptions import InputError
 GROUP = "fixbase.connectors"
 # Listed here and not in pyproject.toml, so that a clone works without being installed again.
 _BUILT_IN = {"folder": "fixbase.ingest.connectors.folder"} | {
-    kind: f"fixbase.ingest.services.{kind}.connector" for kind in ("discourse", "github", "stackexchange")
+    kind: f"fixbase.ingest.services.{kind}.connector"
+    for kind in ("confluence", "discourse", "git", "github", "gitlab", "jira", "slack", "stackexchange")
 }
 
 

@@ -18,6 +18,8 @@ BUILT_IN = (
     "services.discourse.reader",
     "services.github.reader",
     "services.jira.reader",
+    "services.gitlab.reader",
+    "services.confluence.pages",
     "services.stackexchange.reader",
     "readers.json_lines",
     "readers.mbox",

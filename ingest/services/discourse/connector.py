@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from urllib.parse import urljoin, urlsplit
 
 from pydantic import Field
@@ -22,6 +23,8 @@ CHUNK = 20
 MAX_POSTS = 2000
 REVIEW_EVERY = 7 * DAY
 _PACE = ((45, 10.0), (190, 60.0))  # a forum's default limits are 50 in 10 s and 200 a minute
+_PACE_WITH_KEY = ((45, 10.0), (55, 60.0))  # all of its admin keys share 60 a minute
+_MUTED = 0
 _PAGE_OF_FORUM = re.compile(r"/(?:latest|top|categories|(?:c|t|tags?)/.*)$")
 
 
@@ -43,7 +46,8 @@ def check(target: str, options: Options) -> Target:
 def changes(run: Run) -> Iterator[Event]:
     token = run.token()
     headers = {"Api-Key": token, "Api-Username": Options.of(run).username} if token else {}
-    with Http(run.source.target, run.stop, headers=headers, token=token, pace=_PACE, check=_check_limit) as http:
+    pace = _PACE_WITH_KEY if token else _PACE
+    with Http(run.source.target, run.stop, headers=headers, token=token, pace=pace, check=_check_limit) as http:
         yield from _Forum(run, http).changes()
 
 
@@ -85,26 +89,29 @@ class _Forum:
         feeds = {feed: mark.save() for feed, mark in self._marks.items()}
         return Checkpoint({"feeds": feeds, "solved": list(self._solved), "reviewed": self._reviewed})
 
-    def _categories(self) -> list[str]:
-        """The ids of those asked for; "" stands for the whole forum."""
-        wanted = self._run.values("category")
-        if all(name.isdigit() for name in wanted):
-            return wanted or [""]
-        known = as_objects(as_object(self._http.request("/site.json").data).get("categories"))
-        ids = []
-        for name in wanted:
-            found = [
-                it
-                for it in known
-                if name.casefold() in (as_text(it.get(key)).casefold() for key in ("id", "slug", "name"))
-            ]
-            if not found:
-                slugs = self._http.shown(", ".join(as_text(category.get("slug")) for category in known))
-                raise SyncError(
-                    f"The forum shows no category {name!r}. It has: {slugs}. A private one needs --token-env."
-                )
-            ids += [as_text(category.get("id")) for category in found]
-        return ids
+    def _categories(self) -> Iterator[str]:
+        """The ids of the categories to list; "" stands for the whole forum."""
+        ids = [number for name in self._run.values("category") for number in self._ids_of(name)]
+        yield from ids or [""]
+        try:
+            known = self._known_categories
+        except (Missing, Refused):  # a key that is scoped to reading topics
+            return
+        # A list leaves out each muted category, and those inside one, unless it is the list of that very category.
+        muted = _with_descendants(known, [as_text(it["id"]) for it in known if it.get("notification_level") == _MUTED])
+        yield from sorted((muted & _with_descendants(known, ids) if ids else muted).difference(ids))
+
+    @cached_property
+    def _known_categories(self) -> list[Json]:
+        return as_objects(as_object(self._http.request("/site.json").data).get("categories"))
+
+    def _ids_of(self, name: str) -> list[str]:
+        if name.isdigit():
+            return [name]
+        if found := [as_text(it["id"]) for it in self._known_categories if name.casefold() in _names_of(it)]:
+            return found
+        slugs = self._http.shown(", ".join(as_text(category.get("slug")) for category in self._known_categories))
+        raise SyncError(f"The forum shows no category {name!r}. It has: {slugs}. A private one needs --token-env.")
 
     def _listing(self, category: str, since: float) -> tuple[dict[int, Json], float]:
         """The topics active since then, and the time of the newest when the listing began."""
@@ -136,13 +143,19 @@ class _Forum:
         place = f"{self._url}/t/{number}"
         try:
             topic = self._http.request(f"/t/{number}.json", check=_check_opening).data
+            # An admin's key still reads a topic that was deleted or made a private message.
+            if (is_private := topic.get("archetype") == "private_message") or topic.get("deleted_at"):
+                yield Removed([f"{self._prefix}{number}"], restricted=is_private)
+                return
             posts = self._all_posts(number, topic)
         except (Missing, Refused) as error:
             # A revoked key or a proxy in trouble would hide every topic; then this raises, and nothing is lost.
             self._http.request("/latest.json", check=_check_listing)
             yield Removed([f"{self._prefix}{number}"]) if isinstance(error, Missing) else Skipped(place, str(error))
             return
-        yield converted(place, lambda: to_thread(topic | {"post_stream": {"posts": posts}}, self._url))
+        yield (thread := converted(place, lambda: to_thread(topic | {"post_stream": {"posts": posts}}, self._url)))
+        if isinstance(thread, Skipped) and not thread.failed:  # its first post was hidden or deleted
+            yield Removed([f"{self._prefix}{number}"])
         if (total := as_int(topic.get("posts_count")) or 0) > MAX_POSTS:
             yield Notice(place, f"only the first {MAX_POSTS:,} of its {total:,} posts were read")
 
@@ -163,6 +176,17 @@ class _Forum:
                 break
             posts |= {post.get("id"): post for post in posts_of(chunk)}
         return list(posts.values())
+
+
+def _names_of(category: Json) -> list[str]:
+    return [as_text(category.get(key)).casefold() for key in ("slug", "name")]
+
+
+def _with_descendants(categories: list[Json], ids: list[str]) -> set[str]:
+    found = set(ids)
+    for _ in range(2):  # categories nest three deep at most
+        found |= {as_text(it.get("id")) for it in categories if as_text(it.get("parent_category_id")) in found}
+    return found
 
 
 def _is_pinned(topic: Json) -> bool:
@@ -189,7 +213,7 @@ def _check_listing(reply: Reply) -> None:
 
 
 def _check_opening(reply: Reply) -> None:
-    if not posts_of(as_object(reply.data)):
+    if not (posts_of(as_object(reply.data)) or as_object(reply.data).get("deleted_at")):
         raise TryAgain("it sent a topic without posts")
 
 

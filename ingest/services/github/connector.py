@@ -3,14 +3,13 @@
 import re
 import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from fixbase.ingest import connectors
-from fixbase.ingest.connectors.contract import BaseUrl, Event, Run, Tags, Target, TokenEnv, converted
+from fixbase.ingest.connectors.contract import BaseUrl, Event, Removed, Run, Tags, Target, TokenEnv, converted
 from fixbase.ingest.connectors.http import Http, Missing, Reply, TryAgain, retry_after
-from fixbase.ingest.connectors.watermark import LOOK_BACK, Watermark, seconds
+from fixbase.ingest.connectors.watermark import LOOK_BACK, Watermark, oldest_first, review_is_due, seconds
 from fixbase.ingest.inputs import ReadOptions
 from fixbase.ingest.pipeline import Checkpoint
 from fixbase.ingest.readers.service_json import Json, as_int, as_object, as_objects, as_text, names
@@ -20,6 +19,7 @@ from fixbase.kb.exceptions import InputError, SyncError
 
 PUBLIC_API = "https://api.github.com"
 _PACE = ((800, 60.0),)  # the secondary limit is 900 reads a minute
+_ALL_ISSUES = {"state": "all", "sort": "updated", "direction": "asc"}
 
 _MORE = "pageInfo { hasNextPage endCursor }"
 _POST = "url body createdAt upvoteCount author { __typename login }"
@@ -68,6 +68,7 @@ def changes(run: Run) -> Iterator[Event]:
         yield from repository.issues()
         if token:
             yield from repository.discussions()
+        yield from repository.deletions(has_token=bool(token))
 
 
 def _api_address(base: str) -> str:
@@ -84,29 +85,43 @@ class _Repository:
         self._marks = {feed: Watermark.load(run.source.cursor.get(feed)) for feed in ("issues", "discussions")}
         owner, _, name = run.source.target.partition("/")
         self._names = {"owner": owner, "name": name}
+        self._path = f"/repos/{run.source.target}/issues"
+        self._reviewed: float = run.source.cursor.get("reviewed", 0 if run.stored_ids else time.time())
 
     def issues(self) -> Iterator[Event]:
-        """Pages by `since`, not by number: an issue that changes during the sync would shift the pages."""
         mark = self._marks["issues"]
-        following: str | None = None
-        while True:
-            start = mark.time
-            since = datetime.fromtimestamp(start, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            choice = {"state": "all", "sort": "updated", "direction": "asc", "per_page": 100}
-            params = None if following else choice | ({"since": since} if start else {})
-            reply = self._http.request(
-                following or f"/repos/{self._run.source.target}/issues", params, check=_check_list
-            )
-            for issue in as_objects(reply.data):
-                position = seconds(issue.get("updated_at")), f"{issue.get('number')}/{issue.get('comments')}"
-                if mark.is_new(*position):
-                    if not is_pull_request(issue) and self._wanted.wants(names(issue.get("labels")), None):
-                        yield from self._issue(issue)
-                    mark.advance(*position)
-                    yield self._checkpoint()
-            if not reply.next_page:
-                return
-            following = reply.next_page if mark.time == start else None
+        for issue in oldest_first(self._http, self._path, _ALL_ISSUES, "since", mark.time):
+            position = seconds(issue.get("updated_at")), f"{issue.get('number')}/{issue.get('comments')}"
+            if mark.is_new(*position):
+                if not is_pull_request(issue) and self._wanted.wants(names(issue.get("labels")), None):
+                    yield from self._issue(issue)
+                mark.advance(*position)
+                yield self._checkpoint()
+
+    def deletions(self, has_token: bool) -> Iterator[Event]:
+        """A deleted or transferred issue shows only as a gap in the whole list."""
+        stored = {int(name.rpartition(":")[2]): name for name in self._run.stored_ids}
+        # The highest number stands for the length of the list. Without a token, each request is dearer.
+        if not (stored and review_is_due(self._reviewed, max(stored) * (1 if has_token else 10))):
+            return
+        self._reviewed = time.time()  # first, so that a list too long for the quota is not begun again on each sync
+        yield self._checkpoint()
+        listed = {issue.get("number") for issue in oldest_first(self._http, self._path, _ALL_ISSUES, "since", 0)}
+        if has_token:
+            pages = self._pages(_LIST_QUERY, self._names, "repository", "discussions")
+            listed |= {entry.get("number") for page in pages for entry in nodes(page["discussions"])}
+        gone = sorted(stored.keys() - listed)
+        if gone and self._marks["discussions"].time and has_token:  # one may have changed places during the listing
+            gone = [number for number in gone if not any(self._discussion_pages(number))]
+        elif gone and not has_token and self._has_discussions():  # they are numbered as issues are, and not listed
+            return
+        yield Removed([stored[number] for number in gone])
+
+    def _has_discussions(self) -> bool:
+        try:
+            return bool(as_object(self._http.request(f"/repos/{self._run.source.target}").data).get("has_discussions"))
+        except Missing:
+            return False
 
     def discussions(self) -> Iterator[Event]:
         mark = self._marks["discussions"]
@@ -125,26 +140,21 @@ class _Repository:
                 yield self._checkpoint()
 
     def _checkpoint(self) -> Checkpoint:
-        return Checkpoint({feed: mark.save() for feed, mark in self._marks.items()})
+        return Checkpoint({feed: mark.save() for feed, mark in self._marks.items()} | {"reviewed": self._reviewed})
 
     def _issue(self, issue: Json) -> Iterator[Event]:
-        comments: list[Json] = []
-        address = (
-            issue.get("comments") and f"/repos/{self._run.source.target}/issues/{issue['number']}/comments?per_page=100"
-        )
+        address = f"{self._path}/{issue['number']}/comments?per_page=100"
         try:
-            while address:
-                reply = self._http.request(address, check=_check_list)
-                comments += as_objects(reply.data)
-                address = reply.next_page
+            comments = as_objects(list(self._http.items(address))) if issue.get("comments") else []
         except Missing:  # deleted since it was listed
             return
         yield converted(f"issue {issue['number']}", lambda: to_thread({"body": None} | issue, comments))
 
+    def _discussion_pages(self, number: int) -> Iterator[Json]:
+        return self._pages(_DISCUSSION_QUERY, self._names | {"number": number}, "repository", "discussion", "comments")
+
     def _discussion(self, number: int) -> Iterator[Event]:
-        pages = list(
-            self._pages(_DISCUSSION_QUERY, self._names | {"number": number}, "repository", "discussion", "comments")
-        )
+        pages = list(self._discussion_pages(number))
         comments = [comment for page in pages for comment in nodes(page["comments"])]
         for comment in comments:
             if after := _next_cursor(comment.get("replies")):
@@ -197,13 +207,6 @@ def _check_limit(reply: Reply) -> None:
         raise TryAgain("too many requests", max(reset - time.time(), 0) + 1)
     if in_graphql or "rate limit" in as_text(data.get("message")).lower():
         raise TryAgain("too many requests", 60)
-
-
-def _check_list(reply: Reply) -> None:
-    if not isinstance(reply.data, list):
-        raise TryAgain("its reply is not that of the GitHub API")
-    if not reply.data and reply.next_page:
-        raise TryAgain("it sent an empty page in the middle of a list")
 
 
 def _check_result(reply: Reply) -> None:

@@ -107,7 +107,7 @@ def to_thread(issue: Json, comments: list[Json]) -> Thread | None:
     replies = list(_with_replies([*nodes(issue.get("comments")), *comments, *([chosen] if chosen else [])]))
     check_replies(replies)
     for comment, parent in replies:
-        if comment.get("isMinimized") or comment.get("isHidden"):
+        if comment.get("isMinimized") or comment.get("isHidden") or comment.get("minimized") not in (None, False):
             continue
         post = _post_fields(comment, root, as_html)
         answer = Answer(

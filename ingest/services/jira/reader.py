@@ -1,7 +1,6 @@
 """Jira issues, one or a search result, from version 2 or 3 of the REST API."""
 
 from collections.abc import Iterator
-from html import escape
 from typing import Any
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
@@ -21,27 +20,13 @@ from fixbase.ingest.readers.service_json import (
     walk,
     web_url,
 )
+from fixbase.ingest.services.jira import adf
 from fixbase.ingest.threads import Answer, Notice, Skipped, Thread
 
-MAX_DEPTH = 50
-_TAGS = {
-    "paragraph": "p",
-    "heading": "h3",
-    "blockquote": "blockquote",
-    "bulletList": "ul",
-    "orderedList": "ol",
-    "listItem": "li",
-    "taskList": "ul",
-    "taskItem": "li",
-    "table": "table",
-    "tableRow": "tr",
-    "tableHeader": "th",
-    "tableCell": "td",
-    "code": "code",
-    "strong": "strong",
-    "em": "em",
-    "strike": "del",
-}
+FIELDS = [
+    *("summary", "description", "environment", "comment", "reporter", "creator", "created", "resolution"),
+    *("labels", "components", "votes", "issuelinks", "security"),
+]
 
 
 def recognises(file: InputFile) -> bool:
@@ -58,25 +43,33 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
 
 
 def _read_issue(issue: Json, place: str) -> Iterator[Item]:
-    fields, key = issue["fields"], as_text(issue["key"])[:MAX_ID_CHARS]
-    title = as_text(fields.get("summary"))
-    if not title.strip():
+    page = as_object(issue["fields"].get("comment"))
+    comments, api = as_objects(page.get("comments")), web_url(issue.get("self"))
+    if not (thread := to_thread(issue, comments, api and api.partition("/rest/")[0])):
         yield Skipped(place, "has no summary; export it with the fields summary, description and comment")
         return
-    api = web_url(issue.get("self"))
-    site, url = site_of(api) or "jira", api and f"{api.partition('/rest/')[0]}/browse/{key}"
-    page = as_object(fields.get("comment"))
-    comments = as_objects(page.get("comments"))
+    yield thread
+    if len(thread.answers) < len(comments):
+        yield Notice(place, f"{len(comments) - len(thread.answers)} restricted comments were left out")
+    if len(comments) < (as_int(page.get("total")) or 0):
+        yield Notice(place, f"holds {len(comments)} of the issue's {page['total']} comments")
+
+
+def to_thread(issue: Json, comments: list[Json], root: str | None, *, restricted: bool = False) -> Thread | None:
+    """None if it has no summary. `root` is the site's address. `restricted` keeps comments that not all may read."""
+    fields, key = issue["fields"], as_text(issue["key"])[:MAX_ID_CHARS]
+    if not (title := as_text(fields.get("summary"))).strip():
+        return None
+    site, url = site_of(root) or "jira", root and f"{root}/browse/{key}"
     check_replies(comments)
     texts = [fields.get("description"), fields.get("environment"), *(comment.get("body") for comment in comments)]
     # Version 3 gives documents as trees, version 2 as wiki markup.
     as_html = any(isinstance(text, dict) for text in texts)
-    description, environment, *bodies = (_render(text) if as_html else as_text(text) for text in texts)
+    description, environment, *bodies = (adf.to_html(text) if as_html else as_text(text) for text in texts)
     reporter = as_object(fields.get("reporter") or fields.get("creator"))
     answers = []
     for comment, body in zip(comments, bodies, strict=True):
-        # A comment for one role, or an agent's internal note, was not written for everyone who can read the issue.
-        if comment.get("visibility") or comment.get("jsdPublic") is False:
+        if _is_restricted(comment) and not restricted:
             continue
         author, number = as_object(comment.get("author")), as_text(comment.get("id"))
         answers.append(
@@ -90,7 +83,7 @@ def _read_issue(issue: Json, place: str) -> Iterator[Item]:
                 created=as_text(comment.get("created")) or None,
             )
         )
-    yield Thread(
+    return Thread(
         id=thread_id(site, key),
         url=url,
         site=site,
@@ -106,10 +99,13 @@ def _read_issue(issue: Json, place: str) -> Iterator[Item]:
         duplicate_of=[original for key in _originals(fields) if (original := thread_id(site, key))],
         answers=answers,
     )
-    if len(answers) < len(comments):
-        yield Notice(place, f"{len(comments) - len(answers)} restricted comments were left out")
-    if len(comments) < (as_int(page.get("total")) or 0):
-        yield Notice(place, f"holds {len(comments)} of the issue's {page['total']} comments")
+
+
+def _is_restricted(comment: Json) -> bool:
+    """For one group or role, or a service desk's internal note, as Cloud and as Data Center mark it."""
+    marks = [it.get("value") for it in as_objects(comment.get("properties")) if it.get("key") == "sd.public.comment"]
+    is_internal = any(as_object(mark).get("internal") in (True, "true") for mark in marks)
+    return bool(comment.get("visibility")) or comment.get("jsdPublic") is False or is_internal
 
 
 def _name(user: Json) -> str | None:
@@ -124,25 +120,3 @@ def _originals(fields: Json) -> Iterator[Any]:
     for link in as_objects(fields.get("issuelinks")):
         if as_text(as_object(link.get("type")).get("name")).lower().startswith("duplicate"):
             yield as_object(link.get("outwardIssue")).get("key")
-
-
-def _render(node: Any, depth: int = 0) -> str:
-    """Atlassian Document Format as HTML."""
-    if not isinstance(node, dict):
-        return escape(as_text(node)).replace("\n", "<br>")
-    kind, attributes = as_text(node.get("type")), as_object(node.get("attrs"))
-    if kind == "hardBreak":
-        return "<br>"
-    if kind == "codeBlock" or depth > MAX_DEPTH:
-        code = "".join(as_text(leaf["text"]) for leaf in walk(node, lambda value: "text" in value))
-        language = escape(as_text(attributes.get("language")))
-        marker = f' class="language-{language}"' if language else ""
-        return f"<pre><code{marker}>{escape(code)}</code></pre>"
-    content = escape(as_text(node.get("text") or attributes.get("text") or attributes.get("url")))
-    content += "".join(_render(child, depth + 1) for child in as_objects(node.get("content")))
-    for mark in [*as_objects(node.get("marks"))[: len(_TAGS)], node]:
-        if tag := _TAGS.get(as_text(mark.get("type"))):
-            content = f"<{tag}>{content}</{tag}>"
-        elif link := web_url(as_object(mark.get("attrs")).get("href")):
-            content = f'<a href="{escape(link)}">{content}</a>'
-    return content

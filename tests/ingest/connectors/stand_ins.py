@@ -50,6 +50,9 @@ class Topic:
     category: int = 1
     pinned: bool = False
     is_pull_request: bool = False
+    restricted: bool = False
+    hidden_reply: int | None = None  # minimized, internal or for one group
+    extra: dict = field(default_factory=dict)
 
     @property
     def title(self):
@@ -132,7 +135,7 @@ class Service:
 class Discourse(Service):
     kind, listing, site = "discourse", "/latest", "127.0.0.1"
     empty_page = Response({"topic_list": {"topics": [], "more_topics_url": "/latest?page=1"}})
-    key, solved_as_list, lists_stream, page_size = None, False, True, 5
+    key, solved_as_list, lists_stream, page_size, muted = None, False, True, 5, ()
 
     def source(self):
         return self.url, {}
@@ -141,7 +144,9 @@ class Discourse(Service):
         if self.key and (request.headers["Api-Key"], request.headers["Api-Username"]) != (self.key, "system"):
             return Response({"errors": ["You need to be logged in to do that."]}, 403)
         if request.path == "/site.json":
-            return Response({"categories": [{"id": 1, "slug": "chat"}, {"id": 2, "slug": "support", "name": "Help"}]})
+            categories = [{"id": 1, "slug": "chat"}, {"id": 2, "slug": "support", "name": "Help"}]
+            levels = [{"notification_level": int(it["id"] not in self.muted)} for it in categories]
+            return Response({"categories": [it | level for it, level in zip(categories, levels, strict=True)]})
         if request.path.startswith("/latest") and "json" in request.headers["Accept"]:
             return Response(self._list(request))
         found = re.fullmatch(r"/t/(\d+)(/posts)?\.json", request.path)
@@ -155,11 +160,17 @@ class Discourse(Service):
         stream = {"stream": [post["id"] for post in posts]} if self.lists_stream else {"isMegaTopic": True}
         mark = {"post_number": topic.accepted + 1, "excerpt": "Set…"} if topic.accepted else None
         solved = {"accepted_answers": [mark] if mark else []} if self.solved_as_list else {"accepted_answer": mark}
-        return Response(self._summary(topic) | solved | {"post_stream": {"posts": posts[start : start + 20], **stream}})
+        return Response(
+            self._summary(topic)
+            | solved
+            | topic.extra
+            | {"post_stream": {"posts": posts[start : start + 20], **stream}}
+        )
 
     def _list(self, request):
         tags, page = set(request.query.get("tags[]", [])), int(request.get("page", 0))
         topics = [it for it in self.topics.values() if request.get("category", str(it.category)) == str(it.category)]
+        topics = [it for it in topics if not it.extra and (request.get("category") or it.category not in self.muted)]
         topics = sorted(
             (it for it in topics if not tags or tags & set(it.tags)), key=lambda it: (not it.pinned, -it.active)
         )
@@ -274,14 +285,16 @@ class GitHub(Service):
             return Response({"message": "API rate limit exceeded"}, 403, limits)
         if request.path == "/api/graphql" and request.headers["Authorization"]:
             return Response({"data": self._graphql(request.body["query"], request.body["variables"])})
+        if request.path == "/api/v3/repos/garden/pump":
+            return Response({"has_discussions": bool(self.discussions)})
         found = re.fullmatch(r"/api/v3/repos/garden/pump/issues(?:/(\d+)/comments)?", request.path)
         if not found:
             return Response({"message": "Not Found"}, 404)
         if found[1]:
             topic = self.topics[int(found[1])]
-            return self._page(
-                request, [{"id": n, "body": FIX.format(n), "user": None} for n in range(1, topic.replies + 1)]
-            )
+            comments = [{"id": n, "body": FIX.format(n), "user": None} for n in range(1, topic.replies + 1)]
+            marks = [{"minimized": {"reason": "spam"} if it["id"] == topic.hidden_reply else None} for it in comments]
+            return self._page(request, [it | mark for it, mark in zip(comments, marks, strict=True)])
         assert (request.get("state"), request.get("sort"), request.get("direction")) == ("all", "updated", "asc")
         topics = sorted(
             (it for it in self.topics.values() if iso(it.active) >= request.get("since")), key=lambda it: it.active
@@ -335,7 +348,8 @@ class GitHub(Service):
             return {"repository": {"discussions": connection(entries, after)}}
         if "node(" in query:
             return {"node": {"replies": replies(self.discussions[int(variables["id"])], after)}}
-        topic = self.discussions[variables["number"]]
+        if not (topic := self.discussions.get(variables["number"])):
+            return {"repository": {"discussion": None}}
         comments = [post(topic, n, id=str(topic.number), body=FIX.format(n)) for n in range(101, 108)]
         comments[0]["replies"] = replies(topic)
         found = {"url": f"https://{self.site}/discussions/{topic.number}", "title": topic.title, "body": topic.text}

@@ -166,3 +166,63 @@ def test_github_without_a_token_stops_at_the_limit_and_resumes(synced, github):
     assert (paused.report.added, "discussions" in paused.report.notices[0].message) == (3, True)
     github.remaining = 60
     assert synced.sync().report.read == 5
+
+
+@pytest.mark.parametrize("change", [{"deleted_at": "2024-01-01T00:00:00Z"}, {"archetype": "private_message"}])
+def test_discourse_topics_that_only_an_admin_still_sees_are_removed(synced, forum, monkeypatch, change):
+    forum.add(3)
+    synced.add(forum)
+    synced.sync()
+    forum.topics[2].extra = change
+    monkeypatch.setattr(discourse, "REVIEW_EVERY", 0)
+    assert synced.sync().removed == 1
+    assert synced.threads().keys() == {1, 3}
+
+
+def test_discourse_muted_categories_are_listed_by_themselves(synced, forum):
+    forum.muted = (2,)
+    forum.add(category=1)
+    forum.add(category=2)
+    synced.add(forum)
+    synced.sync()
+    assert synced.matches(forum)
+
+
+def test_discourse_keeps_under_the_limit_of_admin_keys(synced, forum, token):
+    forum.key, forum.page_size = token, 100
+    forum.add(replies=1200)
+    synced.add(forum, token_env="GARDEN_TOKEN")
+    sent_before_a_long_wait = []
+    synced.waits.wait = lambda seconds: seconds > 10 and sent_before_a_long_wait.append(len(forum.requests))
+    forum.on("posts", Response({"post_stream": {"posts": []}}), times=100)
+    synced.sync()
+    assert len(forum.requests) > 60 > sent_before_a_long_wait[0]
+
+
+def test_github_minimized_comments_are_left_out(synced, github):
+    github.add(replies=2, hidden_reply=1)
+    synced.add(github)
+    synced.sync()
+    assert [answer["id"] for answer in synced.threads()[1]["answers"]] == ["2"]
+
+
+def test_github_deleted_issues_and_discussions_are_removed(synced, github, token):
+    github.add(7)
+    github.discussions = {n: Topic(n, START + n, accepted=1) for n in (8, 9, 10)}
+    synced.add(github, token_env="GARDEN_TOKEN")
+    synced.sync()
+    del github.topics[3], github.discussions[8]
+    github.discussions[9].accepted = None
+    assert synced.sync().removed == 2
+    assert synced.threads().keys() == {1, 2, 4, 5, 6, 7, 9, 10}
+
+
+def test_github_without_a_token_takes_no_discussion_for_a_deleted_issue(synced, github):
+    github.add(4)
+    synced.add(github)
+    synced.sync()
+    del github.topics[3]
+    github.discussions = {3: Topic(3, START, accepted=1)}
+    assert synced.sync().removed == 0
+    github.discussions = {}
+    assert synced.sync().removed == 1

@@ -63,7 +63,7 @@ def test_one_failing_source_does_not_stop_the_next(fixbase, kb, forum, site):
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
     [
-        ("wiki x", "discourse, folder, github, stackexchange"),
+        ("wiki x", "confluence, discourse, folder, git, github"),
         ("folder no-such-folder", "no folder"),
         ("github pump", "OWNER/REPO"),
         ("github garden/..", "OWNER/REPO"),
