@@ -29,7 +29,9 @@ def normalise(thread: Thread) -> Record:
 def normalise_all(threads: Iterable[Thread]) -> list[Record]:
     """Takes each step for all threads at once, which `bench/normaliser.py` shows to be much faster than a loop."""
     parts = sort_replies(list(map(ThreadPosts, threads)))
-    asked = errors_in_posts(["" if it.posts.thread.errors else _printed(it.question) for it in parts], _MAX_ERRORS)
+    asked = errors_in_posts(
+        ["" if _gives_errors(it.posts.thread) else _printed(it.question) for it in parts], _MAX_ERRORS
+    )
     quoted = errors_in_posts([_output_in(it.offers) for it in parts], _MAX_ERRORS)
     return list(map(_record, parts, asked, quoted))
 
@@ -39,8 +41,10 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
     thread = posts.thread
     follow_ups = [block for blocks in parts.follow_ups for block in (_RULE, *blocks)]
     given = _unique(clean(error).strip("\n") for error in thread.errors)
-    errors = given or _all_errors(in_question, question, follow_ups, posts)
-    if not (question or given) and offers:  # the error that its answer quotes is all that there is of the problem
+    errors = given if _gives_errors(thread) else _all_errors(in_question, question, follow_ups, posts)
+    if (
+        not (question or _gives_errors(thread)) and offers
+    ):  # the error that its answer quotes is all that there is of the problem
         answer = offers[0].reply.blocks
         errors = _unique([*errors, *_all_errors(_errors_in(answer), answer, [], posts)])[:_MAX_ERRORS]
     return Record(
@@ -78,6 +82,11 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
         banner=_text(thread.banner),
         expires=_text(thread.expires),
     )
+
+
+def _gives_errors(thread: Thread) -> bool:
+    """The reader of a page has found all that it quotes. The rest is its writer's prose, and no message."""
+    return bool(thread.errors or thread.path)
 
 
 def _all_errors(errors: list[str], question: list[Block], follow_ups: list[Block], posts: ThreadPosts) -> list[str]:

@@ -2,16 +2,23 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal
 
 from fixbase.kb.exceptions import LimitError
+from fixbase.kb.text.strings import fence_for
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
 Role = Literal["problem", "error", "cause", "fix", "sequel"]
 
-# A word with a question mark heads sections in all kinds of pages, so it proves nothing by itself.
+# A question mark here marks a vague word: it heads sections in all kinds of pages, so it proves nothing by itself.
 _ROLE_WORDS: dict[Role, str] = {
     "problem": """problem, problems, problem description, problem statement, issue, issue description, symptom,
         symptoms, question, q, what happened, what you see, steps to reproduce, description?, impact?, environment?,
@@ -38,20 +45,21 @@ _VAGUE = {word.rstrip("?") for word, _ in _WORDS if word.endswith("?")}
 _SUMMARY = re.compile(r"\s*+(?:<details[^<>]*+>\s*+)?<summary>(.*)</summary>\s*+")
 _TAG = re.compile(r"</?(?:b|strong|em|code|h\d)>")
 _FENCE = re.compile(r"[ \t]*+(`{3,}+(?=[^`]*+$)|~{3,}+)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r"(?:={3,}+|-{3,}+)\s*+")
+_FENCE_INDENT = re.compile(r"^[ \t]++(?=```|~~~)", re.MULTILINE)
+_HEADING_START = re.compile(r"^( {0,3}#{1,6})[\xa0\u202f]", re.MULTILINE)
+_LINK = re.compile(r"!?\[([^\[\]]*+)\]\([^()]*+\)")
 _BOLD_LABEL = re.compile(r"(?:[-*] )?(?:\*\*|__)([^*_]{1,40})(?:\*\*|__)([:：]?)(.*)")
 _PLAIN_LABEL = re.compile(r"(\w[\w '-]{0,30})([:：])(.*)")
 _DECORATION = re.compile(r"^[\W\d_]+|(?<![\W\d_])[\W\d_]+$")
 _QUALIFIER = re.compile(r"[:：(/]| [-–—] | (?:and|&) (?=\S+$)")
-_ANCHOR = re.compile(r"\{#[\w-]{1,100}\}$")
+_ANCHOR = re.compile(r"\{#([\w=-]{1,100})\}$")
 LABEL_LEVEL = 7
 _MAX_HEADING_CHARS = 500
 _MAX_LINES = 500_000
 _MAX_SECTIONS = 50_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Section:
     level: int
     heading: str
@@ -61,6 +69,8 @@ class Section:
     lines: list[str] = field(default_factory=list)
     children: list["Section"] = field(default_factory=list)
     label_line: str = ""  # as written, for a section that a label such as "**Fix:**" opens
+    anchor: str = ""  # what follows the # in a link to its heading
+    start: int = 0  # the number of its first line
 
     @property
     def own_text(self) -> str:
@@ -91,43 +101,108 @@ def paragraphs(*texts: str) -> str:
 
 
 def outline(markdown: str) -> Section:
+    """The root of the page's sections. Comments are left out."""
     if markdown.count("\n") > _MAX_LINES:
         raise LimitError(f"a note may have up to {_MAX_LINES:,} lines; split it")
     root = Section(0, "")
     path, sections = [root], 0
-    after_prose = False
-    for line, in_code in _marked(markdown):
-        lines = path[-1].lines
-        section = None if in_code else _opened_by(line)
-        if after_prose and not in_code and _UNDERLINE.fullmatch(line) and (len(lines) == 1 or not lines[-2].strip()):
-            section = _section(1 if line[0] == "=" else 2, _as_typed(lines.pop()))
-        after_prose = section is None and not in_code and bool(line[:1].strip()) and len(line) < _MAX_HEADING_CHARS
-        if section is None:
-            if in_code or line.strip() not in ("<details>", "</details>"):
-                lines.append(line)
+    anchors: Counter[str] = Counter()
+    for number, item in _lines_and_headings(markdown):
+        if isinstance(item, str):
+            path[-1].lines.append(item)
             continue
         if (sections := sections + 1) > _MAX_SECTIONS:
             raise LimitError(f"a note may have up to {_MAX_SECTIONS:,} headings; split it")
-        while path[-1].level >= section.level:
+        item.start = number
+        if (anchor := item.anchor) and "=" not in anchor:  # the headings of a PDF share "page=3"
+            item.anchor += f"-{anchors[anchor]}" if anchors[anchor] else ""
+            anchors[anchor] += 1
+        while path[-1].level >= item.level:
             path.pop()
-        path[-1].children.append(section)
-        path.append(section)
+        path[-1].children.append(item)
+        path.append(item)
     return root
 
 
 def split_at_code(markdown: str) -> list[tuple[str, str | None]]:
     """Stretches of prose and fenced blocks, each as written and, for a block, with its content."""
-    stretches: list[tuple[int, list[str]]] = []
-    for line, block in _marked(markdown):
-        if not stretches or stretches[-1][0] != block:
-            stretches.append((block, []))
-        stretches[-1][1].append(line)
-    return [("\n".join(lines), _content(lines) if block else None) for block, lines in stretches]
+    if "```" not in markdown and "~~~" not in markdown:
+        return [(markdown, None)]
+    lines, position = markdown.split("\n"), 0
+    stretches: list[tuple[str, str | None]] = []
+    for token, start, end in _blocks(markdown):
+        if token.type == "fence":
+            stretches += [("\n".join(lines[position:start]), None)] if start > position else []
+            stretches.append(("\n".join(lines[start:end]), _content(lines[start:end])))
+            position = end
+    return stretches + ([("\n".join(lines[position:]), None)] if position < len(lines) else [])
 
 
-def fenced(code: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return f"{fence}\n{code}\n{fence}"
+def fenced(code: str, language: str = "") -> str:
+    fence = fence_for(code)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def without_links(markdown: str) -> str:
+    return _LINK.sub(r"\1", markdown)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    """Without lists, quotes and indented code, so that a badly indented fence or one inside HTML still holds."""
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import html_block
+
+    def comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+        at = state.bMarks[start] + state.tShift[start]
+        is_closed = state.src.startswith("<!--", at) and at < state.env["last comment end"]
+        return is_closed and state.sCount[start] < 4 and html_block(state, start, end, silent)
+
+    parser = MarkdownIt("zero", {"html": True}).enable(["fence", "heading", "lheading"])
+    parser.block.ruler.before("heading", "comment", comment, {"alt": ["paragraph"]})
+    return parser
+
+
+def _blocks(markdown: str) -> Iterator[tuple["Token", int, int]]:
+    """Each block, with its first line and the line after its last. The text of a heading follows as a block."""
+    parser, tokens = _parser(), list["Token"]()
+    source = _HEADING_START.sub(r"\1 ", _FENCE_INDENT.sub("", markdown))
+    parser.block.parse(source, parser, {"last comment end": source.rfind("-->")}, tokens)
+    return ((token, token.map[0], token.map[1]) for token in tokens if token.map)
+
+
+def _lines_and_headings(markdown: str) -> Iterator[tuple[int, str | Section]]:
+    lines, position = markdown.split("\n"), 0
+    blocks = _blocks(markdown)
+    for token, start, end in blocks:
+        found: list[str | Section] = []
+        if token.type == "fence":
+            found += lines[start:end]
+        elif token.type == "html_block":
+            found += [after] if (after := lines[end - 1].partition("-->")[2]).strip() else []
+        elif token.type == "heading_open" and _is_heading(token, lines[start:end]):
+            found.append(_section(int(token.tag[1]), _as_typed(next(blocks)[0].content)))
+        else:
+            continue
+        yield from _prose(lines, position, start)
+        yield from ((start, item) for item in found)
+        position = end
+    yield from _prose(lines, position, len(lines))
+
+
+def _is_heading(token: "Token", lines: list[str]) -> bool:
+    """False for a comment in indented code, and for a paragraph that a rule follows."""
+    if len(lines[0]) >= _MAX_HEADING_CHARS or not lines[0].strip("# "):
+        return False
+    if token.markup.startswith("#"):
+        return not lines[0].startswith(("    ", "\t"))
+    return len(lines) == 2 and bool(lines[0][0].strip()) and lines[1].startswith(3 * token.markup)
+
+
+def _prose(lines: list[str], start: int, end: int) -> Iterator[tuple[int, str | Section]]:
+    for number in range(start, end):
+        if lines[number].strip() not in ("<details>", "</details>"):
+            yield number, _opened_by(lines[number]) or lines[number]
 
 
 def _trimmed(lines: list[str]) -> str:
@@ -140,31 +215,13 @@ def _content(block: list[str]) -> str:
     return "\n".join(line.removeprefix(indent) for line in inner)
 
 
-def _marked(markdown: str) -> Iterator[tuple[str, int]]:
-    """Each line, with the number of the fenced block that it is in, or 0."""
-    fence, block = None, 0
-    for line in markdown.split("\n"):
-        if fence:
-            fence = None if _closes(line, fence) else fence
-            yield line, block
-        elif match := _FENCE.match(line):
-            fence, block = match[1], block + 1
-            yield line, block
-        else:
-            yield line, 0
-
-
-def _closes(line: str, fence: str) -> bool:
-    mark = line.strip()
-    return mark.startswith(fence) and not mark.strip(fence[0])
-
-
 def _opened_by(written: str) -> Section | None:
+    """The section that a `<summary>` or a label such as `**Fix:**` opens."""
     line = _as_typed(written)
-    if len(line) < _MAX_HEADING_CHARS and (match := _HEADING.match(line)):
-        return _section(len(match[1]), match[2])
     if len(line) < _MAX_HEADING_CHARS and (match := _SUMMARY.fullmatch(line)):
-        return _section(LABEL_LEVEL - 1, _TAG.sub("", match[1]))
+        summary = _section(LABEL_LEVEL - 1, _TAG.sub("", match[1]))
+        summary.anchor = ""
+        return summary
     bold = _BOLD_LABEL.match(line)
     if not (match := bold or _PLAIN_LABEL.match(line)):
         return None
@@ -179,13 +236,17 @@ def _opened_by(written: str) -> Section | None:
 
 def _section(level: int, text: str) -> Section:
     heading = _ANCHOR.sub("", text.strip()).strip()
-    if heading.endswith("#") and heading.rstrip("#").endswith(" "):
-        heading = heading.rstrip("# ")
     if heading.startswith("**") and heading.endswith("**"):
         heading = heading.strip("*")
     word, *detail = _QUALIFIER.split(heading, maxsplit=1)
     role = role_of(word)
-    return Section(level, heading, role, is_vague(word), "".join(detail).strip(" )") if role else "")
+    anchor = given[1] if (given := _ANCHOR.search(text.strip())) else _slug(heading)
+    return Section(level, heading, role, is_vague(word), "".join(detail).strip(" )") if role else "", anchor=anchor)
+
+
+def _slug(heading: str) -> str:
+    """The anchor that GitHub and GitLab give a heading: "Disk `full`?" gives "disk-full"."""
+    return re.sub(r"[^\w -]", "", without_links(heading).lower()).strip().replace(" ", "-")
 
 
 def role_of(heading: str) -> Role | None:

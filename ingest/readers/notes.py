@@ -1,37 +1,42 @@
-"""A team's Markdown notes, runbooks and troubleshooting pages."""
+"""A team's Markdown notes, runbooks and troubleshooting pages. Other formats of page come here as Markdown."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import quote
 
-import yaml
+from pydantic import ValidationError
 
-from fixbase.ingest.ids import BY_HEADING, WHOLE_FILE
+from fixbase.ingest.ids import BY_HEADING, WHOLE_FILE, PageThread
 from fixbase.ingest.inputs import InputFile, ReadOptions
-from fixbase.ingest.readers.note_entries import Entry, entries_in, left_out, names_a_failure, shown_errors, unlabelled
+from fixbase.ingest.normalise.markdown_writer import web_url
+from fixbase.ingest.readers import note_matter, note_or_forum
+from fixbase.ingest.readers.note_entries import Entry, entries_in, names_a_failure, unlabelled
+from fixbase.ingest.readers.note_errors import errors_in_heading, quoted_errors
+from fixbase.ingest.readers.note_links import Links, is_only_definitions
 from fixbase.ingest.readers.note_outline import LABEL_LEVEL, Section, fenced, outline, paragraphs
-from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
+from fixbase.ingest.readers.note_sections import other_entries, reads_as_problem, with_steps_as_fix
+from fixbase.ingest.readers.note_templates import plain_markdown
+from fixbase.ingest.readers.note_titles import Titles, page_heading
+from fixbase.ingest.threads import Notice, ReadItem, Skipped, explain
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.text.redaction import redact
+
+VERSION = 2  # raise it when a page gives other threads than before, so that sources read their unchanged files again
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".mdown")
-_FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n((?:[^\n]*+\n){0,500}?)(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")
-_FIELD_LINE = re.compile(r"^(\w++): ++(.*)", re.MULTILINE)
-_FIELDS = ("tags", "author", "author_url", "licence", "license", "url", "verified", "created", "lang")
-_HEADINGS_OF_A_MANUAL = 6
-_FORUM_SAMPLE_CHARS = 16_000
+_FIELDS = ("tags", "author", "author_url", "licence", "license", "verified", "created", "lang", "stock_names")
+_FIELDS_OF_ONE_RECORD = ("phrases", "general")
+_ALERT_NAME = re.compile(r"(?=.{12})[A-Za-z][a-z\d]*+(?:[A-Z_]++[a-z\d]*+){2,}+")
 _MAX_FIELD_CHARS = 4000
-_MAX_HEADINGS_NAMED = 5
-_MAX_YAML_OPENERS = 2000
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def recognises(file: InputFile) -> bool:
-    has_front_matter = _front_matter_in(file.head) is not None
+    has_front_matter = note_matter.has_front_matter(file.head)
     if file.suffix in _SUFFIXES:
-        return has_front_matter or _is_note(file)
+        return has_front_matter or not note_or_forum.is_forum_page(file.text(), _stem(file))
     if not has_front_matter and "#" not in file.head:
         return False
     roles = {section.role for section in outline(file.head).walk() if section.level < LABEL_LEVEL}
@@ -41,81 +46,144 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
-    text, matter = file.text(), {}
-    if match := _front_matter_in(text):
-        text = text[match.end() :]
-        try:
-            matter = _front_matter(match[1])
-        except (yaml.YAMLError, ValueError, RecursionError):
-            matter = {name.lower(): value.strip() for name, value in _FIELD_LINE.findall(match[1])}
-            matter["tags"] = matter.get("tags", "").strip("[]")
-            yield Notice(file.place, "its front matter is not valid YAML, and was read as plain `name: value` lines")
-    yield from page_threads(text, {"url": file.url, **matter}, file)
+    whole = file.text()
+    matter, text, is_valid = note_matter.split_front_matter(whole)
+    if not is_valid:
+        yield Notice(file.place, "its front matter is not valid YAML, and was read as plain `name: value` lines")
+    page = _Page(plain_markdown(text, is_mdx=file.suffix == ".mdx"), matter, file)
+    if text is whole and not page.problems:
+        page.known_as = note_or_forum.heading_as_plain_text(page.root, text)
+    yield from page.threads()
 
 
 def page_threads(markdown: str, matter: dict[str, Any], file: InputFile) -> Iterator[ReadItem]:
-    """One thread for each problem on the page. `matter` holds the title, and fields that they all share."""
-    root = outline(markdown)
-    title = str(matter.get("title") or "").strip()
-    entries = list(entries_in(root, title or _stem(file)))
-    if not entries or (len(entries) == 1 and not entries[0].fixes):
-        entries = _from_front_matter(matter, root, title or _stem(file)) or entries
-    if not entries:
-        yield Skipped(file.place, "it describes no problem; mark one with headings such as Error, Cause and Fix")
-    elif headings := list(islice(left_out(root, entries), _MAX_HEADINGS_NAMED)):
-        named = ", ".join(f'"{redact(heading)[:80]}"' for heading in headings)
-        yield Notice(file.place, f"no problem was found under {named}; to add such a section, label its Fix")
-    shared = {name: matter[name] for name in _FIELDS if name in matter} | {
-        "format": "markdown",
-        "kind": "qa",
-        "team": "fix",
-    }
-    if any(len(str(value)) > _MAX_FIELD_CHARS for value in (title, *shared.values())):  # every thread repeats them
-        raise LimitError(
-            f"its title or a field of its front matter is over the limit of {_MAX_FIELD_CHARS:,} characters"
+    """A thread for each problem on the page, and for each other section. `matter` is as front matter is."""
+    return _Page(markdown, matter, file).threads()
+
+
+class _Page:
+    def __init__(self, markdown: str, matter: dict[str, Any], file: InputFile) -> None:
+        self._matter, self._place = matter, file.place
+        self._title = str(matter.get("title") or "").strip()
+        self._path = str(matter.get("path") or "") if file.suffix not in _SUFFIXES else ""
+        self._path = self._path or file.path or file.name
+        self._address = web_url(str(matter.get("url") or "")) or file.url
+        self.root = root = outline(markdown)
+        self._links, self._titles = Links(markdown, self._path, self._address), Titles(root, self._title, self._path)
+        name = self._title or _stem(file)
+        self.problems = list(entries_in(root, name))
+        if not self.problems or (len(self.problems) == 1 and not self.problems[0].fixes):
+            self.problems = _from_front_matter(matter, root, name) or self.problems
+        self.known_as: tuple[str, str] | None = None  # for its first thread's id, where that is not the page's own
+
+    def threads(self) -> Iterator[ReadItem]:
+        shared = self._shared_fields()
+        if any(len(str(value)) > _MAX_FIELD_CHARS for value in (self._title, *shared.values())):
+            limit = f"the limit of {_MAX_FIELD_CHARS:,} characters"  # every thread repeats them
+            raise LimitError(f"its title or a field of its front matter is over {limit}")
+        entries = list(self._with_ids(shared["banner"]))
+        if not entries:
+            yield Skipped(self._place, "it has no text")
+        if len(entries) == 1:
+            shared |= {name: self._matter[name] for name in _FIELDS_OF_ONE_RECORD if name in self._matter}
+        for entry, identity in entries:
+            try:
+                yield PageThread.model_validate(shared | identity | self._fields(entry, shared["banner"]))
+            except ValidationError as error:
+                yield Skipped(self._place, explain(error), failed=True)
+
+    def _shared_fields(self) -> dict[str, Any]:
+        matter, heading = self._matter, page_heading(self.root)
+        first = (heading or self.root).children[:1]
+        opening = paragraphs(self.root.own_text, heading.own_text if heading else "")
+        banner = (
+            note_matter.banner_in(self._title or (heading.heading if heading else ""), opening)
+            or next(
+                (note_matter.banner_in("", f"{it.heading}: {it.text}") for it in first if " " not in it.heading), None
+            )
+            or note_matter.banner_in_matter(matter)
         )
-    for entry in entries:
-        local_id = BY_HEADING
-        if len(entries) == 1 and entry.is_page:
-            local_id, entry.title = WHOLE_FILE, title or entry.title
-        fields = {"id": local_id, "title": entry.title, "body": paragraphs(*entry.problem), "errors": entry.errors}
-        answers = [text for fix in entry.fixes if (text := paragraphs(*fix))]
-        yield thread_or_skipped({**shared, **fields, "answers": answers}, file.place)
+        fields = {name: matter[name] for name in _FIELDS if name in matter} | note_matter.upkeep_fields(matter, opening)
+        if heading and _ALERT_NAME.fullmatch(heading.heading) and "alerts" not in fields:
+            fields["alerts"] = [heading.heading]
+        return fields | {"format": "markdown", "kind": "qa", "path": self._path, "banner": banner}
+
+    def _with_ids(self, banner: str | None) -> Iterator[tuple[Entry, dict[str, Any]]]:
+        """Every entry, in the order of the page, with the fields that its id is made from."""
+        problems, root = self.problems, self.root
+        is_whole = len(problems) == 1 and problems[0].is_page
+        identities: dict[Entry, dict[str, Any]] = {}
+        for entry in problems:
+            entry.title = (is_whole and self._title) or entry.title
+            identities[entry] = {"id": WHOLE_FILE if is_whole else BY_HEADING, "known_as": _known_as(entry)}
+            identities[entry]["formerly"] = list(map(_known_as, entry.folded))
+        used = {entry.title for problem in problems for entry in (problem, *problem.folded)}
+        others = [it for it in other_entries(root, problems, self._titles.page) if _has_substance(it, banner)]
+        for number, entry in enumerate(others):
+            if self.known_as and not number:
+                identities[entry] = {"id": BY_HEADING, "known_as": self.known_as}
+            elif entry.is_page and not is_whole:
+                identities[entry] = {"id": WHOLE_FILE, "known_as": _known_as(entry)}
+            else:
+                headings = [*self._titles.above(entry), "", entry.title] if entry.title in used else [entry.title]
+                identities[entry] = {"id": BY_HEADING, "known_as": (" > ".join(headings), "")}
+            used.add(entry.title)
+        waiting = deque(sorted(others, key=_start))
+        for problem in problems:  # they stay in their order, by which two of one title are numbered
+            while waiting and _start(waiting[0]) < _start(problem):
+                yield (entry := waiting.popleft()), identities[entry]
+            problem.is_how_to = not reads_as_problem(problem)
+            yield with_steps_as_fix(problem), identities[problem]
+        yield from ((entry, identities[entry]) for entry in waiting)
+
+    def _fields(self, entry: Entry, banner: str | None) -> dict[str, Any]:
+        problem, fixes, errors = _parts(entry)
+        is_how_to = entry.is_how_to and not errors_in_heading(entry.title) and not (errors and problem)
+        section = None if entry.is_page else entry.section
+        if section and not banner:
+            banner = note_matter.banner_in(section.heading, section.own_text)
+        anchor = section.anchor if section else ""
+        url = self._address
+        return {
+            "title": self._titles.of(replace(entry, errors=errors)),
+            "body": self._links.resolved(problem),
+            "cause": self._links.resolved(paragraphs(*entry.causes)),
+            "errors": errors,
+            "answers": list(map(self._links.resolved, fixes)),
+            "team": "how-to" if is_how_to else "fix",
+            "anchor": anchor,
+            "url": f"{url.partition('#')[0]}#{quote(anchor, safe='=')}" if url and anchor else url,
+            "banner": banner,
+            "outdated": bool(banner),
+        }
 
 
-def _is_note(file: InputFile) -> bool:
-    """True also for a manual or README, which `read` then leaves out. What is false goes on to be read as text."""
-    text = file.text()
-    root = outline(text)
-    first = next(entries_in(root, _stem(file)), None)
-    if first and (first.is_labelled or not first.is_page):
-        return True
-    headings = sum(0 < section.level < LABEL_LEVEL for section in root.walk())
-    if not first and (headings < 2 or (headings < _HEADINGS_OF_A_MANUAL and shown_errors(text, sure=False))):
-        return False
-    from fixbase.ingest.readers.text_page import segment
-
-    page = segment(text[:_FORUM_SAMPLE_CHARS])  # it may be a forum page, saved as Markdown
-    return not (page and any(answer.author or answer.score is not None or answer.accepted for answer in page.answers))
+def _known_as(entry: Entry) -> tuple[str, str]:
+    return entry.title.strip(), paragraphs(*entry.problem)
 
 
-def _front_matter_in(text: str) -> re.Match[str] | None:
-    match = _FRONT_MATTER.match(text)
-    return match if match and re.search(r"^[\w\"'-]++:", match[1], re.MULTILINE) else None
+def _start(entry: Entry) -> int:
+    return entry.section.start if entry.section else 0
 
 
-def _front_matter(source: str) -> dict[str, Any]:
-    # libyaml recurses without a bound, and aliases can multiply a few lines into gigabytes.
-    if sum(map(source.count, ("[", "{", "- ", "? ", ": "))) > _MAX_YAML_OPENERS or source.count("<<") > 8:
-        raise ValueError("too complex")
-    matter = yaml.load(source, _LOADER)
-    if not isinstance(matter, dict):
-        return {}
-    return {str(name).lower(): value for name, value in matter.items() if _is_flat(value)}
+def _has_substance(entry: Entry, banner: str | None) -> bool:
+    """False where nothing is left of a page but its banner, its owner's name or the targets of its links."""
+    text = paragraphs(*entry.problem, *(text for fix in entry.fixes for text in fix))
+    is_banner = banner and "\n\n" not in text and note_matter.banner_in("", text) == banner
+    return not (is_banner or is_only_definitions(text))
 
 
-def _is_flat(value: Any) -> bool:
-    return not any(isinstance(item, list | dict) for item in (value if isinstance(value, list) else [value]))
+def _parts(entry: Entry) -> tuple[str, list[str], list[str]]:
+    """The problem, the fixes and the errors. Errors that the writer marked as such are the only ones."""
+    problem = paragraphs(*entry.problem)
+    fixes = [text for fix in entry.fixes if (text := paragraphs(*fix))]
+    if entry.errors and entry.has_marked_errors:
+        return problem, fixes, entry.errors
+    in_heading = errors_in_heading(entry.title)
+    errors = quoted_errors(problem, fixes, entry.errors, is_problem=not entry.is_how_to)
+    if not entry.is_labelled and not any(error in errors for error in entry.errors):
+        problem, fixes = "", [paragraphs(problem, *fixes)]  # its first code block was no error, but a step
+    return problem, fixes, list(dict.fromkeys(in_heading + errors))
 
 
 def _stem(file: InputFile) -> str:
@@ -129,7 +197,10 @@ def _from_front_matter(matter: dict[str, Any], root: Section, title: str) -> lis
     problem = [str(matter[name]) for name in ("problem", "question", "symptom", "cause") if matter.get(name)]
     fixes = [str(matter[name]) for name in ("fix", "solution", "answer") if matter.get(name)]
     if errors or problem or fixes:
-        return [Entry(title, [*map(fenced, errors), *problem], errors, [[*fixes, root.text]], is_page=True)]
+        entry = Entry(title, [*map(fenced, errors), *problem], errors, [[*fixes, root.text]], is_page=True)
+        return [
+            replace(entry, taken=list(root.walk()), has_marked_errors=True, causes=[str(matter.get("cause") or "")])
+        ]
     if any(section.role in ("error", "problem") for section in root.walk()) or not matter.get("title"):
         return []
     return [unlabelled(root, title)] if root.text and (names_a_failure(title) or title.endswith("?")) else []

@@ -32,6 +32,9 @@ _RELEASE = re.compile(
 )
 _CHANGE = re.compile(r"(?m)^[ \t]{0,8}(?:[-+o]|\*{1,2}) \S")
 _ASKS = re.compile(r"(?m)[?？]$|^(?:I|My) |[\u0400-\u04ff\u3040-\ud7af]{4}")
+# A mirror's page saved as Markdown: its labels are bold, and its heading comes again as "【问题标题】".
+_BOLD_LABEL = re.compile(r"(?m)^\*\*(【.*)\*\*$")
+_REPEATED_TITLE = re.compile(r"\A# ([^\n]{1,300})\n++(?=\*\*【[^\n]{0,600}\1)")
 _MOST_CHARACTERS = 1_000_000
 _MOST_LINES = 20_000  # that are not blank
 _OPENING_LINES = 15
@@ -52,7 +55,7 @@ def segments(text: str) -> Iterator[Thread]:
         raise LimitError(f"a text page may have up to {limit}; save each thread as a file of its own")
     if _is_changelog(text):
         return
-    lines = read_lines(text)
+    lines = read_lines(_BOLD_LABEL.sub(r"\1", _REPEATED_TITLE.sub("", text)))
     title = find_title(lines)
     kept = mark_edges(mark_chrome(lines, title.at + 1 if title else 0), lines[title.at] if title else None)
     parts = _by_question(cut_posts(kept))

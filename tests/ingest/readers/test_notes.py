@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from fixbase.ingest.files.walk import InputFile, read_file
+from fixbase.ingest.normalise import normalise
 
 FIX = "Fetch first.\n\n```sh\n# not a heading\ngit pull --rebase\n```\n\nOutput:\n\n```\nDone\n```"
 NOTE = f"""---
@@ -26,8 +29,8 @@ The remote moved on.
 """
 
 
-def read(text, name="note.md"):
-    return list(read_file(InputFile.from_bytes(text.encode(), name, id_prefix="wiki:page")))
+def read(text, name="note.md", **about):
+    return list(read_file(replace(InputFile.from_bytes(text.encode(), name, id_prefix="wiki:page"), **about)))
 
 
 def gist(text):
@@ -42,6 +45,7 @@ def test_a_note(name):
     assert thread.errors == ["fatal: refusing to merge unrelated histories", "quite unlike any message"]
     assert thread.body.endswith("```\n\nThe remote moved on.")
     assert [answer.body for answer in thread.answers] == [FIX]
+    assert (thread.cause, thread.team, thread.path) == ("The remote moved on.", "fix", name)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +64,8 @@ def test_a_note(name):
     ],
 )
 def test_a_page_with_many_problems_gives_many_threads(page):
-    assert gist(page) == [("Disk full", ["Prune."]), ("Port taken", ["Stop it."])]
+    found = [(title.rpartition(": ")[2], fixes) for title, fixes in gist(page) if not title.endswith("Install")]
+    assert found == [("Disk full", ["Prune."]), ("Port taken", ["Stop it."])]
 
 
 def test_ids_on_a_page_survive_a_new_entry():
@@ -98,12 +103,6 @@ def test_yaml_tricks_cost_nothing():
         assert read(f"---\n{matter}\n---\n## Problem\nx\n## Fix\ny")[-1].tags == []
 
 
-def test_a_manual_is_left_out():
-    (skipped,) = read("# Tool\n## Description\nIt sorts.\n## Why\nSpeed.\n## Error handling\nIt retries.")
-    assert not skipped.failed
-    assert "describes no problem" in skipped.reason
-
-
 def test_a_confluence_page():
     page = """<html><head><title>Ops : Mail bounces</title></head><body><div id="breadcrumbs">Home</div>
     <div class="page-metadata">Created by <span class="author">Sam Example</span></div>
@@ -136,11 +135,144 @@ The billing channel.
 """
 
 
-def test_a_runbooks_unlabelled_problems_are_read_and_the_rest_is_named():
-    notice, *threads = read(RUNBOOK)
-    assert notice.message.startswith('no problem was found under "Releasing";')
-    assert [(thread.errors, thread.answers[0].body) for thread in threads] == [
-        (["LeaseTimeout: could not acquire the lease of shard 7"], "Release it with `leasectl drop 7`."),
-        (["gatekeeper: the badge is past its date"], "Run `gatekeeper renew`."),
-        ([], "To fix it, add a worker."),
+def test_every_section_of_a_runbook_is_kept():
+    found = [(thread.title, thread.team, thread.errors, thread.answers[0].body) for thread in read(RUNBOOK)]
+    lease, badge = "LeaseTimeout: could not acquire the lease of shard 7", "gatekeeper: the badge is past its date"
+    assert found == [
+        ("Billing runbook", "how-to", [], "**Contacts**\n\nThe billing channel."),
+        ("Billing runbook: The exporter restarts in a loop", "fix", [lease], "Release it with `leasectl drop 7`."),
+        ("Billing runbook: Badge expired", "fix", [badge], "Run `gatekeeper renew`."),
+        ("Billing runbook: Slow invoices", "fix", [], "To fix it, add a worker."),
+        ("Billing runbook: Releasing", "how-to", [], "Tag the commit."),
     ]
+
+
+def test_a_runbooks_steps_are_its_fix():
+    page = "# Mailer is down\n## Symptoms\nNo mail.\n## 1. Log in\nUse the bastion.\n## 2. Restart\nRun `mailctl up`."
+    (thread,) = read(page)
+    assert (thread.id, thread.title, thread.body, thread.team) == ("wiki:page", "Mailer is down", "No mail.", "fix")
+    assert thread.answers[0].body == "**1. Log in**\n\nUse the bastion.\n\n**2. Restart**\n\nRun `mailctl up`."
+
+
+def test_a_fix_is_not_cut_at_a_block_of_settings():
+    fix = "Set this:\n\n```yaml\nname: relay\n```\n\nThen reload."
+    (thread,) = read(f"# FAQ\n## Mail cannot leave\n{fix}")
+    assert (normalise(thread).errors, thread.answers[0].body) == ([], fix)
+
+
+@pytest.mark.parametrize(
+    ("path", "page", "title"),
+    [
+        ("mail/queue-stalls.md", "## Steps to check\n1. Look at the log.", "queue stalls"),
+        ("mail/README.md", "# Troubleshooting\n## Relay\nAsk it.", "mail Troubleshooting: Relay"),
+        ("a.md", "# Mailer\n## Troubleshooting\n### Bounces\n#### Grafana\nOpen it.", "Mailer: Bounces: Grafana"),
+        ("a.md", "# Mailer\n## Restarting the mailer\nRun it.", "Restarting the mailer"),
+    ],
+)
+def test_a_title_names_its_page(path, page, title):
+    assert [thread.title for thread in read(page, path.rpartition("/")[2], path=path)] == [title]
+
+
+def test_errors_are_found_in_headings_and_prose_but_prose_is_no_error():
+    page = """# Mailer
+## Why do I get `relay list is sealed`?
+Unseal it.
+## Backlog
+The log shows `spool write failed:
+read-only volume`. Run `mailctl ls` and
+see whether delivery is failing too often when the link is slow.
+## Errors
+```
+Sender is on hold.
+```
+Lift the hold.
+```
+Alias loops.
+```
+Remove the alias.
+"""
+    records = list(map(normalise, read(page)))
+    errors = ["relay list is sealed", "spool write failed: read-only volume", "Sender is on hold.", "Alias loops."]
+    assert [record.errors for record in records] == [[error] for error in errors]
+    assert records[-1].solutions[0].text == "Remove the alias."
+
+
+def test_subheadings_under_an_error_are_its_fixes_and_their_ids_stay_valid():
+    fixes = "### For good\nUpgrade.\n### For today\nRestart."
+    parts = read(f"# FAQ\n## Upgrades\n{fixes}")
+    (thread,) = read(f"# FAQ\n## How do I fix `index is behind`?\nThe index is old.\n{fixes}")
+    assert (thread.errors, thread.body, len(thread.answers)) == (["index is behind"], "The index is old.", 2)
+    assert thread.former_ids == [part.id for part in parts] == ["wiki:page/vmqj75tvgjrv", "wiki:page/6wglhonjacoq"]
+
+
+LINKS = """# Mailer
+## Set it up
+See [DNS](../net/dns.md#mx), [below](#x), [the RFC][rfc] and `a[0](b.c)`.
+## Refs
+[rfc]: https://rfc.example/1
+"""
+
+
+def test_links_lead_to_the_source_where_its_address_is_known():
+    (thread,) = read(LINKS, path="mail/setup.md", url="https://git.example/ops/mail/setup.md")
+    assert thread.url == "https://git.example/ops/mail/setup.md#set-it-up"
+    assert normalise(thread).solutions[0].text == (
+        "See [DNS](https://git.example/ops/net/dns.md#mx), [below](https://git.example/ops/mail/setup.md#x), "
+        "[the RFC](https://rfc.example/1) and `a[0](b.c)`."
+    )
+
+
+def test_links_name_the_page_where_no_address_is_known():
+    (thread,) = read(LINKS, path="mail/setup.md")
+    assert normalise(thread).solutions[0].text.startswith("See DNS (`net/dns.md`), below, [the RFC](https:")
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        (
+            "a.mdx",
+            "import Tabs from '@theme/Tabs';\n\n<Tabs>\n<TabItem label=\"Linux\">\n\n```\n<Tabs> <Host>\n```\n"
+            "</TabItem>\n</Tabs>\n{/* draft */}",
+        ),
+        (
+            "a.md",
+            '{{< tabs name="os" >}}\n{{% tab name="Linux" %}}\n{{< highlight sh >}}\n<Tabs> <Host>\n'
+            "{{< /highlight >}}\n{{% /tab %}}\n{{< /tabs >}}\n<!--\n## Draft\n-->",
+        ),
+    ],
+)
+def test_components_and_shortcodes_leave_only_what_they_show(name, steps):
+    (thread,) = read(f"+++\ntitle = 'Mailer'\n+++\n## Install\n{steps}", name)
+    assert thread.title == "Mailer: Install"
+    assert thread.answers[0].body.replace("```sh", "```").split() == ["**Linux**", "```", "<Tabs>", "<Host>", "```"]
+
+
+@pytest.mark.parametrize(
+    ("opening", "banner"),
+    [
+        ("---\nstatus: Deprecated\n---\n# Mailer", "This page is marked as deprecated."),
+        ("---\nexpires: 2020-05-01\n---\n# Mailer", "This page expired on 2020-05-01."),
+        ("---\nexpires: 2020-05-01\nlast-reviewed: 2021-01-01\n---\n# Mailer", None),
+        ("---\nexpires: 2999-01-01\ndeprecated: false\n---\n# Mailer", None),
+        ("# Mailer\n> **OBSOLETE:** use [the relay](relay.md).", "OBSOLETE: use the relay."),
+        ("# Mailer\n> [!WARNING]\n> This runbook is out of date.", "This runbook is out of date."),
+        ("# [Archived] Mailer", "[Archived] Mailer"),
+        ("# Mailer\nThis runbook will be deprecated one day. Expired mail is dropped.", None),
+    ],
+)
+def test_a_page_that_says_it_is_outdated(opening, banner):
+    records = list(map(normalise, read(f"{opening}\n## Draining\nStop it.\n## Filling\nStart it.")))
+    assert {(record.outdated, record.banner) for record in records} == {(bool(banner), banner)}
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "---\nowners: [post]\nlastReviewed: 2025-03-04T10:00:00Z\nalerts: MailLate, MailLost\n---\n# Mailer",
+        "# Mailer\n- **Owner:** post\n- Last reviewed: 4 March 2025\n- Alerts: `MailLate`, `MailLost`",
+    ],
+)
+def test_who_keeps_a_page_and_which_alerts_it_answers(opening):
+    thread = read(f"{opening}\n## Draining\nStop it.")[-1]
+    assert (thread.owner, thread.reviewed, thread.alerts) == ("post", "2025-03-04", ["MailLate", "MailLost"])
