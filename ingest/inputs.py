@@ -18,6 +18,38 @@ HEAD_BYTES = 64 * 1024
 CHUNK_BYTES = 256 * 1024
 ENCODING_SAMPLE_BYTES = 4 * 1024 * 1024
 
+MAP_FIELDS = (
+    "title",
+    "problem",
+    "error",
+    "cause",
+    "fix",
+    "comment",
+    "resolution",
+    "id",
+    "url",
+    "tags",
+    "author",
+    "created",
+)
+_FIELD_SYNONYMS = {"body": "problem", "question": "problem", "answer": "fix", "solution": "fix", "comments": "comment"}
+
+FieldMap = tuple[tuple[str, str], ...]  # pairs of a field and the column or JSON path that holds it
+
+
+def parse_map(pairs: Iterable[str]) -> FieldMap:
+    """From what `--map` takes: ["fix=Action taken"] gives (("fix", "Action taken"),)."""
+    parsed = []
+    for pair in filter(str.strip, pairs):
+        name, _, column = (part.strip() for part in pair.partition("="))
+        name = _FIELD_SYNONYMS.get(name.lower(), name.lower())
+        if name not in MAP_FIELDS or not column:
+            raise InputError(
+                f"Cannot map {pair[:80]!r}. Give FIELD=COLUMN, where FIELD is one of {', '.join(MAP_FIELDS)}."
+            )
+        parsed.append((name, column))
+    return tuple(parsed)
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -25,6 +57,8 @@ class ReadOptions:
     min_score: int | None = None
     private_channels: bool = False
     encoding: str | None = None  # of every text file; detected if None
+    field_map: FieldMap = ()
+    internal_notes: bool = False  # of tickets
 
     def __post_init__(self) -> None:
         if self.encoding:

@@ -13,7 +13,7 @@ _GROUPED_NUMBER = re.compile(r"[+-]?\d{1,3}(?:[,.'’ \xa0\u202f]\d{3}){1,4}")
 _COMMON_SYNONYMS = {"license": "licence", "link": "url", "votes": "score", "created_at": "created", "user": "author"}
 _BODY_SYNONYMS = dict.fromkeys(("text", "content"), "body")
 _ANSWER_SYNONYMS = {**_COMMON_SYNONYMS, **_BODY_SYNONYMS, "answer": "body", "is_accepted": "accepted"}
-_THREAD_SYNONYMS = {
+THREAD_SYNONYMS = {
     **_COMMON_SYNONYMS,
     **dict.fromkeys(("question", "problem", "description"), "body"),
     **_BODY_SYNONYMS,
@@ -37,7 +37,7 @@ _TEXT_FIELDS = {"id", "title", "body", "author", "site", "reply_to", "verified",
 def thread(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    fields = _fields(value, _THREAD_SYNONYMS)
+    fields = _fields(value, THREAD_SYNONYMS)
     if isinstance(fields.get("title"), str):
         fields["title"] = fields["title"].strip()
     if "tags" in fields:

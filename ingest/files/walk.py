@@ -103,7 +103,7 @@ class _Walk:
             yield Skipped(file.place, "it is empty")
         elif _is_binary(file) and not archives.is_office_document(file):
             yield Skipped(file.place, _why_not_text(file))
-        elif reader := readers.reader_for(file):
+        elif reader := readers.reader_for(file, mapped=bool(self.options.field_map)):
             yield from self._finished(file, reader.read(file, self.options))
         else:
             yield Skipped(file.place, "its format is not one that fixbase reads")

@@ -15,6 +15,7 @@ BUILT_IN = (
     "readers.spreadsheet",
     "services.stackexchange.dump",
     "services.slack.export",
+    "services.discord.reader",
     "services.discourse.reader",
     "services.github.reader",
     "services.jira.reader",
@@ -22,6 +23,7 @@ BUILT_IN = (
     "services.confluence.pages",
     "services.stackexchange.reader",
     "readers.json_lines",
+    "readers.ticket_xml",
     "readers.mbox",
     "services.confluence.reader",
     "readers.html_page",
@@ -31,7 +33,11 @@ BUILT_IN = (
 )
 
 
-def reader_for(file: InputFile) -> Reader | None:
+def reader_for(file: InputFile, *, mapped: bool = False) -> Reader | None:
+    """With `mapped`, the user has said what the fields of any JSON or table hold."""
+    for name in ("json_lines", "csv_table") if mapped else ():
+        if (module := import_module(f"fixbase.ingest.readers.{name}")).can_be_mapped(file):
+            return cast(Reader, module)
     return next((reader for reader in _readers() if reader.recognises(file)), None)
 
 

@@ -4,41 +4,56 @@ import csv
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fixbase.ingest.inputs import InputFile, ReadOptions
+from fixbase.ingest.inputs import FieldMap, InputFile, ReadOptions
 from fixbase.ingest.limits import MAX_LINE_BYTES, in_mib
-from fixbase.ingest.readers.table import NO_COLUMNS, TITLE_ROWS, NumberedRows, columns_of, read_table
+from fixbase.ingest.readers.rows import Row
+from fixbase.ingest.readers.table import TITLE_ROWS, NumberedRows, columns_of, is_header, read_table
+from fixbase.ingest.readers.tickets import system_of
 from fixbase.ingest.threads import ReadItem, Skipped
 from fixbase.kb.exceptions import InputError, LimitError
 
 _SUFFIXES = (".csv", ".tsv")
+_OPEN_SUFFIXES = ("", ".txt", ".tab")  # these may hold anything
 
 
 def recognises(file: InputFile) -> bool:
     if file.suffix in _SUFFIXES:
         return True
+    if file.suffix not in _OPEN_SUFFIXES:
+        return False
     # In prose, "Same problem, any solution" must not pass for a header.
-    return file.suffix in ("", ".txt", ".tab") and _separator(file, ",;\t", rows=1, known_share=0.75) is not None
+    for _, header in _splits(file, ",;\t", 1):
+        columns = columns_of(header) or []
+        if system_of(Row((name, "") for name in header)) or sum(map(bool, columns)) >= 0.75 * len(header):
+            return True
+    return False
+
+
+def can_be_mapped(file: InputFile) -> bool:
+    """With a map, text on stdin or in a .txt file is a table if its first lines split into the same number of cells."""
+    widths = [{len(cells) for _, cells in _splits(file, separator, 2)} for separator in ",;\t"]
+    is_even = any(len(found) == 1 and found != {1} for found in widths)
+    return file.suffix in _SUFFIXES or (file.suffix in _OPEN_SUFFIXES and (is_even or not file.suffix))
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
-    if separator := _separator(file, ",;\t|", TITLE_ROWS, known_share=0):
-        yield from read_table(_rows(file, separator), file, file.place)
-    else:
-        yield Skipped(file.place, NO_COLUMNS)
+    yield from read_table(_rows(file, _separator(file, options.field_map)), file, file.place, options)
 
 
-def _separator(file: InputFile, candidates: str, rows: int, known_share: float) -> str | None:
-    """The delimiter that splits the earliest line into the most known column names."""
-    for line in [line for line in file.head.split("\n") if line.strip()][:rows]:
-        known = {}
-        for separator in candidates:
+def _separator(file: InputFile, field_map: FieldMap) -> str:
+    """The one that splits a line into a header with the most known names. Failing that, into the most cells."""
+    splits = list(_splits(file, ",;\t|", TITLE_ROWS))
+    headers = [(separator, cells) for separator, cells in splits if is_header(cells, field_map)]
+    if headers:
+        return max(headers, key=lambda split: sum(map(bool, columns_of(split[1], field_map) or split[1])))[0]
+    return max(splits[:12], key=lambda split: len(split[1]), default=(",", []))[0]
+
+
+def _splits(file: InputFile, separators: str, lines: int) -> Iterator[tuple[str, list[str]]]:
+    for line in [line for line in file.head.split("\n") if line.strip()][:lines]:
+        for separator in separators:
             with suppress(csv.Error):
-                columns = columns_of(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-                if columns and (count := sum(map(bool, columns))) >= known_share * len(columns):
-                    known[separator] = count
-        if known:
-            return max(known, key=lambda separator: known[separator])
-    return None
+                yield separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _rows(file: InputFile, separator: str) -> NumberedRows:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -11,18 +11,22 @@ from pydantic import ValidationError
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.limits import MAX_LINE_BYTES, in_mib
-from fixbase.ingest.loose_fields import storable
-from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread, explain
+from fixbase.ingest.loose_fields import THREAD_SYNONYMS, storable
+from fixbase.ingest.readers import mapping
+from fixbase.ingest.readers.rows import Row, is_prose
+from fixbase.ingest.readers.tickets import read_tickets, system_of
+from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, explain
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.records import DEFAULT_COLLECTION
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
 _OPENING = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
-_THREAD_KEY = re.compile(r'"(?:title|body|question|problem|threads)"\s*+:', re.IGNORECASE)
-_WRAPPERS = ("threads", "records", "items", "data", "questions", "results")
+_THREAD_KEY = re.compile(r'"(?:title|body|question|problem|threads|subject|short_description)"\s*+:', re.IGNORECASE)
+_WRAPPERS = ("threads", "records", "items", "data", "questions", "results", "result", "tickets", "incidents")
 _TEXT_KEYS = {"title", "body", "question", "problem", "subject"}
 _ANSWER_KEYS = {"answers", "answer", "solutions", "solution", "fix", "replies"}
+_NO_TEXT = "a thread needs a title or a body"
 _VALUES_TO_JUDGE_BY = 5
 # Tolerates raw line breaks and tabs inside strings, NaN and lone surrogates, all of which orjson refuses.
 _LENIENT = json.JSONDecoder(strict=False)
@@ -35,24 +39,95 @@ def recognises(file: InputFile) -> bool:
     return bool(_OPENING.match(file.head) and _THREAD_KEY.search(file.head))
 
 
+def can_be_mapped(file: InputFile) -> bool:
+    return file.suffix in _SUFFIXES or (not file.suffix and bool(_OPENING.match(file.head)))
+
+
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     values = _values(file)
     opening = list(islice(values, _VALUES_TO_JUDGE_BY))
+    objects = [value for _, value in opening if isinstance(value, dict)]
+    if system := next(filter(None, (system_of(Row(value.items())) for value in objects)), None):
+        yield from read_tickets(_rows(chain(opening, values)), system, file.place, options)
+        return
+    if options.field_map:
+        yield from _read_mapped(file, options, objects)
+        return
+    no_threads = not any(map(_is_meant, objects))
+    samples = mapping.json_samples(objects) if no_threads else {}
+    refusal = 'JSON with no threads in it; a thread needs a "title" or a "body"'
+    refusal += f", but {mapping.advice(samples)}" if samples else ""
     # Folders are full of JSON that was never meant as threads, such as settings and logs.
     broken = any(isinstance(value, Exception) for _, value in opening) and _THREAD_KEY.search(file.head)
-    if file.suffix == ".json" and not broken and not any(_is_meant(value) for _, value in opening):
-        yield Skipped(file.place, 'JSON with no threads in it; a thread needs a "title" or a "body"')
+    if file.suffix == ".json" and not broken and no_threads:
+        yield Skipped(file.place, refusal)
         return
+    answered = False
     for place, value in chain(opening, values):
-        yield Skipped(place, str(value), failed=True) if isinstance(value, Exception) else _item(value, place)
+        item = Skipped(place, str(value), failed=True) if isinstance(value, Exception) else _item(value, place)
+        answered = answered or isinstance(item, Exported) or (isinstance(item, Thread) and bool(item.answers))
+        yield (
+            Skipped(place, refusal, failed=True)
+            if samples and isinstance(item, Skipped) and item.reason == _NO_TEXT
+            else item
+        )
+    if not answered and not no_threads:
+        yield from mapping.unread_notice(file.place, _unknown_prose(objects))
 
 
-def _values(file: InputFile) -> Iterator[tuple[str, Any]]:
+def _rows(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Row] | Skipped]:
+    for place, value in values:
+        reason = str(value) if isinstance(value, Exception) else "not a JSON object"
+        yield (place, Row(value.items())) if isinstance(value, dict) else Skipped(place, reason, failed=True)
+
+
+def _unknown_prose(objects: list[dict[str, Any]]) -> list[str]:
+    """The paths at which these threads hold sentences that no field of a thread takes."""
+    known = {*Thread.model_fields, *THREAD_SYNONYMS}
+    samples = mapping.json_samples(
+        [{key: each[key] for key in each if key.strip().lower() not in known} for each in objects], top=()
+    )
+    return [path for path, texts in samples.items() if any(map(is_prose, texts))]
+
+
+def _read_mapped(file: InputFile, options: ReadOptions, objects: list[dict[str, Any]]) -> Iterator[ReadItem]:
+    from fixbase.ingest.readers.table import Cells, cells_of_object, read_cells
+
+    filled: set[str] = set()
+    unread: dict[str, None] = {}
+    unfit = 0
+
+    def cells() -> Iterator[tuple[str, Cells] | Skipped]:
+        nonlocal unfit
+        for place, document in _values(file, unwrap=False):
+            if isinstance(document, Exception):
+                yield Skipped(place, str(document), failed=True)
+                continue
+            rows, field_map = mapping.entries(document, options.field_map)
+            unfit += not rows
+            for number, row in enumerate(rows, 1):
+                found = cells_of_object(row, field_map)
+                filled.update(
+                    given for (_, given), (_, path) in zip(options.field_map, field_map, strict=True) if row.texts(path)
+                )
+                unread.update(dict.fromkeys(row.unread()))
+                yield f"{place}, item {number}" if len(rows) > 1 else place, found
+
+    yield from read_cells(cells(), file.place)
+    if missing := [path for _, path in options.field_map if path not in filled]:
+        reason = f"nothing was found at {mapping.listed(missing)}; {mapping.advice(mapping.json_samples(objects))}"
+        yield Notice(file.place, reason) if filled else Skipped(file.place, reason, failed=True)
+    elif unfit:
+        yield Notice(file.place, f"{unfit:,} values that have none of the mapped paths were left out")
+    yield from mapping.unread_notice(file.place, list(unread))
+
+
+def _values(file: InputFile, *, unwrap: bool = True) -> Iterator[tuple[str, Any]]:
     line = 0
     try:
         for line, value in _by_line(file) if _is_one_per_line(file) else _by_value(file):
             place = f"{file.place}, line {line}"
-            if (wrapped := _wrapped(value)) is None:
+            if not unwrap or (wrapped := _wrapped(value)) is None:
                 yield place, value
             else:
                 yield from ((f"{place}, item {number}", inner) for number, inner in enumerate(wrapped, 1))
@@ -139,7 +214,8 @@ def _wrapped(value: Any) -> list[Any] | None:
     if isinstance(value, list):
         return value
     if isinstance(value, dict) and "collection" not in value and _TEXT_KEYS.isdisjoint(value):
-        return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), None)
+        single = [value[key] for key in ("result", "ticket", "incident") if isinstance(value.get(key), dict)]
+        return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list)), single or None)
     return None
 
 

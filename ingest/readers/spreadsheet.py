@@ -41,7 +41,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
             place = f"{file.place}, sheet {sheet.title}"
             if sheet.sheet_state == "visible":
                 rows = _rows(sheet, parts.allowance)
-                yield from read_table(rows, file, place, id_prefix=f"{friendly(sheet.title)}/", ragged=True)
+                yield from read_table(rows, file, place, options, id_prefix=f"{friendly(sheet.title)}/", ragged=True)
             else:
                 yield Skipped(place, "the sheet is hidden")
 

@@ -7,6 +7,7 @@ from typing import Any
 from fixbase.ingest.ids import friendly
 from fixbase.ingest.readers.note_outline import fenced, paragraphs
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
+from fixbase.ingest.services.slack.blocks import texts_of
 from fixbase.ingest.threads import Thread
 
 Message = Mapping[str, Any]
@@ -48,7 +49,7 @@ def slack_thread(
             "id": f"slack:{friendly(channel)}/{friendly(started)}",
             "site": "slack",
             "url": url or (link if re.fullmatch(r"[CGD][A-Z0-9]{6,}", channel) else None),
-            "title": _title(post["body"]),
+            "title": title_of(post["body"]),
             "format": "markdown",
             "kind": "forum",
             "tags": [channel_name] if channel_name else [],
@@ -76,13 +77,11 @@ def display_name(profile: Mapping[str, Any]) -> str:
 
 def _post(message: Message, names: Mapping[str, str]) -> dict[str, Any]:
     user, seconds = as_text(message.get("user")), as_text(message.get("ts")).partition(".")[0]
-    # A link preview is an attachment too, but nobody in the thread wrote it.
-    attached = [item.get("text") for item in as_objects(message.get("attachments")) if "from_url" not in item]
     snippets = [as_text(item.get("plain_text") or item.get("preview")) for item in as_objects(message.get("files"))]
     return {
         "id": as_text(message.get("ts")),
         "body": paragraphs(
-            *(_markdown(as_text(text), names) for text in (message.get("text"), *attached)),
+            *(_markdown(text, names) for text in texts_of(message)),
             *map(fenced, filter(None, snippets)),
         ),
         "author": names.get(user)
@@ -127,7 +126,8 @@ def _unescape(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def _title(markdown: str) -> str:
+def title_of(markdown: str) -> str:
+    """For a chat message, its first line of some length."""
     lines = [line.strip().replace("**", "") for line in markdown.split("\n") if not line.startswith("```")]
     lines = [line[match.end() :] if (match := _LEADING_MENTIONS.match(line)) else line for line in lines]
     # A greeting on a line of its own says nothing.
