@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from fixbase.api.opening import open_knowledge_base
 from fixbase.ingest.files.walk import ReadOptions, read_paths
+from fixbase.ingest.inputs import parse_map
 from fixbase.ingest.pipeline import IngestReport, add_thread, ingest_threads
 from fixbase.ingest.threads import Skipped, Thread, thread_or_skipped
 from fixbase.kb.exceptions import InputError
@@ -60,9 +61,13 @@ class KnowledgeBase:
         collection: str | None = None,
         embed: bool = True,
         encoding: str | None = None,
+        map: Mapping[str, str | Sequence[str]] | None = None,
+        internal_notes: bool = False,
     ) -> IngestReport:
         """Reads files, folders, archives or URLs. What cannot be read is in the report; the rest goes in."""
-        items = read_paths([os.fspath(path) for path in paths], ReadOptions(encoding=encoding))
+        pairs = [f"{field}={column}" for field, columns in (map or {}).items() for column in _listed(columns)]
+        options = ReadOptions(encoding=encoding, field_map=parse_map(pairs), internal_notes=internal_notes)
+        items = read_paths([os.fspath(path) for path in paths], options)
         report = ingest_threads(self._kb, items, collection=collection)
         if embed:
             self._kb.embed()

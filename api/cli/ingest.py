@@ -23,6 +23,16 @@ TagsOption = Annotated[
 ]
 MinScoreOption = Annotated[int | None, typer.Option(help="Only threads with at least this score.")]
 PrivateOption = Annotated[bool, typer.Option("--private-channels", help="Read a Slack export's private channels too.")]
+InternalOption = Annotated[bool, typer.Option("--internal-notes", help="Read tickets' internal notes too.")]
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help="The column or JSON path that holds the title, problem, error, cause, fix, comment, resolution, id, url, "
+        "tags, author or created. Repeatable.",
+    ),
+]
 
 
 def ingest(
@@ -33,6 +43,8 @@ def ingest(
     tags: TagsOption = None,
     min_score: MinScoreOption = None,
     private_channels: PrivateOption = False,
+    internal_notes: InternalOption = False,
+    field_map: MapOption = None,
     encoding: EncodingOption = None,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
     ray: Annotated[
@@ -51,11 +63,15 @@ def ingest(
     context.with_resource(_resumable())
 
     from fixbase.ingest.files.walk import ReadOptions, read_paths
+    from fixbase.ingest.inputs import parse_map
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
     from fixbase.ingest.starter import load_starter
     from fixbase.ingest.workers.ray_cluster import connected
 
-    items = read_paths(paths or [], ReadOptions(tuple(tags or ()), min_score, private_channels, encoding))
+    options = ReadOptions(
+        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes
+    )
+    items = read_paths(paths or [], options)
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
         report = load_starter(kb, collection=collection) if starter else IngestReport()
         ingest_threads(kb, items, collection=collection, report=report, preparer=(cluster or workers).prepare)
@@ -78,15 +94,21 @@ def parse(
     tags: TagsOption = None,
     min_score: MinScoreOption = None,
     private_channels: PrivateOption = False,
+    internal_notes: InternalOption = False,
+    field_map: MapOption = None,
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
     kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,
 ) -> None:
     """Show the records that ingest would store, and store nothing."""
     from fixbase.ingest.files.walk import ReadOptions, read_paths
+    from fixbase.ingest.inputs import parse_map
     from fixbase.ingest.preview import preview
 
-    records, remarks = preview(read_paths(paths, ReadOptions(tuple(tags or ()), min_score, private_channels, encoding)))
+    options = ReadOptions(
+        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes
+    )
+    records, remarks = preview(read_paths(paths, options))
     for remark in remarks:
         say(remark)
     if as_json:

@@ -9,7 +9,7 @@ from fixbase.api.http import adding
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
 from fixbase.api.http.records import InCollection
 from fixbase.api.http.site import Editor, Reader, RequestContext
-from fixbase.ingest.inputs import ReadOptions
+from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.pipeline import IngestReport
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import Change, RecordEdit
@@ -83,10 +83,15 @@ def merge_records(context: Editor, merge: Merge) -> Record:
 
 @router.post("/uploads")
 async def upload_file(
-    context: Editor, file: UploadFile, collection: IntoCollection = None, encoding: str | None = None
+    context: Editor,
+    file: UploadFile,
+    collection: IntoCollection = None,
+    encoding: str | None = None,
+    field_map: Annotated[list[str] | None, Query(alias="map", max_length=50, description="FIELD=COLUMN")] = None,
+    internal_notes: bool = False,
 ) -> IngestReport:
     """Ingest a file or an archive, in any format that `fixbase ingest` reads."""
-    options = ReadOptions(encoding=encoding)
+    options = ReadOptions(encoding=encoding, field_map=parse_map(field_map or ()), internal_notes=internal_notes)
     return await context.site.uploads.run(lambda: adding.ingest_upload(context, file, collection, options))
 
 

@@ -16,7 +16,7 @@ from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
 from fixbase.ingest import ids, loose_fields
-from fixbase.ingest.inputs import ReadOptions
+from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.threads import Answer, Thread, explain
 from fixbase.kb.activity.curation import RecordEdit
@@ -87,7 +87,8 @@ async def upload(form: EditorForm) -> Response:
             file = form.data.get("file")
             if not isinstance(file, UploadFile) or not file.filename:
                 raise InputError("Choose a file to upload.")
-            options = ReadOptions(encoding=form["encoding"])
+            field_map = parse_map(form["map"].split("\n")[:50])
+            options = ReadOptions(encoding=form["encoding"], field_map=field_map, internal_notes=bool(form["internal"]))
             report = adding.ingest_upload(form.context, file, form["collection"], options)
         except InputError as error:
             return _upload_page(form.context, **_refused(error))

@@ -49,3 +49,10 @@ def test_parse_shows_the_records_and_stores_none(tmp_path):
     assert (record["id"], record["aliases"]) == ("one:1", ["two:1"])
     assert "plant mend 1" in fixbase("parse", file).out
     assert not (tmp_path / "kb").exists()
+
+
+def test_a_map_and_an_encoding_are_passed_on(tmp_path):
+    (tmp_path / "t.csv").write_bytes("Headline,Steps\nСбой,Oil the pinion.\n".encode("cp1251"))
+    options = ["--map", "title=Headline", "--map", "fix=Steps", "--encoding", "cp1251", "--json"]
+    (record,) = json.loads(fixbase("parse", tmp_path / "t.csv", *options).out)
+    assert (record["title"], record["solutions"][0]["text"]) == ("Сбой", "Oil the pinion.")

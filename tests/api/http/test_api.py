@@ -123,6 +123,17 @@ def test_an_upload_is_ingested_and_its_bad_line_reported(client):
     assert client.get("/v1/records/up:1").json()["collection"] == "notes"
 
 
+def test_an_upload_takes_a_map_and_a_log_an_encoding(client):
+    table = "Ref,Headline,Steps\nup:2,Сбой,Oil the pinion.\n".encode("cp1251")
+    client.post(
+        "/v1/uploads?map=id=Ref&map=title=Headline&map=fix=Steps&encoding=cp1251", files={"file": ("t.csv", table)}
+    )
+    assert client.get("/v1/records/up:2").json()["title"] == "Сбой"
+    reply = client.post("/v1/search?encoding=cp1251", content="error: Сбой".encode("cp1251"))
+    assert reply.json()["errors"][0]["text"] == "error: Сбой"
+    assert "no encoding named" in client.post("/v1/search?encoding=x", content=b"error: a").text
+
+
 def test_the_openapi_document_is_typed(client):
     document = client.get("/openapi.json").json()
     search = document["paths"]["/v1/search"]["post"]
