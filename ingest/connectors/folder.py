@@ -16,12 +16,12 @@ from fixbase.ingest.files import folders
 from fixbase.ingest.files.walk import files_to_read, read_file, read_folder
 from fixbase.ingest.inputs import InputFile, ReadOptions, printable
 from fixbase.ingest.pipeline import Checkpoint
+from fixbase.ingest.readers import notes
 from fixbase.ingest.services.slack import export
 from fixbase.ingest.threads import Exported, Skipped, Thread
 from fixbase.kb.exceptions import InputError, SyncError
 
 FILES_A_CHECKPOINT = 200
-READER_VERSION = 1
 
 
 class Options(connectors.Options):
@@ -65,7 +65,7 @@ class Tree:
         """Returns the last cursor, for the caller to save."""
         # For each unit: the ids of its threads, and the state of every file that they were read from.
         before: dict[str, Any] = run.source.cursor.get("files", {})
-        if run.source.cursor.get("reader", 1) != READER_VERSION:
+        if run.source.cursor.get("reader", 1) != notes.VERSION:
             before = {name: entry | {"states": {}} for name, entry in before.items()}
         now: dict[str, Any] = {}
         changed = 0
@@ -82,9 +82,9 @@ class Tree:
                 now[name]["ids"] = sorted({*entry["ids"], *now[name]["ids"]})
             changed += 1
             if changed % FILES_A_CHECKPOINT == 0:
-                yield Checkpoint({"files": before | now, "reader": READER_VERSION})
+                yield Checkpoint({"files": before | now, "reader": notes.VERSION})
         yield Removed(sorted(run.stored_ids.difference(*(entry["ids"] for entry in now.values()))))
-        return {"files": now, "reader": READER_VERSION}
+        return {"files": now, "reader": notes.VERSION}
 
     def _read(self, unit: _Unit, source: str, entry: dict[str, Any]) -> Iterator[Event]:
         """Fills in the unit's entry. It is left without states if the unit should be tried again."""

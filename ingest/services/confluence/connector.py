@@ -14,6 +14,7 @@ from fixbase.ingest.connectors.contract import Event, Removed, Run, Tags, Target
 from fixbase.ingest.connectors.http import Http, Missing, Refused, checked_address, holding
 from fixbase.ingest.ids import digest
 from fixbase.ingest.pipeline import Checkpoint
+from fixbase.ingest.readers import notes
 from fixbase.ingest.readers.service_json import Json, as_objects, as_text
 from fixbase.ingest.services import atlassian
 from fixbase.ingest.services.confluence.pages import ancestors, at, is_restricted, labels, threads_of
@@ -95,7 +96,7 @@ class _Wiki:
         wanted = {}
         for number, page in listed.items():
             if self._options.restricted or not any(self._is_hidden(it["id"]) for it in [*ancestors(page), page]):
-                wanted[number] = digest(as_text(at(page, "version", "number")), *labels(page))
+                wanted[number] = digest(as_text(at(page, "version", "number")), str(notes.VERSION), *labels(page))
                 continue
             if number in stored:
                 yield Removed(sorted(stored.pop(number)), restricted=True)

@@ -77,7 +77,8 @@ def threads_of(page: Json, base: str | None, place: str) -> list[Item]:
     file = InputFile.from_bytes(b"", "confluence", id_prefix=f"{site}:{title if number is None else number}")
     file, ids = replace(file, place=place, url=url), FileIds(replace(file, url=url))
     author = as_text(at(page, "history", "createdBy", "displayName")) or None
-    matter = {"title": title, "url": url, "tags": labels(page), "author": author}
+    path = "/".join(filter(None, (as_text(at(page, "space", "key")), title.replace("/", "-"))))
+    matter = {"title": title, "url": url, "tags": labels(page), "author": author, "path": path}
     try:
         html = _html(page, base)
         if html is None:

@@ -16,6 +16,7 @@ from fixbase.ingest.connectors.contract import Event, Run, Target, TokenEnv, sou
 from fixbase.ingest.files.folders import is_clutter
 from fixbase.ingest.inputs import ReadOptions
 from fixbase.ingest.pipeline import Checkpoint
+from fixbase.ingest.readers import notes
 from fixbase.ingest.services.git.repository import Repository
 from fixbase.kb.exceptions import InputError, SyncError
 
@@ -73,24 +74,24 @@ def changes(run: Run) -> Iterator[Event]:
     with tempfile.TemporaryDirectory(prefix="fixbase-git-") as root:
         repository = Repository(run, Path(root), options.username)
         branch, commit = repository.head(options.branch)
-        if run.source.cursor.get("commit") == [branch, commit, folder.READER_VERSION]:
+        if run.source.cursor.get("commit") == [branch, commit, notes.VERSION]:
             return
         blobs = repository.clone(branch)
         repository.check_out(_wanted(blobs, options))
         base_url = options.base_url or _files_url(run.source.target, branch or commit, options.forge)
         tree = folder.Tree(Path(root), blobs.get, base_url, options.encoding, is_temporary=True)
         cursor = yield from tree.changes(run)
-        yield Checkpoint(cursor | {"commit": [branch, commit, folder.READER_VERSION]})
+        yield Checkpoint(cursor | {"commit": [branch, commit, notes.VERSION]})
 
 
 def _wanted(blobs: dict[str, str], options: Options) -> list[str]:
     """A folder gives its notes, and not its source code. A file or a pattern gives whatever it names."""
     visible = [path for path in blobs if not any(map(is_clutter, path.split("/")))]
-    notes = [path for path in visible if path.lower().endswith(NOTE_SUFFIXES)]
+    note_files = [path for path in visible if path.lower().endswith(NOTE_SUFFIXES)]
     found: set[str] = set()
     for given in options.path or [""]:
         name = os.path.normpath(given).strip("/")
-        found.update(path for path in notes if name in ("", ".") or path.startswith(f"{name}/"))
+        found.update(path for path in note_files if name in ("", ".") or path.startswith(f"{name}/"))
         patterns = (name, name.replace("**/", ""))
         found.update(path for path in visible if path == name or any(fnmatchcase(path, it) for it in patterns))
     return sorted(found)

@@ -42,10 +42,11 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
             else:
                 notes = list(walk([issue.get("notes"), issue.get("discussions")], lambda value: "body" in value))
                 incomplete += not notes and bool(issue.get("user_notes_count"))
-                internal += sum(map(_is_internal, notes))
-                yield to_thread(issue, notes) or Skipped(place, "it has no title or description")
+                internal += 0 if options.internal_notes else sum(map(_is_internal, notes))
+                thread = to_thread(issue, notes, restricted=options.internal_notes)
+                yield thread or Skipped(place, "it has no title or description")
         if internal:
-            yield Notice(file.place, f"{internal:,} internal notes were left out")
+            yield Notice(file.place, f"{internal:,} internal notes were left out; --internal-notes takes them")
         if incomplete:
             remedy = "`fixbase source add gitlab URL` fetches them"
             yield Notice(file.place, f"the notes of {incomplete:,} issues are not in the file; {remedy}")

@@ -37,20 +37,23 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
     def convert(document: Any) -> Iterator[Item]:
         for issue in walk(document, lambda value: "key" in value and isinstance(value.get("fields"), dict)):
-            yield from _read_issue(issue, f"{file.place}: {as_text(issue['key'])}")
+            yield from _read_issue(issue, f"{file.place}: {as_text(issue['key'])}", options.internal_notes)
 
     return read_documents(file, convert, "holds no Jira issue")
 
 
-def _read_issue(issue: Json, place: str) -> Iterator[Item]:
+def _read_issue(issue: Json, place: str, restricted: bool) -> Iterator[Item]:
     page = as_object(issue["fields"].get("comment"))
     comments, api = as_objects(page.get("comments")), web_url(issue.get("self"))
-    if not (thread := to_thread(issue, comments, api and api.partition("/rest/")[0])):
+    if not (thread := to_thread(issue, comments, api and api.partition("/rest/")[0], restricted=restricted)):
         yield Skipped(place, "has no summary; export it with the fields summary, description and comment")
         return
     yield thread
     if len(thread.answers) < len(comments):
-        yield Notice(place, f"{len(comments) - len(thread.answers)} restricted comments were left out")
+        yield Notice(
+            place,
+            f"{len(comments) - len(thread.answers)} restricted comments were left out; --internal-notes takes them",
+        )
     if len(comments) < (as_int(page.get("total")) or 0):
         yield Notice(place, f"holds {len(comments)} of the issue's {page['total']} comments")
 

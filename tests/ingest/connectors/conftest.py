@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 
 import pytest
@@ -47,9 +48,22 @@ class Synced:
         return self.replies() == {number: topic.replies for number, topic in service.topics.items()}
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Copying it is quicker than running the migrations for each test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FIXBASE_MODEL", "none")
+        with KnowledgeBase.open(tmp_path_factory.mktemp("empty")) as opened:
+            return opened.folder / "fixbase.db"
+
+
 @pytest.fixture
-def kb(tmp_path, monkeypatch):
+def kb(tmp_path, monkeypatch, empty_database):
     monkeypatch.setenv("FIXBASE_MODEL", "none")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))  # loopback needs no certificates, and they take 50 ms to load
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    (tmp_path / "kb").mkdir()
+    shutil.copy(empty_database, tmp_path / "kb")
     with KnowledgeBase.open(tmp_path / "kb") as opened:
         yield opened
 
