@@ -34,6 +34,7 @@ from fixbase.kb.store.leases import Leases
 from fixbase.kb.store.records import Records
 from fixbase.kb.store.threads import Threads
 from fixbase.kb.store.vectors import StoredVectors
+from fixbase.kb.system.files import sweep_scratch
 from fixbase.kb.system.memory import release_free_memory, share_free_memory
 
 MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
@@ -85,6 +86,7 @@ class KnowledgeBase:
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             (path / "indexes").mkdir(exist_ok=True)
+            sweep_scratch(path)
         except OSError as error:
             raise StoreError(
                 f"{path} cannot hold a knowledge base: {error.strerror}. Name a writable folder."
@@ -173,8 +175,9 @@ class KnowledgeBase:
         self._indexer.index_words()
 
     def check(self, *, indexes: bool = True) -> list[str]:
-        """What is wrong with the store or the indexes; nothing if they agree."""
-        return self._database.problems() or (self._indexer.problems() if indexes else [])
+        """What is wrong with the store, the model's files or the indexes."""
+        found = self._database.problems()
+        return found if found or not indexes else self._indexer.embedder.problems() or self._indexer.problems()
 
     def has_word_index(self) -> bool:
         return self._indexer.words.is_usable()

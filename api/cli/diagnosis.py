@@ -140,7 +140,7 @@ def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
 
 
 def _model(own: str | None, revision: str | None, settings: Settings) -> Iterator[Finding]:
-    from fixbase.kb.embedding.model_cache import GRAPH, OFFLINE_REMEDY, TOKENIZER, ready_model
+    from fixbase.kb.embedding.model_cache import OFFLINE_REMEDY, ready_model
 
     if settings.model == NO_MODEL:
         yield Finding("ok", "model", "None, as FIXBASE_MODEL says: searches go by words alone.")
@@ -152,8 +152,10 @@ def _model(own: str | None, revision: str | None, settings: Settings) -> Iterato
     elif not model:
         message = f"{name} is not ready here, so the next ingest or serve fetches and exports it."
         yield Finding("warning", "model", f"{message} {OFFLINE_REMEDY}")
-    elif model.has_graph and not all((model.folder / part).is_file() for part in (GRAPH, TOKENIZER)):
-        yield Finding("problem", "model", f"Files are missing from {model.folder}. Delete it, or copy it again.")
+    elif not model.is_intact(thorough=True):
+        yield Finding(
+            "problem", "model", f"Files in {model.folder} are missing or damaged. Delete it, or copy it anew."
+        )
     else:
         yield Finding("ok", "model", f"{model.name} is ready in {model.folder}.")
     if own and settings.model and not (model.is_named(settings.model) if model else own == settings.model):

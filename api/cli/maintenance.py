@@ -1,6 +1,8 @@
 """`check`, `reindex`, `backup`, `restore` and `model save`."""
 
-from contextlib import closing
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,7 @@ model_app = typer.Typer(help="Work with the embedding model.", no_args_is_help=T
 
 
 def check(kb_folder: KbOption = None) -> None:
-    """Check that the database is sound and that the indexes agree with it. Damaged index files are rebuilt."""
+    """Verify the database, the model and the indexes. Damaged index files are rebuilt."""
     with open_kb(kb_folder) as kb:
         problems = kb.check()
         if problems:
@@ -48,7 +50,7 @@ def backup(
     kb_folder: KbOption = None,
 ) -> None:
     """Write a consistent copy of everything to one file, also while serving."""
-    with open_kb(kb_folder, starter=False) as kb:
+    with _tidy_when_stopped(), open_kb(kb_folder, starter=False) as kb:
         kb.backup(file)
         print(f"Wrote {file}, with {kb.stats().records:,} records.")
 
@@ -65,9 +67,19 @@ def restore(
     settings = Settings.load()
     if aside := KnowledgeBase.make_room_for(file, kb_folder or settings.home, settings):
         say(f"The database was damaged and is now {aside}. Restart any server that had it open.")
-    with open_kb(kb_folder, starter=False) as kb:
+    with _tidy_when_stopped(), open_kb(kb_folder, starter=False) as kb:
         kb.restore(file, replace=replace)
         print(f"Restored {kb.stats().records:,} records.")
+
+
+@contextmanager
+def _tidy_when_stopped() -> Iterator[None]:
+    """Treats SIGTERM as Ctrl-C, so that half-written files are removed."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @model_app.command()

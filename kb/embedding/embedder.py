@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fixbase.kb.embedding.encoders import Encoder, Vectors, load_encoder
-from fixbase.kb.embedding.model_cache import ExportedModel
+from fixbase.kb.embedding.model_cache import ExportedModel, ready_model
 from fixbase.kb.embedding.texts import QUERY_TOKEN_LIMIT, TEXT_VERSION, TOKEN_LIMIT, record_texts
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
@@ -107,12 +107,20 @@ class Embedder:
             self._vectors.save(model.identity, model.key, list(zip(due, vectors, strict=True)), changes[-1].changed)
             return len(due)
 
+    def problems(self) -> list[str]:
+        """Reads the whole of the model's files, which also finds decay that left no trace in their times."""
+        row = None if self._settings.model == NO_MODEL else self._vectors.model(self._database.position().model_key)
+        export = ready_model(row.name, row.revision, self._settings) if row else None
+        if export and not export.is_intact(thorough=True):
+            return [f"The model's files in {export.folder} are damaged. Delete that folder, or copy it again."]
+        return []
+
     def close(self) -> None:
         for _, encoder in set(self._encoders.values()):
             encoder.close()
 
     def _row_of(self, model: Model) -> ModelRow | None:
-        """None once a restore or a change of model has put it out of use."""
+        """The model's row, or None if a restore or `reindex --model` has replaced it."""
         row = self._vectors.model(model.key)
         is_same = row and row.revision == model.export.revision and self._database.position().identity == model.identity
         return row if is_same else None

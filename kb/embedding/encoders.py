@@ -108,11 +108,12 @@ def load_encoder(
         if not model.has_graph or _wants_gpu(settings):
             weights = model_cache.weights_folder(model.name, model.revision, settings, progress)
             return model, TorchEncoder(weights, settings.device)
-        try:
-            return model, OnnxEncoder(model.folder)
-        except Exception as error:  # both libraries raise plain exceptions on a damaged file
-            if not model_cache.discard_export(model):
-                raise ModelError(f"The files in {model.folder} are damaged. Copy the model folder again.") from error
+        if model.is_intact():
+            with suppress(Exception):  # both libraries raise plain exceptions on a damaged file
+                return model, OnnxEncoder(model.folder)
+        if not model_cache.discard_export(model):
+            raise ModelError(f"The files in {model.folder} are damaged. Copy the model folder again.")
+        progress.say(f"The files in {model.folder} were damaged, and are made again.")
         model = model_cache.find_model(model.name, model.revision, settings, progress)
         return model, OnnxEncoder(model.folder)
     except OSError as error:

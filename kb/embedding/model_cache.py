@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from fixbase.kb.embedding.checksums import is_intact, verify_download
 from fixbase.kb.exceptions import InputError, ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, DEFAULT_MODEL_REVISION, Settings
@@ -48,6 +49,9 @@ class ExportedModel:
             return cls(folder, **json.loads((folder / MANIFEST).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
+
+    def is_intact(self, *, thorough: bool = False) -> bool:
+        return not self.has_graph or is_intact(self.folder, (GRAPH, TOKENIZER), thorough=thorough)
 
     def is_named(self, name: str) -> bool:
         return name == self.name or Path(name).resolve() in (Path(self.name), self.folder.parent.resolve())
@@ -97,13 +101,17 @@ def weights_folder(name: str, revision: str | None, settings: Settings, progress
         return Path(name).resolve()
     if name.startswith(("/", ".", "~")):
         raise ModelError(f"There is no model folder at {name}. Check FIXBASE_MODEL.")
-    return _download(name, revision or _PINNED.get(name), progress)
+    snapshot = _download(name, revision or _PINNED.get(name), progress)
+    verify_download(snapshot)
+    return snapshot
 
 
 def save_model(name: str, revision: str | None, target: Path, settings: Settings, progress: Progress) -> None:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(f"{target} is in use. Name a new or empty folder.")
     model = find_model(name, revision, settings, progress)
+    if not model.is_intact(thorough=True):
+        raise ModelError(f"The files in {model.folder} are damaged. Delete that folder, and try again.")
     weights, target = weights_folder(model.name, model.revision, settings, progress), target.resolve()
     draft = target.with_name(f".{target.name}.draft")  # so that a folder with half a model never has this name
     shutil.rmtree(draft, ignore_errors=True)
@@ -155,7 +163,7 @@ def _exports_of(name: str, settings: Settings) -> Path:
 
 
 def _fingerprint(folder: Path) -> str:
-    """Sizes and samples tell a retrained model apart without reading gigabytes at each start."""
+    """Hashes the sizes and 64 samples of the weights. That spots a retrained model without reading it all."""
     summary = hashlib.sha256()
     for path in sorted(path for pattern in _WEIGHTS for path in folder.rglob(pattern)):
         size = path.stat().st_size

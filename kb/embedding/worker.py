@@ -67,6 +67,7 @@ def export(weights: str, target: str, name: str, revision: str) -> None:
             "has_graph": _write_graph(model, draft, expected),
         }
         (draft / MANIFEST).write_text(json.dumps(manifest))
+        ExportedModel(draft, **manifest).is_intact()  # which notes the checksums
         for path in draft.iterdir():
             flush_to_disk(path)
         draft.rename(folder)

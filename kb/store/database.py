@@ -15,6 +15,7 @@ from fixbase.kb.exceptions import InputError, StoreError
 from fixbase.kb.settings import Settings
 from fixbase.kb.store import schema
 from fixbase.kb.store.tables import State
+from fixbase.kb.store.verifying import first_damage
 
 DATABASE_FILE = "fixbase.db"
 
@@ -26,6 +27,7 @@ _POSTGRES_DEFAULTS = {
     "keepalives_interval": "5",
     "keepalives_count": "3",
 }
+_SIGNS_OF_DAMAGE = ("malformed", "not a database", "Could not decode to UTF-8")
 _POSITION = "SELECT identity, record_clock, vector_clock, model_key FROM state"
 
 
@@ -121,16 +123,13 @@ class Database:
             cursor.execute(statement.format(placeholders), values)
             return cursor.fetchall()
 
-    def problems(self) -> list[str]:
-        if not self.is_sqlite:
-            return []
-        with self.read() as session:
-            findings = session.connection().exec_driver_sql("PRAGMA quick_check(1)").scalars().all()
-        if findings == ["ok"]:
-            return []
-        return [
-            f"The database is damaged ({findings[0].splitlines()[-1]}). Bring back a backup with `fixbase restore`."
-        ]
+    def problems(self, *, values: bool = True) -> list[str]:
+        """Checks the SQLite file's structure, and then every stored value."""
+        with self.snapshot() as session:
+            connection = session.connection()
+            finding = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one() if self.is_sqlite else "ok"
+            damage = finding.splitlines()[-1] if finding != "ok" else values and first_damage(connection)
+        return [f"The database is damaged ({damage}). Bring back a backup with `fixbase restore`."] if damage else []
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -168,7 +167,7 @@ class Database:
         cause, kind = str(error).partition("\n")[0], StoreError
         if "disk is full" in cause or "disk I/O" in cause or "No space" in cause:
             remedy = "The disk may be full. Free some space and try again; what was stored before is intact."
-        elif isinstance(error, zlib.error) or "malformed" in cause or "not a database" in cause:
+        elif isinstance(error, zlib.error) or any(sign in cause for sign in _SIGNS_OF_DAMAGE):
             remedy, kind = "It is damaged. Bring back a backup with `fixbase restore`.", DatabaseDamagedError
         elif "locked" in cause or "lock timeout" in cause:
             remedy = "Another process is writing to it. Try again when that has finished."

@@ -1,9 +1,20 @@
-"""Writing files so that a crash leaves the old content or the new, never a mix."""
+"""Writing files so that a crash leaves the old content or the new, checksums, and the limit on open files."""
 
 import os
+import secrets
+import shutil
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
+
+if sys.platform != "win32":
+    import resource
+
+_SCRATCH = ".fixbase-scratch-"
 
 
 @contextmanager
@@ -31,3 +42,51 @@ def flush_to_disk(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A private folder that ends with the block. If the process is killed, the next sweep of `parent` removes it."""
+    sweep_scratch(parent)
+    folder = parent / f"{_SCRATCH}{secrets.token_hex(8)}"
+    with FileLock(f"{folder}.lock"):
+        try:
+            folder.mkdir(mode=0o700)
+            yield folder
+        finally:
+            _remove_scratch(folder)
+
+
+def sweep_scratch(parent: Path) -> None:
+    """Removes the scratch folders that no running process holds."""
+    for folder in parent.glob(f"{_SCRATCH}{'?' * 16}"):
+        with suppress(OSError), FileLock(f"{folder}.lock", blocking=False):  # a held lock raises TimeoutError
+            _remove_scratch(folder)
+
+
+def _remove_scratch(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        os.unlink(f"{folder}.lock")
+
+
+def crc32_of(path: Path, start: int = 0) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        file.seek(start)
+        while block := file.read(1024 * 1024):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def open_file_limit() -> int:
+    soft = -1 if sys.platform == "win32" else resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return soft if soft > 0 else sys.maxsize
+
+
+def raise_open_file_limit() -> None:
+    """Most systems start a process at 1,024, and let it ask for more."""
+    if sys.platform != "win32":
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(open_file_limit(), min(hard, 65536)), hard))
