@@ -15,6 +15,7 @@ from fixbase.api import portal
 from fixbase.api.chat import chat_router
 from fixbase.api.http import curation, logs, operations, problems, records, search
 from fixbase.api.http.access import CREATE_A_KEY, is_loopback
+from fixbase.api.http.connections import KEEP_ALIVE_SECONDS, Connection
 from fixbase.api.http.description import DescribedApp
 from fixbase.api.http.middleware import METHODS, AuthMiddleware, LoggingMiddleware
 from fixbase.api.http.settings import ServerSettings
@@ -25,9 +26,9 @@ from fixbase.kb.exceptions import InputError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import logger
 from fixbase.kb.system.background import repeat
+from fixbase.kb.system.files import raise_open_file_limit
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes and most supervisors allow
-_KEEP_ALIVE_SECONDS = 75  # over the 60 of common proxies, so that they are the ones to close
 _SYNC_EVERY_SECONDS = 60
 
 
@@ -82,15 +83,17 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
     has_keys = kb.keys.exist()
     if not has_keys and not is_loopback(host):
         raise InputError(f"With no key, anyone who can reach {host or 'this machine'} could edit. {CREATE_A_KEY}")
+    raise_open_file_limit()
     config = uvicorn.Config(
         create_app(kb, settings),
+        http=Connection,
         ws="none",
         log_config=None,
         log_level="warning",
         access_log=False,
         proxy_headers=False,  # access control needs the peer's own address
         server_header=False,
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server, stop = uvicorn.Server(config), threading.Event()
