@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -120,8 +121,13 @@ class Access:
         key = self._keys.authenticate(token.strip())
         if not key:
             raise unauthorised("That key is not valid, or was revoked. Check it, or ask for a new one.")
-        claim = f"{key.digest}.{int(time.time()) + SESSION_SECONDS}"
+        claim = f"{key.digest}.{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(8)}"
         return f"{claim}.{self._signature('session', claim)}"
+
+    def close_session(self, request: HTTPConnection) -> None:
+        """A copy of the cookie stops working too. Other sessions of the same key go on."""
+        if claim := self._claim(request):
+            self._keys.end_session(claim, int(claim.split(".")[1]))
 
     def form_token(self, caller: Caller) -> str:
         return self._signature("form", caller.identity)
@@ -131,14 +137,18 @@ class Access:
         if caller.via != "key" and not _same(token, self.form_token(caller)):
             raise HTTPException(403, "This form is not from your session. Go back, reload the page and send it again.")
 
-    def _from_session(self, request: HTTPConnection) -> Caller | None:
+    def _claim(self, request: HTTPConnection) -> str | None:
+        """The signed part of the session cookie, if the signature is right."""
         claim, _, signature = request.cookies.get(SESSION_COOKIE, "").rpartition(".")
-        if not claim or not _same(signature, self._signature("session", claim)):
+        return claim if claim and _same(signature, self._signature("session", claim)) else None
+
+    def _from_session(self, request: HTTPConnection) -> Caller | None:
+        if not (claim := self._claim(request)) or self._keys.has_ended(claim):
             return None
         is_api_write = request.scope["method"] not in SAFE_METHODS and request.scope["path"].startswith(("/v1", "/mcp"))
         if is_api_write and "origin" not in request.headers:  # with no form token, the origin is the only proof
             return None
-        digest, _, expiry = claim.partition(".")
+        digest, expiry = claim.split(".")[:2]
         key = self._keys.by_digest(digest) if int(expiry) > time.time() else None
         return _holder(key, "session") if key else None
 

@@ -65,7 +65,7 @@ class LoggingMiddleware:
                 status = message["status"]
                 headers = [*message.get("headers", ()), *_HEADERS, (b"x-request-id", request_id.encode())]
                 if all(name != b"cache-control" for name, _ in headers):
-                    headers.append((b"cache-control", b"private, no-cache"))
+                    headers += _caching(scope)
                 message["headers"] = headers
             await send(message)
 
@@ -89,6 +89,17 @@ class LoggingMiddleware:
             caller = scope["state"].get("caller")
             fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
             _log.info("request", extra={"fields": fields | ({"caller": caller.name} if caller else {})})
+
+
+def _caching(scope: Scope) -> list[tuple[bytes, bytes]]:
+    """The Back button must not show a page to whoever comes after a sign-out, and it ignores `no-cache`.
+
+    The results of a posted search are tied to the cookie instead, as Back could not fetch them again.
+    """
+    caller = scope["state"].get("caller")
+    if caller and caller.via in ("session", "sso") and (scope["method"], scope["path"]) != ("POST", "/"):
+        return [(b"cache-control", b"private, no-store")]
+    return [(b"cache-control", b"private, no-cache"), (b"vary", b"Cookie")]
 
 
 class AuthMiddleware:

@@ -48,7 +48,9 @@ async def sign_in(request: Request) -> Response:
 
 @router.post("/logout")
 def sign_out(form: ReaderForm) -> Response:
+    form.context.site.access.close_session(form.context.request)
     response = see_other(form.context.request, "/")
+    response.headers["Clear-Site-Data"] = '"cache"'
     response.delete_cookie(SESSION_COOKIE, path=form.context.site.settings.prefix or "/")
     return response
 

@@ -12,7 +12,7 @@ from sqlmodel import col, select
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.filters import Collections
 from fixbase.kb.store.database import Database
-from fixbase.kb.store.tables import KeyRow, State
+from fixbase.kb.store.tables import EventRow, KeyRow, State
 from fixbase.kb.text.strings import checked_name, storable
 
 Role = Literal["reader", "editor", "admin"]
@@ -69,6 +69,14 @@ class Keys:
         with self._database.read() as session:
             row = session.get(KeyRow, storable(digest))
             return Key(**row.model_dump()) if row and row.revoked is None else None
+
+    def end_session(self, cookie: str, expiry: float) -> None:
+        """Remembered, for every replica, until the cookie would have expired."""
+        with self._database.write() as write:
+            write.session.merge(EventRow(digest=_digest(cookie), at=expiry))
+
+    def has_ended(self, cookie: str) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM events WHERE digest = {}", [_digest(cookie)]))
 
     def signing_secret(self) -> str:
         """The same on every replica, for signing cookies and form tokens."""

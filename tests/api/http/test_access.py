@@ -125,8 +125,8 @@ def test_anonymous_callers_read_the_default_collection_and_change_nothing(kb):
 def test_a_session_ends_with_its_key_and_cannot_be_forged(kb):
     client = signed_in(kb)
     assert client.get("/v1/me").json()["name"] == "ada"
-    digest, expiry, signature = client.cookies["fixbase_session"].split(".")
-    forged = {"Cookie": f"fixbase_session={digest}.{int(expiry) + 1}.{signature}"}
+    digest, expiry, rest = client.cookies["fixbase_session"].split(".", 2)
+    forged = {"Cookie": f"fixbase_session={digest}.{int(expiry) + 1}.{rest}"}
     assert client_for(kb).get("/v1/me", headers=forged).status_code == 401
     kb.keys.revoke("ada")
     assert client.get("/v1/me").status_code == 401
@@ -172,3 +172,24 @@ def test_the_sign_on_header_counts_only_from_the_proxy(kb):
     assert client_for(kb, **sso).get("/v1/me", headers=spoofed).status_code == 401
     with pytest.raises(InputError, match="FIXBASE_TRUSTED_PROXIES"):
         client_for(kb, sso_header="X-Email")
+
+
+def test_signing_out_ends_that_session_on_every_replica(kb):
+    key = kb.keys.create("ada", "editor")
+    laptop, phone, replica = client_for(kb), client_for(kb), client_for(kb)
+    for client in (laptop, phone):
+        client.post("/login", data={"key": key})
+    copied = {"Cookie": "; ".join(f"{name}={value}" for name, value in laptop.cookies.items())}
+    assert replica.get("/v1/me", headers=copied).status_code == 200
+    page = laptop.get("/browse")
+    assert "no-store" in page.headers["cache-control"]
+    assert laptop.post("/logout", data={"token": re.search(r'name="token" value="(\w+)"', page.text)[1]}).is_redirect
+    kb.leases.first_time("something that tidies the table")
+    assert replica.get("/v1/me", headers=copied).status_code == 401
+    assert phone.get("/v1/me").status_code == 200
+
+
+def test_backstages_proxy_needs_no_listed_origin(kb):
+    passed_on = {"Host": "fixes.example.com", "Accept": "*/*", "User-Agent": "Mozilla/5.0"}
+    key = bearer(kb.keys.create("backstage", "reader"))
+    assert client_for(kb, peer="10.0.0.7").post("/v1/search", json=SEARCH, headers=passed_on | key).status_code == 200

@@ -2,11 +2,12 @@
 
 import functools
 import threading
+from contextlib import suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from fixbase.kb.knowledge_base import KnowledgeBase
 from tests.browsing import chromium, chromium_path
@@ -116,6 +117,23 @@ def test_a_dropped_log_lets_another_failure_be_picked_and_survives_going_back(pa
     page.wait_for_selector(".record")
     page.go_back()
     expect(page.locator(".best h3")).to_have_text({"52": LOCK, "54": QUOTA}[line]["title"])
+
+
+def test_back_shows_nothing_after_signing_out(page, site):
+    page.get_by_label("An error or a log").evaluate("(box, text) => box.value = text", "compiling\n" * 99 + LOCK_ERROR)
+    page.get_by_label("An error or a log").evaluate("box => HTMLFormElement.prototype.submit.call(box.form)")
+    page.locator(".best h3 a").click()
+    page.wait_for_selector(".record")
+    page.go_back()  # to the results of a posted form, which must not have to be sent again
+    page.locator(".best h3 a").click()
+    page.wait_for_selector(".record")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Key")).to_be_visible()
+    page.go_back()
+    assert LOCK["title"] not in page.content()
+    with suppress(Error):  # the browser has nothing to show
+        page.go_back()
+    expect(page.get_by_text(LOCK["title"])).to_have_count(0)
 
 
 def test_the_widget_works_on_another_origin(page, site):
