@@ -63,7 +63,10 @@ class Call:
 
 
 class StandIn(ThreadingHTTPServer):
-    """Answers a path from `replies`, and any other with {"ok": true}. Calls to those others queue up in `calls`."""
+    """Answers a path from `replies`, and any other with {"ok": true}. Calls to those others queue up in `calls`.
+
+    A reply that is a string redirects to it.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -83,7 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.replies.get(call.path, {"ok": True})
         reply = reply(call) if callable(reply) else reply
         content = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-        self.send_response(200)
+        self.send_response(302 if isinstance(reply, str) else 200)
+        if isinstance(reply, str):
+            self.send_header("Location", reply)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

@@ -1,9 +1,12 @@
 """Mattermost's slash command and outgoing webhook."""
 
-from collections.abc import Mapping
+import logging
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
+import httpx
 from fastapi import APIRouter, Request
 from starlette.exceptions import HTTPException
 
@@ -19,15 +22,19 @@ from fixbase.api.chat.search import (
     switched_off,
 )
 from fixbase.api.chat.settings import ChatSettings, each_of
-from fixbase.api.reply.document import Paragraph, Span
+from fixbase.api.reply.document import Block, Paragraph, Span
 from fixbase.api.reply.layout import within
 from fixbase.api.reply.markup import as_markdown
 from fixbase.api.reply.model import Reply
 
 DEADLINE_SECONDS = 2.5
+_API_SECONDS = 1
 _MAX_POST = 4000  # the limit of older servers; newer ones take 16,383
 _MAX_BODY_BYTES = 1024 * 1024  # the token is inside, so the body is parsed before anyone is known
 _MAX_FIELDS = 100
+# In a webhook's reply, even in code, Mattermost turns <a|b> into the link [b](a), unless it spans two lines.
+_LINK_START = re.compile(r"<[^\n<|>]++\|(?=[^\n|>]++>)")
+_log = logging.getLogger(__name__)
 
 
 def mattermost_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
@@ -42,7 +49,7 @@ def mattermost_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
         if not is_any_of(given, tokens):
             raise HTTPException(401, "The token is wrong. FIXBASE_MATTERMOST_TOKEN must hold this integration's.")
         here = search.reached_by(request)
-        answer = search.searchers.submit(lambda: _message(_answer(here, fields), fields))
+        answer = search.searchers.submit(lambda: _threaded(_message(_answer(here, fields), fields), fields, settings))
         if await in_time(answer, DEADLINE_SECONDS):
             return answer.result()
         if belongs_to(url := fields.get("response_url", ""), settings.mattermost_url):
@@ -84,11 +91,33 @@ def _answer(search: ChatSearch, fields: Mapping[str, str]) -> Reply | str | None
 def _message(answer: Reply | str | None, fields: Mapping[str, str]) -> dict[str, Any]:
     if answer is None:
         return {}
-    text = (
-        as_markdown([Paragraph([Span(answer)])]) if isinstance(answer, str) else within(answer, as_markdown, _MAX_POST)
-    )
-    return {
-        "response_type": "comment" if _is_webhook(fields) else "ephemeral",
-        "text": text,
-        "skip_slack_parsing": True,
-    }
+    write = _webhook_markdown if _is_webhook(fields) else as_markdown
+    text = write([Paragraph([Span(answer)])]) if isinstance(answer, str) else within(answer, write, _MAX_POST)
+    # Mattermost drops a `comment` on a post that is itself a reply, and its request does not say whether this is one.
+    # So someone who asked gets a plain post, which always arrives. An unasked hint stays out of the channel.
+    kind = "comment" if _is_unasked(fields) else "post" if _is_webhook(fields) else "ephemeral"
+    return {"response_type": kind, "text": text, "skip_slack_parsing": True}
+
+
+def _webhook_markdown(blocks: Sequence[Block]) -> str:
+    """`sort <a | uniq >b` gets a line break after the pipe, where a shell reads on."""
+    return _LINK_START.sub("\\g<0>\n", as_markdown(blocks))
+
+
+def _threaded(message: dict[str, Any], fields: Mapping[str, str], settings: ChatSettings) -> dict[str, Any]:
+    """With a bot's token, puts a webhook's answer in the post's thread. Returns what is left to respond with."""
+    url, token, post_id = settings.mattermost_url, settings.mattermost_bot_token, fields.get("post_id", "")
+    if not (message and url and token and _is_webhook(fields) and post_id.isalnum()):
+        return message
+    posts, headers = f"{url.rstrip('/')}/api/v4/posts", {"Authorization": f"Bearer {token.get_secret_value().strip()}"}
+    try:
+        asked = httpx.get(f"{posts}/{post_id}", headers=headers, timeout=_API_SECONDS).raise_for_status().json()
+        if not asked["root_id"]:
+            return message | {"response_type": "comment"}
+        reply = {"channel_id": asked["channel_id"], "root_id": asked["root_id"], "message": message["text"]}
+        httpx.post(posts, json=reply, headers=headers, timeout=_API_SECONDS).raise_for_status()
+    except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+        remedy = "Check FIXBASE_MATTERMOST_BOT_TOKEN, and that the bot is in the channel."
+        _log.warning("A Mattermost answer could not be threaded (%s). %s", type(error).__name__, remedy)
+        return message
+    return {}

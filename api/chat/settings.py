@@ -24,6 +24,7 @@ class ChatSettings(EnvironmentSettings):
     slack_api_url: str = Field("https://slack.com/api/", pattern=_ADDRESS)
     mattermost_token: SecretStr | None = Field(None, description="Or several: each command and webhook has its own.")
     mattermost_url: str | None = Field(None, pattern=_ADDRESS, description="Where a late reply may be sent.")
+    mattermost_bot_token: SecretStr | None = Field(None, description="Lets a webhook answer in threads.")
     mattermost_collections: Visible
     teams_secret: SecretStr | None = Field(None, description="Or several: each team's webhook has its own.")
     teams_collections: Visible

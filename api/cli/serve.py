@@ -6,12 +6,24 @@ import typer
 
 from fixbase.api.cli.common import KbOption
 
+_DEFAULT_PORT = 8080
+
+
+def _port(text: str | int) -> int:
+    if str(text).startswith("tcp://"):  # Kubernetes sets FIXBASE_PORT so if a Service is named fixbase
+        return _DEFAULT_PORT
+    if not (str(text).strip().isdecimal() and int(text) <= 65535):
+        raise typer.BadParameter("Give a number from 0 to 65535.")
+    return int(text)
+
 
 def serve(
     host: Annotated[
         str, typer.Option(envvar="FIXBASE_HOST", help="The address to listen on. Any but loopback needs a key.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(envvar="FIXBASE_PORT", min=0, max=65535, help="0 picks a free one.")] = 8080,
+    port: Annotated[
+        int, typer.Option(envvar="FIXBASE_PORT", parser=_port, metavar="INTEGER", help="0 picks a free one.")
+    ] = _DEFAULT_PORT,
     kb_folder: KbOption = None,
 ) -> None:
     """Serve the portal and the HTTP API."""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -87,11 +88,14 @@ def connected(address: str) -> Iterator[Cluster]:
         import ray
     except ImportError as error:
         raise InputError("--ray needs Ray. Install fixbase with its ray extra.") from error
+    if address.startswith("ray://") and not find_spec("grpc"):
+        raise InputError("A ray:// address needs Ray Client. Run `pip install 'ray[client]'`.")
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0][:300]
-        raise InputError(f"The Ray cluster at {address} cannot be joined: {cause} Check `ray status`.") from error
+        remedy = "Check `ray status`. From a machine that is not one of its nodes, use ray://HOST:10001."
+        raise InputError(f"The Ray cluster at {address} cannot be joined: {cause} {remedy}") from error
     try:
         yield Cluster(ray)
     finally:

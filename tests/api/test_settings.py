@@ -10,6 +10,7 @@ from fixbase.api.http.settings import ServerSettings
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
 from fixbase.kb.store.database import Database
+from tests.durability.material import fixbase
 from tests.serving import free_port
 
 SECRET = "tr0ub4dor" + "zq9x"
@@ -56,3 +57,13 @@ def test_the_databases_address(url):
 def test_the_servers_address_and_key(key):
     address = f"http://app:{SECRET}@127.0.0.1:{free_port()}/?token={SECRET}"
     assert SECRET not in told_by(lambda: Client(address, key).search("It fails", 1, Filters()))
+
+
+@pytest.mark.parametrize(
+    ("value", "port"), [("tcp://10.96.0.12:80", 8080), ("9000", 9000), ("70000", None), ("x", None)]
+)
+def test_the_port_that_kubernetes_injects_is_ignored(kb, monkeypatch, value, port):
+    ports = [None]
+    monkeypatch.setenv("FIXBASE_PORT", value)
+    monkeypatch.setattr("fixbase.api.server.run_server", lambda kb, settings, host, port: ports.append(port))
+    assert (fixbase("serve", "--kb", kb.folder).status, ports[-1]) == (0 if port else 2, port)

@@ -1,6 +1,7 @@
 import os
 import secrets
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -93,3 +94,10 @@ def test_a_wrong_address_fails_at_once(tmp_path, wrong, message):
     done = fixbase("ingest", "--starter", "--ray", wrong.format(free_port()), "--kb", tmp_path / "kb")
     assert (done.status, message in done.err) == (2, True)
     assert not (tmp_path / "kb").exists()
+
+
+def test_a_client_address_names_the_package_that_it_needs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "grpc", None)
+    with socket.create_server(("127.0.0.1", 0)) as head:
+        done = fixbase("ingest", "--starter", "--ray", f"ray://127.0.0.1:{head.getsockname()[1]}", "--kb", tmp_path)
+    assert (done.status, "ray[client]" in done.err) == (2, True), done.err

@@ -20,6 +20,7 @@ from fixbase.kb.exceptions import InputError, LimitError
 
 _MAX_FILES = 3
 _MAX_FILE_BYTES = 10 * 1024 * 1024
+_MAX_REDIRECTS = 4
 _MAX_PAGES = 10
 _MAX_NAMES = 30
 _log = logging.getLogger(__name__)
@@ -75,20 +76,29 @@ class Workspace:
         # The token goes along, so a file that is kept elsewhere is left alone.
         if not belongs_to(url, self._api) or as_text(file.get("mimetype")).startswith(("image/", "video/", "audio/")):
             return ""
-        content = bytearray()
         try:
-            with httpx.stream(
-                "GET", url, headers={"Authorization": f"Bearer {self.client.token}"}, timeout=30
-            ) as reply:
-                for chunk in reply.raise_for_status().iter_bytes():
-                    content += chunk
-                    if len(content) > _MAX_FILE_BYTES:
-                        raise LimitError("An attached log may hold 10 MiB. Attach its end, or gzip it.")
+            content = self._download(url)
         except httpx.HTTPError as error:
             raise InputError(
                 "I cannot fetch the attached file. Check that the app has the files:read scope."
             ) from error
-        return "" if is_binary(bytes(content[:8192])) and content[:2] != GZIP_START else log_text(bytes(content))
+        return "" if is_binary(content[:8192]) and content[:2] != GZIP_START else log_text(content)
+
+    def _download(self, url: str) -> bytes:
+        """Enterprise Grid redirects to files-origin.slack.com, which needs the token that httpx would drop there."""
+        headers, content = {"Authorization": f"Bearer {self.client.token}"}, bytearray()
+        for _ in range(_MAX_REDIRECTS):
+            with httpx.stream("GET", url, headers=headers, timeout=30) as reply:
+                onward = reply.next_request and reply.next_request.url
+                # A redirect with `redir` leads to the sign-in page, which must not be taken for the log.
+                if onward and belongs_to(url := str(onward), self._api) and "redir" not in onward.params:
+                    continue
+                for chunk in reply.raise_for_status().iter_bytes():
+                    content += chunk
+                    if len(content) > _MAX_FILE_BYTES:
+                        raise LimitError("An attached log may hold 10 MiB. Attach its end, or gzip it.")
+                return bytes(content)
+        raise httpx.TooManyRedirects("Slack kept redirecting.")
 
 
 def written(message: Message) -> str:

@@ -133,6 +133,20 @@ def test_a_log_in_a_direct_message_is_fetched_only_from_slack(server, platform):
     assert "widgetctl" in shown(post) and "on line 3" in shown(post) and "thread_ts" not in post
 
 
+def test_a_files_redirect_is_followed_with_the_token_but_only_within_slack(server, platform):
+    def asked_about(path):
+        attached = [{"url_private": platform.url + path}]
+        deliver(server, envelope("any idea?", "message", channel_type="im", subtype="file_share", files=attached))
+        return json.dumps(platform.next_call().fields)
+
+    with standing_in() as elsewhere:
+        platform.replies |= {"/grid": "/origin", "/away": f"{elsewhere.url}/log", "/unscoped": "/?redir=%2Flog"}
+        platform.replies["/origin"] = lambda call: QUOTA.encode() * (call.headers["authorization"] == "Bearer bot")
+        assert "widgetctl" in asked_about("/grid")
+        assert "cannot fetch" in asked_about("/away") and "files:read" in asked_about("/unscoped")
+        assert elsewhere.calls.empty()
+
+
 def test_unasked_it_speaks_only_of_a_fix_and_only_where_invited(server, platform):
     deliver(server, envelope(QUOTA, "message"))
     for text in (UNKNOWN, UNSOLVED, "lunch, anyone?", f"<@UBOT> {QUOTA}"):

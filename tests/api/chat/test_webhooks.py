@@ -13,9 +13,10 @@ from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, belongs_to
 from fixbase.api.chat.slack import bot
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.server import create_app
+from fixbase.ingest.pipeline import ingest_threads
 from fixbase.kb.exceptions import InputError
 from tests.api.chat.requests import PORTAL, SETTINGS, slash, to_mattermost, to_teams
-from tests.team import LOCK, LOCK_FIX, PAYROLL, QUOTA, UNKNOWN, standing_in
+from tests.team import LOCK, LOCK_FIX, PAYROLL, QUOTA, UNKNOWN, standing_in, thread
 
 
 @pytest.fixture
@@ -51,9 +52,38 @@ def test_mattermosts_command(server):
 def test_mattermosts_webhook(server):
     fields = {"token": "webhook", "post_id": "p1", "trigger_word": "!fix", "text": f"!fix {QUOTA}", "timestamp": 1}
     message = server.client.post("/chat/mattermost", json=fields).json()
-    assert message["response_type"] == "comment" and "widgetctl" in message["text"] and "!fix" not in message["text"]
-    assert "widgetctl" in to_mattermost(server.client, QUOTA, "webhook", post_id="p2").json()["text"]
+    assert message["response_type"] == "post" and "widgetctl" in message["text"] and "!fix" not in message["text"]
+    unasked = to_mattermost(server.client, QUOTA, "webhook", post_id="p2").json()
+    assert unasked["response_type"] == "comment" and "widgetctl" in unasked["text"]
     assert to_mattermost(server.client, UNKNOWN, "webhook", post_id="p3").json() == {}
+
+
+def test_with_a_bots_token_a_webhook_answers_in_the_thread(app_with, kb, platform):
+    ingest_threads(kb, [thread("quota", QUOTA, "Run `widgetctl grow`.")])
+    client = app_with(mattermost_token="webhook", mattermost_url=platform.url, mattermost_bot_token="bot")
+    for post, root in (("first", ""), ("reply", "first")):
+        platform.replies[f"/api/v4/posts/{post}"] = {"id": post, "root_id": root, "channel_id": "town"}
+    platform.replies["/api/v4/posts/unreadable"] = {"status_code": 403}
+
+    def asked_in(post):
+        return to_mattermost(client, f"!fix {QUOTA}", "webhook", post_id=post, trigger_word="!fix").json()
+
+    kinds = [asked_in(post).get("response_type") for post in ("first", "reply", "unreadable")]
+    assert kinds == [
+        "comment",
+        None,
+        "post",
+    ]
+    posted = platform.next_call()
+    assert (posted.path, posted.headers["authorization"]) == ("/api/v4/posts", "Bearer bot")
+    assert posted.fields["root_id"] == "first" and "widgetctl" in posted.fields["message"]
+
+
+def test_a_webhooks_command_is_not_turned_into_a_link(app_with, kb):
+    ingest_threads(kb, [thread("quota", QUOTA, "Run:\n\n```sh\nsort <shards | uniq >free\n```")])
+    client = app_with(mattermost_token="both")
+    assert "sort <shards |\n uniq >free" in to_mattermost(client, QUOTA, "both", post_id="p").json()["text"]
+    assert "sort <shards | uniq >free" in to_mattermost(client, QUOTA, "both").json()["text"]
 
 
 def test_teams_gets_a_card(server):

@@ -73,6 +73,8 @@ def test_github_actions_with_fixbase_installed(step, tmp_path):
 
 def test_gitlab_ci(step):
     job = GITLAB["build"]
+    # GitLab sets CI_MERGE_REQUEST_IID only in the pipelines that this rule asks for.
+    assert GITLAB["workflow"]["rules"][0] == {"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'}
     assert step("\n".join(job["script"])).returncode == 2
     with standing_in() as gitlab:
         variables = {
