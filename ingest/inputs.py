@@ -59,10 +59,13 @@ class ReadOptions:
     encoding: str | None = None  # of every text file; detected if None
     field_map: FieldMap = ()
     internal_notes: bool = False  # of tickets
+    base_url: str | None = None  # the web address of the folder of pages
 
     def __post_init__(self) -> None:
         if self.encoding:
             decoding.checked(self.encoding)
+        if self.base_url and not self.base_url.startswith(("https://", "http://")):
+            raise InputError("The base URL must start with https:// or http://. Give the folder's address on the web.")
 
     def wants(self, tags: Iterable[str], score: int | None) -> bool:
         """Any one of the tags will do. No score counts as 0."""

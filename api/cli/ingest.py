@@ -18,6 +18,9 @@ _PATHS_HELP = "Files, folders, archives or http(s) URLs; - is stdin. The format 
 _MAX_SKIPS_SHOWN = 20
 _LARGE_BYTES = 2_000_000  # worth starting the workers for while the libraries load
 
+BaseUrlOption = Annotated[
+    str | None, typer.Option("--base-url", help="The web address of the folder, so that records link to their pages.")
+]
 TagsOption = Annotated[
     list[str] | None, typer.Option("--tag", help="Only threads with this tag. Repeat for any of several.")
 ]
@@ -46,6 +49,7 @@ def ingest(
     internal_notes: InternalOption = False,
     field_map: MapOption = None,
     encoding: EncodingOption = None,
+    base_url: BaseUrlOption = None,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Normalise and embed on this Ray cluster: HOST:PORT or auto.")
@@ -69,7 +73,7 @@ def ingest(
     from fixbase.ingest.workers.ray_cluster import connected
 
     options = ReadOptions(
-        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes
+        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes, base_url
     )
     items = read_paths(paths or [], options)
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
@@ -97,6 +101,7 @@ def parse(
     internal_notes: InternalOption = False,
     field_map: MapOption = None,
     encoding: EncodingOption = None,
+    base_url: BaseUrlOption = None,
     as_json: JsonOption = False,
     kb_folder: Annotated[Path | None, typer.Option("--kb", hidden=True)] = None,
 ) -> None:
@@ -106,7 +111,7 @@ def parse(
     from fixbase.ingest.preview import preview
 
     options = ReadOptions(
-        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes
+        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes, base_url
     )
     records, remarks = preview(read_paths(paths, options))
     for remark in remarks:

@@ -101,7 +101,7 @@ class _Walk:
             yield from self._packed(file)
         elif len(file.start) < 4096 and not file.head.strip():
             yield Skipped(file.place, "it is empty")
-        elif _is_binary(file) and not archives.is_office_document(file):
+        elif _is_binary(file) and not (archives.is_office_document(file) or file.start.startswith(b"%PDF-")):
             yield Skipped(file.place, _why_not_text(file))
         elif reader := readers.reader_for(file, mapped=bool(self.options.field_map)):
             yield from self._finished(file, reader.read(file, self.options))
@@ -197,6 +197,6 @@ def _is_binary(file: InputFile) -> bool:
 def _why_not_text(file: InputFile) -> str:
     if file.suffix in (".xls", ".xlsx"):
         return "an old or password-protected Excel file; save it as plain .xlsx or CSV"
-    if file.start.startswith(b"%PDF-"):
-        return "a PDF, which fixbase does not read; save the page as HTML or text"
+    if file.suffix in (".doc", ".docx"):
+        return "an old or password-protected Word file; save it as plain .docx"
     return "a binary file"

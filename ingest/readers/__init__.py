@@ -12,6 +12,7 @@ ENTRY_POINT_GROUP = "fixbase.readers"
 
 # The more particular a format, the earlier it stands. Each is imported when a file first gets that far.
 BUILT_IN = (
+    "readers.documents",
     "readers.spreadsheet",
     "services.stackexchange.dump",
     "services.slack.export",

@@ -79,6 +79,11 @@ def upkeep_fields(matter: dict[str, Any], opening: str) -> dict[str, Any]:
     return fields | {name: re.sub(r"^(\d{4}-\d\d-\d\d)[T ].*", r"\1", date) for name, date in dates.items()}
 
 
+def is_only_upkeep(text: str) -> bool:
+    """Whether every line is one such as "Owner: payments", which the record holds as a field."""
+    return len(text) < 500 and all(upkeep_fields({}, line) for line in text.split("\n") if line.strip())
+
+
 def banner_in_matter(matter: dict[str, Any]) -> str | None:
     """From `status: deprecated` or `deprecated: true` comes "This page is marked as deprecated."."""
     marks = {re.sub(r"[\W_]", "", name): value for name, value in matter.items()}

@@ -46,7 +46,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
-    whole = file.text()
+    file, whole = addressed(file, options), file.text()
     matter, text, is_valid = note_matter.split_front_matter(whole)
     if not is_valid:
         yield Notice(file.place, "its front matter is not valid YAML, and was read as plain `name: value` lines")
@@ -54,6 +54,12 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     if text is whole and not page.problems:
         page.known_as = note_or_forum.heading_as_plain_text(page.root, text)
     yield from page.threads()
+
+
+def addressed(file: InputFile, options: ReadOptions) -> InputFile:
+    if not options.base_url:
+        return file
+    return replace(file, url=f"{options.base_url.rstrip('/')}/{quote(file.path or file.name)}")
 
 
 def page_threads(markdown: str, matter: dict[str, Any], file: InputFile) -> Iterator[ReadItem]:
@@ -170,7 +176,7 @@ def _has_substance(entry: Entry, banner: str | None) -> bool:
     """False where nothing is left of a page but its banner, its owner's name or the targets of its links."""
     text = paragraphs(*entry.problem, *(text for fix in entry.fixes for text in fix))
     is_banner = banner and "\n\n" not in text and note_matter.banner_in("", text) == banner
-    return not (is_banner or is_only_definitions(text))
+    return not (is_banner or is_only_definitions(text) or note_matter.is_only_upkeep(text))
 
 
 def _parts(entry: Entry) -> tuple[str, list[str], list[str]]:

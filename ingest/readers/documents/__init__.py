@@ -15,10 +15,10 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
-    from fixbase.ingest.readers.notes import page_threads
+    from fixbase.ingest.readers.notes import addressed, page_threads
 
     markdown, matter = import_module(f"{__name__}.{_module(file)}").convert(file)
-    yield from page_threads(markdown, matter, file)
+    yield from page_threads(markdown, matter, addressed(file, options))
 
 
 def _module(file: InputFile) -> str | None:

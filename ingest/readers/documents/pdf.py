@@ -32,6 +32,7 @@ class _Line(NamedTuple):
     text: str
     page: int
     left: float
+    right: float
     top: float
     size: int
     is_bold: bool
@@ -68,6 +69,7 @@ def _lines(data: bytes) -> Iterator[_Line]:
                     _LIGATURES.sub(lambda joined: unicodedata.normalize("NFKC", joined[0]), _text(line, is_code)),
                     number,
                     line.x0,
+                    line.x1,
                     line.y1,
                     round(Counter(char.size for char in chars).most_common(1)[0][0]),
                     all("bold" in char.fontname.lower() for char in chars),
@@ -106,10 +108,14 @@ def _without_running_heads(lines: list[_Line]) -> list[_Line]:
 
 
 def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
+    """Paragraphs and runs of code. A line that stops short, with room for the next word, ends its paragraph."""
     block = lines[:1]
+    ends = sorted(line.right for line in lines)
+    margin = ends[len(ends) * 9 // 10]
     for above, line in pairwise(lines):
         looks_alike = (above.size, above.is_bold, above.is_code) == (line.size, line.is_bold, line.is_code)
-        is_near = above.page == line.page and above.top - line.top < 1.6 * line.size
+        is_full = above.right + 0.6 * line.size * (len(line.text.partition(" ")[0]) + 4) > margin
+        is_near = is_full and above.page == line.page and above.top - line.top < 1.6 * line.size
         if not ((above.is_code and line.is_code) or (looks_alike and is_near and not _LIST_MARK.match(line.text))):
             yield block
             block = []

@@ -25,7 +25,7 @@ _SETTINGS = {
 }
 _MAX_CHARS = 1_000_000
 _DIRECTIVE = re.compile(r"\.\. ([\w:-]+?):: *(.*)\n?((?: +:[\w-]+:.*\n?)*)((?s:.*))")
-_ROLE = re.compile(r":([\w:-]++):`[~!]?([^`<]*+)(?:<([^`<>]++)>)?`")
+_ROLE = re.compile(r":([\w-]++(?::[\w-]++)*+):`[~!]?([^`<]*+)(?:<([^`<>]++)>)?`")
 _CODE = ("code", "code-block", "sourcecode", "prompt", "testcode", "doctest", "ipython")
 _SHOWS_NOTHING = ("toctree", "index", "highlight", "raw", "contents", "currentmodule", "module", "meta")
 _NAMES_A_FILE = ("include", "literalinclude")
@@ -47,7 +47,8 @@ def _blocks(parent: Any) -> str:
 def _block(node: Any) -> str:
     if isinstance(node, nodes.system_message):
         source = next(node.findall(nodes.literal_block), None)
-        return _not_understood(source.astext()) if source is not None and node["level"] > 2 else ""
+        text = "" if source is None else source.astext()
+        return _not_understood(text) if text and (node["level"] > 2 or text.startswith("..")) else ""
     if isinstance(node, nodes.Invisible | nodes.image | nodes.transition) or "contents" in node["classes"]:
         return ""
     if isinstance(node, nodes.title) and isinstance(section := node.parent, nodes.section):
@@ -94,16 +95,19 @@ def _not_understood(source: str) -> str:
 
 def _inline(node: Any) -> str:
     if isinstance(node, nodes.Text):
-        return str(node.astext()).replace("\n", " ")
+        return _ROLE.sub(_role, node.astext().replace("\n", " "))
     if isinstance(node, nodes.literal | nodes.title_reference):
         return code_span(node.astext().replace("\n", " "))
-    if isinstance(node, nodes.problematic) and (role := _ROLE.fullmatch(node.astext().replace("\n", " "))):
-        label = role[2].strip()
-        if role[1] == "doc":
-            return f"[{label}]({role[3] or label}.rst)"
-        return label if role[1] in ("ref", "term", "guilabel", "menuselection", "abbr") else code_span(label)
     text = "".join(map(_inline, node.children))
     if isinstance(node, nodes.reference) and node.get("refuri", text) != text:
         return f"[{text}]({node['refuri']})"
     mark = "**" if isinstance(node, nodes.strong) else "*" if isinstance(node, nodes.emphasis) else ""
     return f"{mark}{text}{mark}"
+
+
+def _role(role: re.Match[str]) -> str:
+    """One of Sphinx's, which docutils leaves as it was written."""
+    label = role[2].strip()
+    if role[1] == "doc":
+        return f"[{label}]({role[3] or label}.rst)"
+    return label if role[1] in ("ref", "term", "guilabel", "menuselection", "abbr") else code_span(label)
