@@ -60,7 +60,7 @@ class _Wiki:
         gateway = "/ex/confluence/" in self._options.base_url and not self._options.base_url.endswith("/wiki")
         self._api = "/wiki/rest/api" if gateway else "/rest/api"
         self._labels = f" AND label in {atlassian.quoted(self._options.tag)}" if self._options.tag else ""
-        self._restricted: dict[str, bool] = {}  # by a page's own restriction
+        self._restricted: dict[str, bool | None] = {}  # by a page's own restriction
         self.user = self._signed_in()
         for space in self._options.space:
             try:
@@ -95,12 +95,16 @@ class _Wiki:
                 self._restricted[number] = is_restricted(page["restrictions"]["read"])
         wanted = {}
         for number, page in listed.items():
-            if self._options.restricted or not any(self._is_hidden(it["id"]) for it in [*ancestors(page), page]):
+            lineage = [] if self._options.restricted else [*ancestors(page), page]
+            findings = {self._is_restricted(it["id"]) for it in lineage}
+            if True in findings:
+                if number in stored:
+                    yield Removed(sorted(stored.pop(number)), restricted=True)
+                yield Skipped(self._place(number), "a restricted page; --restricted takes these")
+            elif None in findings:
+                yield Skipped(self._place(number), "the token may not read the restrictions of its ancestors")
+            else:
                 wanted[number] = digest(as_text(at(page, "version", "number")), str(notes.VERSION), *labels(page))
-                continue
-            if number in stored:
-                yield Removed(sorted(stored.pop(number)), restricted=True)
-            yield Skipped(self._place(number), "a restricted page; --restricted takes these")
         versions = {number: version for number, version in versions.items() if number in wanted}
         yield Checkpoint({"pages": dict(versions)})
         for numbers in _batches([number for number in wanted if versions.get(number) != wanted[number]]):
@@ -136,16 +140,15 @@ class _Wiki:
             # Only the link's query is of use: its path lacks the context path, and the gateway's.
             params = params | dict(parse_qsl(urlsplit(following).query))
 
-    def _is_hidden(self, number: str) -> bool:
-        """A restriction that cannot be read counts as one."""
+    def _is_restricted(self, number: str) -> bool | None:
+        """None if that cannot be read, as of another person's draft."""
         if number not in self._restricted:
             path = f"{self._api}/content/{int(number)}/restriction/byOperation/read"
             try:
                 reply = self._http.request(path, {"expand": _WHO_MAY_READ}, check=holding("restrictions"))
                 self._restricted[number] = is_restricted(reply.data)
-            except Missing:
-                self._signed_in()
-                self._restricted[number] = True
+            except (Missing, Refused):
+                self._restricted[number] = None
         return self._restricted[number]
 
     def _place(self, number: str) -> str:

@@ -74,7 +74,7 @@ def threads_of(page: Json, base: str | None, place: str) -> list[Item]:
 
     title, site, number = as_text(page.get("title")), site_of(base) or "confluence", as_int(page.get("id"))
     url = web_url(base + as_text(at(page, "_links", "webui"))) if base else None
-    file = InputFile.from_bytes(b"", "confluence", id_prefix=f"{site}:{title if number is None else number}")
+    file = InputFile.from_bytes(b"", f"Page {number or ''}", id_prefix=f"{site}:{title if number is None else number}")
     file, ids = replace(file, place=place, url=url), FileIds(replace(file, url=url))
     author = as_text(at(page, "history", "createdBy", "displayName")) or None
     path = "/".join(filter(None, (as_text(at(page, "space", "key")), title.replace("/", "-"))))

@@ -83,7 +83,7 @@ def to_thread(issue: Json, notes: list[Json], *, restricted: bool = False) -> Th
             )
         )
     return Thread(
-        id=id_of(issue),
+        id=None if as_int(issue.get("iid")) is None else id_of(issue),
         url=url,
         site=f"{_host(issue)}/{project[1]}" if project else _host(issue),
         title=title,

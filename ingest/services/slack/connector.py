@@ -115,9 +115,11 @@ class _Slack(Http):
             used.append(following)
 
     def changes(self) -> Iterator[Event]:
-        self.call("auth.test")
+        team = self.call("auth.test").get("team_id")
+        # A token of another workspace sees none of the channels either, and that must remove nothing.
+        is_same_team = self._cursor.setdefault("team", team) == team and "team" in self._run.source.cursor
         for channel in sorted({name.partition(":")[2].partition("/")[0] for name in self._stored}):
-            if self._info(channel) is None:
+            if not self._options.restricted and self._info(channel).get("is_private", is_same_team):
                 ids = [name for name in self._stored if name.startswith(f"slack:{channel}/")]
                 yield Removed(sorted(ids), restricted=True)
                 self._cursor["channels"].pop(channel, None)
@@ -134,7 +136,9 @@ class _Slack(Http):
                 yield from self._scan(found, state)
             is_review = review_is_due(state["reviewed"], state["messages"])
             oldest = 0 if is_review else state["scanned"] - LOOK_BACK
-            state["scan"] = {"began": time.time(), "oldest": oldest, "latest": "", "messages": 0}
+            # Given `oldest` without `latest`, Slack would start from the old end.
+            latest = f"{time.time() + DAY:.6f}"
+            state["scan"] = {"began": time.time(), "oldest": oldest, "latest": latest, "messages": 0}
             yield from self._scan(found, state)
         if faults:
             raise SyncError(" ".join(faults))
@@ -142,7 +146,8 @@ class _Slack(Http):
     def readable(self, name: str) -> Json:
         """The channel of that name or id. Its id is kept, so that it is still found after a rename."""
         known = name if _CHANNEL_ID.fullmatch(name) else self._cursor["ids"].get(name) or self._find(name)
-        if not (channel := known and self._info(known)):
+        channel = self._info(known) if known else {}
+        if "id" not in channel or (channel.get("is_private") and not self._options.restricted):
             raise InputError(f"Slack shows no channel {name}. A private one needs --restricted, and the bot in it.")
         if not channel.get("is_member"):
             raise InputError(f"The bot is not in the channel {name}. Invite it there with /invite.")
@@ -154,16 +159,16 @@ class _Slack(Http):
         channels = (channel for page in self._pages("conversations.list", "channels", types=types) for channel in page)
         return next((channel["id"] for channel in channels if channel.get("name") == name.lower()), None)
 
-    def _info(self, channel: str) -> Json | None:
-        """None if it is gone, or private and not asked for."""
+    def _info(self, channel: str) -> Json:
+        """Empty if the token does not see it."""
         try:
-            found = as_object(self.call("conversations.info", channel=channel)["channel"])
+            return {"is_private": False} | as_object(self.call("conversations.info", channel=channel)["channel"])
         except _SlackError as error:
-            # A token that may read only public channels lacks a scope for one that has become private.
-            if error.code == "channel_not_found" or (error.code == "missing_scope" and "channels:read" in error.scopes):
-                return None
+            if error.code == "channel_not_found":
+                return {}
+            if error.code == "missing_scope" and "channels:read" in error.scopes:  # so it is groups:read that it lacks
+                return {"is_private": True}
             raise
-        return None if found.get("is_private") and not self._options.restricted else found
 
     def _scan(self, channel: Json, state: Json) -> Iterator[Event]:
         """Goes back through the history from `latest`, which it moves as it goes."""
@@ -179,7 +184,7 @@ class _Slack(Http):
                     versions[started] = version
                     yield self._checkpoint()
             # Only a gap between messages is a deletion. Slack's retention hides the oldest ones, and their fixes stay.
-            oldest, latest = min((it["ts"] for it in page), key=float), float(scan["latest"] or "inf")
+            oldest, latest = min((it["ts"] for it in page), key=float), float(scan["latest"])
             if gone := [it for it in known - threads.keys() if float(oldest) <= float(it) < latest]:
                 yield Removed(sorted(prefix + started for started in gone))
                 for started in gone:
@@ -196,7 +201,7 @@ class _Slack(Http):
             channel: {name: dict(value) if isinstance(value, dict) else value for name, value in state.items()}
             for channel, state in self._cursor["channels"].items()
         }
-        return Checkpoint({"ids": dict(self._cursor["ids"]), "channels": channels})
+        return Checkpoint(self._cursor | {"ids": dict(self._cursor["ids"]), "channels": channels})
 
     def _thread(self, channel: Json, started: str) -> Iterator[Event]:
         name, place = f"slack:{channel['id']}/{started}", f"#{channel['name']}, thread {started}"

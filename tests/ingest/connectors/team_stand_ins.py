@@ -261,7 +261,7 @@ class Slack(TeamService):
         return Response({"ok": "error" not in reply} | reply)
 
     def _test(self, request):
-        return {"team": "Garden"}
+        return {"team": "Garden", "team_id": "T1"}
 
     def _info(self, request):
         if user := request.get("user"):
@@ -277,7 +277,8 @@ class Slack(TeamService):
         joined = {"type": "message", "subtype": "channel_join", "user": "U1", "ts": f"{self.began}.000100"}
         oldest, latest = max(float(request.get("oldest", 0)), self.hidden_before), float(request.get("latest", "inf"))
         messages = [joined, *(self._thread(topic)[0] for topic in self.topics.values())]
-        return self._page(request, "messages", [it for it in messages[::-1] if oldest < float(it["ts"]) < latest])
+        messages = messages if request.get("oldest") and not request.get("latest") else messages[::-1]
+        return self._page(request, "messages", [it for it in messages if oldest < float(it["ts"]) < latest])
 
     def _replies(self, request):
         opening, *replies = self._thread(self.topics[self.number_of(request.get("ts"))])

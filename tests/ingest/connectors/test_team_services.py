@@ -211,6 +211,9 @@ def test_confluence_restrictions_are_inherited(synced, team, stored):
     team.topics[1].restricted = True
     assert synced.sync().removed == 2
     assert stored()[4]["url"].startswith(f"{team.url}/wiki/spaces/OPS/pages/9004")
+    team.add(extra={"under": [51]})
+    team.on("/51/restriction", Response({}, 403))
+    assert "may not read" in synced.sync().report.skips[-1].reason and stored().keys() == {4}
 
 
 @on(ConfluenceCloud)
@@ -249,6 +252,9 @@ def test_slack_keeps_what_retention_hides_and_drops_a_channel_made_private(synce
     synced.sync()
     team.hidden_before, team.channel["name"] = team.began + 2.5 * 3600, "renamed"
     assert synced.sync().removed == 0
+    team.on("auth.test", Response({"ok": True, "team_id": "T2"}))
+    team.on("conversations.info", Response({"ok": False, "error": "channel_not_found"}), times=2)
+    assert synced.sync("failed").removed == 0
     team.channel["is_private"] = True
     assert "--restricted" in synced.sync("failed").message and not stored()
 
@@ -265,13 +271,14 @@ def test_slack_private_channel_and_a_bot_that_is_not_in_it(synced, team, stored)
 
 
 @on(Slack)
-def test_slack_lists_a_long_history_whole_only_once_a_day(synced, team, monkeypatch):
+def test_slack_lists_a_long_history_whole_only_once_a_day(synced, team, stored, monkeypatch):
     monkeypatch.setattr(watermark, "SMALL_SOURCE", 0)
-    team.add(2)
+    team.began = int(time.time()) - 30 * DAY - 9000  # so the first two threads are over 30 days old
+    team.add(9)
     synced.add(team)
     synced.sync()
     team.reply(1)
-    assert synced.sync().report.read == 0
+    assert (synced.sync().report.read, len(stored())) == (0, 9)
     assert float(team.requests[-1].get("oldest")) == pytest.approx(time.time() - 30 * DAY, abs=600)
     monkeypatch.setattr(watermark, "DAY", 0)
     assert synced.sync().report.updated == 1
