@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from fixbase.ingest import decoding, readers
-from fixbase.ingest.files import archives, fetching, folders
+from fixbase.ingest.files import archives, fetching, folders, web_archive
 from fixbase.ingest.files.folders import Folder, Listing
 from fixbase.ingest.ids import FileIds, with_final_id
 from fixbase.ingest.inputs import InputFile, ReadOptions, printable
@@ -99,7 +99,10 @@ class _Walk:
         file = replace(file, encoding=file.encoding or self.options.encoding)
         if archives.is_compressed(file) or archives.is_archive(file):
             yield from self._packed(file)
-        elif len(file.start) < 4096 and not file.head.strip():
+            return
+        if web_archive.is_web_archive(file):
+            file = web_archive.page_in(file)
+        if len(file.start) < 4096 and not file.head.strip():
             yield Skipped(file.place, "it is empty")
         elif _is_binary(file) and not (archives.is_office_document(file) or file.start.startswith(b"%PDF-")):
             yield Skipped(file.place, _why_not_text(file))

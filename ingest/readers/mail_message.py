@@ -53,9 +53,13 @@ class _Part(Message):
         super().attach(payload)
 
 
+def parsed(source: bytes) -> Message:
+    return email.message_from_bytes(source.replace(b"\r\n", b"\n"), _Part, policy=_ShortHeaders())
+
+
 def parse_mail(source: bytes, encoding: str | None = None) -> Mail:
     """`encoding` overrules the labels of the body, the subject and the sender."""
-    message = email.message_from_bytes(source.replace(b"\r\n", b"\n"), _Part, policy=_ShortHeaders())
+    message = parsed(source)
     subject, sender = _header(message, "Subject", encoding), _header(message, "From", encoding)
     prefix = _SUBJECT_PREFIX.match(subject)[0]  # type: ignore[index]
     body = _ESCAPED_FROM.sub(r"\1", _body(message, encoding))
@@ -73,6 +77,7 @@ def parse_mail(source: bytes, encoding: str | None = None) -> Mail:
         "url": "".join(MESSAGE_ID.findall(_header(message, "Archived-At"))[:1]),
         "is_bot": _header(message, "Auto-Submitted").lower() not in ("", "no"),
         "body": body,
+        "attachments": sum(part.get_content_disposition() == "attachment" for part in message.walk()),
     }
     return dict(storable(mail))
 
@@ -97,14 +102,18 @@ def _decode(data: bytes, label: str | None) -> str:
     return data.decode(decoding.detect(data, candidates), "replace")
 
 
+def decode_part(part: Message, encoding: str | None) -> str:
+    payload = part.get_payload(decode=True)
+    data = payload if isinstance(payload, bytes) else b""
+    text = decoding.decode(data, encoding) if encoding else _decode(data, part.get_content_charset())
+    return text.replace("\r\n", "\n")
+
+
 def _body(message: Message, encoding: str | None) -> str:
     parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
     for kind in ("text/plain", "text/html"):
         for part in parts:
-            payload = part.get_payload(decode=True) if part.get_content_type() == kind else None
-            if isinstance(payload, bytes) and payload.strip():
-                text = decoding.decode(payload, encoding) if encoding else _decode(payload, part.get_content_charset())
-                text = text.replace("\r\n", "\n")
+            if part.get_content_type() == kind and (text := decode_part(part, encoding)).strip():
                 if kind == "text/html":
                     from fixbase.ingest.normalise import to_markdown
 

@@ -13,7 +13,7 @@ from fixbase.ingest.limits import MAX_DOCUMENT_BYTES, in_mib
 from fixbase.ingest.readers.mail_message import MESSAGE_ID, Mail, parse_mail
 from fixbase.ingest.readers.mail_text import WordPairs, own_words, word_pairs
 from fixbase.ingest.readers.scratch import Groups, scratch_database
-from fixbase.ingest.threads import ReadItem, Skipped, thread_or_skipped
+from fixbase.ingest.threads import Notice, ReadItem, Skipped, thread_or_skipped
 from fixbase.kb.exceptions import InputError
 
 # Some archivers leave "From " at the start of a body line unescaped, so the time of day is required too.
@@ -41,14 +41,17 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
             except (InputError, ValueError, LookupError) as error:
                 reason = str(error) if isinstance(error, InputError) else "it is not a well-formed mail"
                 yield Skipped(f"{file.place}, message {number}", reason, failed=True)
-        threads = Groups(database, file.place)
+        threads, attachments = Groups(database, file.place), 0
         for message_id, mail in database.execute("SELECT id, mail FROM mail ORDER BY rowid"):
-            threads.add(_root(message_id, database), orjson.loads(mail))
+            threads.add(_root(message_id, database), parsed := orjson.loads(mail))
+            attachments += parsed["attachments"]
         for mails in threads:
             if isinstance(mails, Skipped):
                 yield mails
             else:
                 yield thread_or_skipped(_thread(mails), f"{file.place}, message <{mails[0]['id']}>")
+    if attachments:
+        yield Notice(file.place, f"attachments were left out ({attachments:,})")
 
 
 def _sources(file: InputFile) -> Iterator[bytes | InputError]:

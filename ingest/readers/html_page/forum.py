@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 
 from fixbase.ingest.readers.html_page import bylines, schema_org
 from fixbase.ingest.readers.html_page.page import HtmlPage, attribute, select, text_of
@@ -11,12 +12,14 @@ from fixbase.ingest.threads import Answer, Notice, Thread
 
 _KEY_LENGTH = 60
 _SITE_NAME = re.compile(r" [-|/–—•·»:]{1,2} ")
+_HEADINGS = "h1, h2, h3, [class*=title], [class*=subject], .topic"
 _CREATIVE_COMMONS = re.compile(r"creativecommons\.org/licenses/([a-z-]{2,8})/(\d\.\d)")
 
 
 def read(page: HtmlPage) -> list[Item]:
     described = schema_org.readings(page)
-    drawn = bylines.reading(page)
+    title = next((reading.title for reading in described if reading.title), "") or _title(page)
+    drawn = bylines.reading(page, title)
     readings = [*described, *([drawn] if drawn else [])]
     if not readings:
         return []
@@ -31,7 +34,6 @@ def read(page: HtmlPage) -> list[Item]:
     if drawn:
         _copy_marks(drawn, best, overrule=False)
     question, *answers = best.posts
-    title = next((reading.title for reading in described if reading.title), "") or _title(page)
     if not (title or question.body.strip()) or (not answers and not question.body.strip()):
         return []
     for answer in answers:
@@ -49,9 +51,18 @@ def read(page: HtmlPage) -> list[Item]:
         answers=answers,
         **question.model_dump(include={"body", "score", "created", "author", "author_url"}),
     )
+    return [thread, *(Notice(page.place, remark) for remark in _remarks(page, best, drawn))]
+
+
+def _remarks(page: HtmlPage, best: Posts, drawn: Posts | None) -> Iterator[str]:
     if page.number:
-        return [thread, Notice(page.place, "a later page of a thread: its first post may not be the question")]
-    return [thread]
+        yield "a later page of a thread: its first post may not be the question"
+    if page.root.css_first("link[rel=next], [class*=pagina] a[rel=next]"):
+        yield "the thread goes on on a further page, which was not read"
+    kept = "".join(map(_letters, best.posts))
+    passages = [text for text in (drawn.left_out if drawn else [])[:1000] if _key(Answer(body=text)) not in kept]
+    if passages:
+        yield f'comments or other text between the posts were left out ({len(passages):,}): "{passages[0][:60]}…"'
 
 
 def _letters(post: Answer) -> str:
@@ -77,6 +88,8 @@ def _drop_repeats(reading: Posts) -> None:
 
 def _add_question(drawn: Posts, question: Answer) -> None:
     """Put the question first if the layout showed only its replies."""
+    if not drawn.posts[0].body:  # the layout took the title for all of the question
+        drawn.posts[0] = question.model_copy()
     words = set(re.findall(r"\w+", re.sub(r"<[^<>]*>", " ", question.body[:2000]).casefold()))
     shown = set(re.findall(r"\w+", drawn.posts[0].body.casefold()))
     if words and len(words & shown) < 0.7 * len(words):
@@ -87,6 +100,10 @@ def _copy_marks(source: Posts, target: Posts, overrule: bool) -> None:
     """Copies authors, scores, dates and the accepted mark from `source` to the same posts in `target`."""
     by_key = {_key(post): post for post in reversed(target.posts[1:])}
     pairs = [(source.posts[0], target.posts[0]), *((post, by_key.get(_key(post))) for post in source.posts[1:])]
+    # Some sites name the last poster as the author of the whole thread.
+    asker, repliers = target.posts[0].author, {post.author for post in target.posts[1:]}
+    if asker and source.posts[0].author != asker and (source.posts[0].author in repliers or not source.posts[0].body):
+        del pairs[0]
     for known, post in pairs:
         if post is None or (known.author and post.author and not overrule and known.author != post.author):
             continue
@@ -103,7 +120,7 @@ def _title(page: HtmlPage) -> str:
     shared = page.meta("og:title")
     parts = _SITE_NAME.split(shared or window)
     longest = max(parts, key=len)
-    headings = [text_of(heading) for heading in select(page.root, "h1, h2, h3")[:200]]
+    headings = [text_of(heading) for heading in select(page.root, _HEADINGS)[:300]]
     repeated = [text for text in headings if len(text) > 3 and (text in window or text in shared)]
     opening = [text for text in repeated if (shared or window).startswith(text) and text != page.meta("og:site_name")]
     best = max(repeated, key=len, default="")

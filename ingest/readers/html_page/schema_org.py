@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from fixbase.ingest.limits import check_replies
@@ -14,6 +14,11 @@ from fixbase.ingest.threads import Answer
 _THREADS = {"Question", "DiscussionForumPosting", "SocialMediaPosting"}
 _TEXT = ("text", "articleBody")
 _MARKUP = re.compile(r"</(?:p|pre|div|code|a|li|b|strong|span|h\d)>|<br ?/?>")
+# Tags that lay a post out, unlike one that its writer mentions, as in "use <br> here".
+_WHOLE_MARKUP = re.compile(
+    r"^<(?:p|div|pre|[uo]l|h\d|span|blockquote)[ >]|</(?:p|div|pre|[uo]l)>$"
+    r"|[^\s`\"'(]<br ?/?>|<a [^<>]{0,200}href=.https?:"
+)
 
 
 @dataclass
@@ -27,6 +32,7 @@ class Posts:
     has_markup: bool = True  # without it, code cannot be told from prose
     is_complete: bool = False  # it is the page's own markup, or holds as many answers as it declares
     licence: str | None = None
+    left_out: list[str] = field(default_factory=list)
 
 
 def readings(page: HtmlPage) -> list[Posts]:
@@ -72,9 +78,7 @@ def _reading(page: HtmlPage, entity: Json, known: dict[str, Json]) -> Posts:
         title=html.unescape(as_text(_first(entity, "headline", "name"))).strip(),
         tags=tuple(filter(None, keywords)),
         is_qa=is_qa,
-        has_markup=all(
-            "markup" in post or _MARKUP.search(as_text(_first(post, *_TEXT))) for post in [entity, *replies]
-        ),
+        has_markup=all("markup" in post or _MARKUP.search(_text(post)) for post in [entity, *replies]),
         is_complete=len(posts) > 1 if "markup" in entity else is_qa and declared is not None and len(posts) > declared,
         licence=as_text(_first(entity, "license")) or None,
     )
@@ -91,10 +95,23 @@ def _flatten(replies: list[Json], nested: bool) -> Iterator[tuple[int, Json, str
             pending.extend((child, str(index)) for child in reversed(as_objects(reply.get("comment"))))
 
 
+def _text(entity: Json) -> str:
+    """Some sites escape a post's HTML once or twice more: "&lt;p&gt;Hi&lt;/p&gt;" gives "<p>Hi</p>"."""
+    text = as_text(_first(entity, *_TEXT)).strip()
+    return next((each for each in _unescapings(text) if _WHOLE_MARKUP.search(each)), text)
+
+
+def _unescapings(text: str) -> Iterator[str]:
+    for _ in range(2):
+        if "<" in text:
+            return
+        yield (text := html.unescape(text))
+
+
 def _post(page: HtmlPage, entity: Json, known: dict[str, Json]) -> Answer:
     author = _first(entity, "author", "creator")
     person = known.get(as_text(author.get("@id")), {}) | author if isinstance(author, dict) else {"name": author}
-    text = as_text(_first(entity, *_TEXT)).strip()
+    text = _text(entity)
     if text and "markup" not in entity and not _MARKUP.search(text):
         text = "<p>" + html.escape(html.unescape(text), quote=False).replace("\n", "<br>") + "</p>"
     return Answer(

@@ -18,7 +18,7 @@ def is_qa(replies: list[Post]) -> bool:
     )
 
 
-def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[Post]]:
+def to_answers(question: Post, replies: list[Post], left_out: list[Post]) -> tuple[list[Answer], list[Post]]:
     """The answers, and what the asker added to the question. Of the comments, only the asker's are kept."""
     qa = is_qa(replies)
     asker = question.author
@@ -31,6 +31,7 @@ def to_answers(question: Post, replies: list[Post]) -> tuple[list[Answer], list[
         if post.opens_with(Cue.ASKER) or any("[S]" in line.text for line in post.head):
             by_asker = True
         if comment and not by_asker:
+            left_out.append(post)
             continue
         if comment and last_answer is None:
             follow_ups.append(post)

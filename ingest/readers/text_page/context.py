@@ -138,6 +138,9 @@ def _read_numbers(lines: list[Line]) -> None:
                 line.roles, line.kind = set(), LineKind.CODE
             elif not (before.says(Cue.NUMBER) and before is not line and before.value == (line.value or 0) - 1):
                 numbers.append((line, after))
+    labels = [pair for pair in pairwise(lines) if pair[0].says(Cue.ANSWER) and not pair[0].says(Cue.ACTION)]
+    if len(labels) == 1 and labels[0][1].says(Cue.NUMBER) and len(numbers) > 1 and not labels[0][0].numbered:
+        labels[0][0].roles, labels[0][0].certain = {Cue.ANSWERS}, True  # one "Answer:" above votes heads them all
     rising: list[Line] = []
     for line, after in numbers:
         last = (rising[-1].value or 0) if rising else 0

@@ -48,8 +48,8 @@ def segment(text: str) -> Thread | None:
     return next(segments(text), None)
 
 
-def segments(text: str) -> Iterator[Thread]:
-    """A page holds one thread, unless it is a list of questions with their answers."""
+def segments(text: str, comments: list[Post] | None = None) -> Iterator[Thread]:
+    """A page holds one thread, unless it lists questions with answers. Comments left out are added to `comments`."""
     if len(text) > _MOST_CHARACTERS or sum(1 for row in text.split("\n") if row.strip()) > _MOST_LINES:
         limit = f"{_MOST_LINES:,} lines or {_MOST_CHARACTERS:,} characters"
         raise LimitError(f"a text page may have up to {limit}; save each thread as a file of its own")
@@ -64,7 +64,7 @@ def segments(text: str) -> Iterator[Thread]:
     url = next((found[0] for line in lines if line.says(Cue.SOURCE) and (found := _ADDRESS.search(line.text))), None)
     tags, licence = _labelled_tags(lines), _licence(lines)
     for posts in parts:
-        if thread := _thread(posts, title):
+        if thread := _thread(posts, title, [] if comments is None else comments):
             thread.tags = list(dict.fromkeys(thread.tags + tags))
             thread.url, thread.licence = url, licence
             yield thread
@@ -88,7 +88,7 @@ def _by_question(posts: list[Post]) -> list[list[Post]]:
     return parts
 
 
-def _thread(posts: list[Post], title: Title | None) -> Thread | None:
+def _thread(posts: list[Post], title: Title | None, comments: list[Post]) -> Thread | None:
     heading = title.text if title else ""
     if not _is_discussion(posts, heading) and not _states_a_problem(
         [line for post in posts for line in post.content], heading
@@ -96,7 +96,7 @@ def _thread(posts: list[Post], title: Title | None) -> Thread | None:
         return None
     question, replies = question_and_replies(posts, titled=title is not None)
     tags = [*(title.tags if title else []), *_take_tag_line(question, replies)]
-    answers, follow_ups = to_answers(question, replies)
+    answers, follow_ups = to_answers(question, replies, comments)
     body = "\n\n".join(filter(None, (to_markdown(post.lines) for post in [question, *follow_ups])))
     if not heading and question.opens_with(Cue.QUESTION) and "\n" not in body and len(body) <= _LONGEST_TITLE:
         heading = body

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.scratch import Groups, scratch_database
 from fixbase.ingest.readers.service_json import Json, as_object, as_objects, as_text, documents, keys_in
 from fixbase.ingest.services.slack.messages import display_name, is_spoken, slack_thread
-from fixbase.ingest.threads import ReadItem, Skipped, explain
+from fixbase.ingest.threads import Notice, ReadItem, Skipped, explain
 from fixbase.kb.exceptions import InputError
 
 _CHANNEL_LISTS = ("channels.json", "groups.json", "dms.json", "mpims.json")
@@ -81,8 +81,9 @@ def read_channel(
         return
     with scratch_database() as database:
         threads = Groups(database, place)
+        alone = 0
         for day in days:
-            yield from _gather(day, threads)
+            alone += yield from _gather(day, threads)
         found = False
         for messages in threads:
             found = True
@@ -102,9 +103,13 @@ def read_channel(
                 yield Skipped(where, explain(error))
         if not found:
             yield Skipped(place, "no message in this channel has a thread of replies")
+        elif alone:
+            yield Notice(place, f"messages without a thread of replies were left out ({alone:,})")
 
 
-def _gather(day: InputFile, threads: Groups) -> Iterator[Skipped]:
+def _gather(day: InputFile, threads: Groups) -> Generator[Skipped, None, int]:
+    """Returns how many messages belong to no thread."""
+    alone = 0
     try:
         for document in documents(day):
             if isinstance(document, Skipped):
@@ -112,8 +117,11 @@ def _gather(day: InputFile, threads: Groups) -> Iterator[Skipped]:
             for message in as_objects(as_object(document).get("messages", document)):
                 if started := as_text(message.get("thread_ts")):
                     threads.add(started, message)
+                else:
+                    alone += is_spoken(message)
     except InputError as error:
         yield Skipped(day.place, str(error), failed=True)
+    return alone
 
 
 def _entries(file: InputFile | None) -> list[Json]:

@@ -65,6 +65,8 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
         site = site_in("/".join((file.origin or file.place).split("/")[-3:])) or _linked_site(database, links)
         if not site:
             yield Notice(file.place, "its site is unknown, so records have no link; name its folder after the site")
+        if file.sibling("Comments.xml"):
+            yield Notice(file.place, "the comments in Comments.xml were left out")
         yield from _load_tables(file, site, database)
         database.execute("CREATE INDEX by_question ON answer (question)")
         for question in database.execute(_WITH_AUTHOR.format("question") + " WHERE body IS NOT NULL ORDER BY post.id"):

@@ -5,7 +5,7 @@ import re
 from fixbase.ingest.readers.html_page.page import HtmlPage, Node, attribute, has_class, number_in, select, text_of
 from fixbase.ingest.readers.service_json import Item, Json, thread_id
 from fixbase.ingest.services.stackexchange.reader import licence_on, site_name
-from fixbase.ingest.threads import Answer, Thread
+from fixbase.ingest.threads import Answer, Notice, Thread
 
 _BODY = ".js-post-body, .post-text"
 
@@ -46,7 +46,8 @@ def read(page: HtmlPage) -> list[Item]:
         answers=answers,
         **fields,
     )
-    return [thread]
+    comments = len(select(page.root, ".comment-copy"))
+    return [thread, Notice(page.place, f"comments were left out ({comments:,})")] if comments else [thread]
 
 
 def _question_number(link: str | None) -> str | None:

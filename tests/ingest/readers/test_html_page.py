@@ -1,5 +1,6 @@
 import html
 import json
+from email.message import EmailMessage
 
 import pytest
 from hypothesis import given, settings
@@ -67,11 +68,82 @@ def test_a_question_marked_up_unlike_its_answers_and_comments_left_out():
         <a href="/users/x">elm</a></div></div>"""
     answers = answer.format(mark="", votes=1, text=THANKS, who="oak")
     answers += answer.format(mark="accepted-answer", votes=7, text=FIX, who="birch")
-    (thread,) = read(
+    thread, notice = read(
         f'<h1>{TITLE}</h1><div><div class="ask">{QUESTION}</div><a href="/users/maple">maple</a></div>{answers}'
     )
     assert (thread.body, thread.author, thread.kind) == (QUESTION, "maple", "qa")
     assert [(it.author, it.score, it.accepted) for it in thread.answers] == [("oak", 1, False), ("birch", 7, True)]
+    assert "left out (2)" in notice.message
+
+
+REPLY = (
+    """<div class="reply"><a href="/u/{who}">{who}</a> <i>4 Mar @ 1:1{n}pm</i><div class="words">{text}</div></div>"""
+)
+OPENINGS = {
+    "own markup": f"""<div class="op"><a class="op_author" href="/id/7">maple</a> <i>4 Mar @ 1:10pm</i>
+        <div class="topic">{TITLE}</div><div class="story">{QUESTION}</div></div>""",
+    "under a notice": f"""<h1>{TITLE}</h1><div><p class="summary">This topic has 2 replies, and was last updated by
+        <a href="/u/maple">maple</a> <a href="#3">2 days ago</a>.</p></div>
+        {REPLY.format(n=1, who="maple", text=QUESTION)}""",
+    "under the rules": f"""<h1>{TITLE}</h1><div class="rules">Read the pinned topics before you post a question.</div>
+        {REPLY.format(n=1, who="maple", text=QUESTION)}""",
+}
+
+
+@pytest.mark.parametrize("opening", OPENINGS)
+@pytest.mark.parametrize("replies", [[FIX], ["Stop the old copy first, then start it.", "Works!"]])
+def test_the_opening_post_is_found(opening, replies):
+    posts = "".join(REPLY.format(n=n, who=f"user{n}", text=text) for n, text in enumerate(replies))
+    (thread,) = read(f"{CHROME}<div>{OPENINGS[opening]}{posts}</div>{FOOTER}")
+    assert (thread.title, thread.author, thread.body) == (TITLE, "maple", QUESTION)
+    assert [answer.body for answer in thread.answers] == replies
+
+
+@pytest.mark.parametrize(("heading", "name"), [("", "answer"), ("<h2>2 replies</h2>", "reply")])
+def test_a_question_may_be_only_a_title(heading, name):
+    texts = [FIX, "Try another socket path in the settings file."]
+    posts = "".join(REPLY.replace("reply", name).format(n=n, who=f"u{n}", text=text) for n, text in enumerate(texts))
+    (thread,) = read(f"<h1>{TITLE}</h1>{heading}{posts}")
+    assert (thread.body, [answer.body for answer in thread.answers]) == ("", texts)
+
+
+def test_panels_subjects_and_stock_lines_stay_outside_and_plain_links_name_authors():
+    post = """<div class="box"><div class="whole"><dl><dt><a href="/{who}">{who}</a></dt><dd>Joined: 2019-01-0{n}</dd>
+        <dd>Posts: 1{n} Likes: {n}4 Rank: gardener</dd></dl><div><h3>Re: {title}</h3><div class="words">{text}</div>
+        <div class="signature words">Sent from my shed, where the seedlings grow tall</div></div></div>
+        <div class="more"><p>Please <a href="/login">log in</a> to join the conversation.</p></div> 10:1{n}</div>"""
+    (thread,) = read("".join(post.format(n=n, who=who, text=text, title=TITLE) for n, who, text in POSTS))
+    assert [(it.author, it.body) for it in [thread, *thread.answers]] == [post[1:] for post in POSTS]
+
+
+def test_the_page_overrules_json_ld_that_names_a_replier_as_the_asker():
+    posts = "".join(LAYOUTS["no classes"].format(who=who, text=text) for _, who, text in POSTS)
+    (thread,) = read(posts, json_ld({"@type": "DiscussionForumPosting", "headline": TITLE, "author": "birch"}))
+    assert [answer.by_asker for answer in thread.answers] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("text", "body"),
+    [
+        ("&lt;p&gt;Stop &amp;lt;it&amp;gt;&lt;/p&gt;", "<p>Stop &lt;it&gt;</p>"),
+        ("Stop it.&amp;lt;br&amp;gt;Start it.", "Stop it.<br>Start it."),
+        ("Put a &lt;br&gt; after &lt;b&gt;it&lt;/b&gt;", "<p>Put a &lt;br&gt; after &lt;b&gt;it&lt;/b&gt;</p>"),
+    ],
+)
+def test_escaped_markup_is_markup_but_a_mentioned_tag_is_text(text, body):
+    (thread,) = read("", json_ld({"@type": "Question", "name": TITLE, "suggestedAnswer": {"text": text}}))
+    assert thread.answers[0].body == body
+
+
+@pytest.mark.parametrize(("name", "transfer"), [("page.mhtml", "quoted-printable"), ("stdin", "base64")])
+def test_a_page_saved_as_one_file(name, transfer):
+    posts = "".join(LAYOUTS["no classes"].format(who=who, text=f"{text} Café") for _, who, text in POSTS)
+    archive = EmailMessage()
+    archive["Snapshot-Content-Location"] = "https://forum.example.org/t/77"
+    archive.add_related(f"<html><title>{TITLE}</title>{posts}", subtype="html", charset="cp1252", cte=transfer)
+    archive.add_related(bytes(range(256)), "image", "png")
+    (thread,) = read_file(InputFile.from_bytes(archive.as_bytes(), name))
+    assert (thread.id, thread.answers[0].body) == ("forum.example.org:77", f"<p>{FIX} Café</p>")
 
 
 def test_nested_replies_know_their_parent():
