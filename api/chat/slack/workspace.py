@@ -1,7 +1,7 @@
 """What the bot reads from Slack and writes to it."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from fixbase.api.chat.settings import ChatSettings
 from fixbase.api.common.pastes import GZIP_START, log_text
 from fixbase.ingest.decoding import is_binary
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
+from fixbase.ingest.services.slack.blocks import texts_of
 from fixbase.ingest.services.slack.messages import Message, display_name, slack_text
 from fixbase.kb.exceptions import InputError, LimitError
 
@@ -103,17 +104,8 @@ class Workspace:
 
 def written(message: Message) -> str:
     """As typed. Bots that report a failed build put their text in attachments or blocks."""
-    return slack_text("\n".join(dict.fromkeys(filter(None, _texts(message)))))
+    return slack_text("\n".join(texts_of(message)))
 
 
 def cause_of(error: SlackApiError) -> str:
     return as_text(as_object(getattr(error.response, "data", None)).get("error")) or "no reason given"
-
-
-def _texts(message: Message) -> Iterator[str]:
-    yield as_text(message.get("text"))
-    for attachment in as_objects(message.get("attachments")):
-        if "from_url" not in attachment or attachment.get("is_share"):  # not a link's preview
-            yield as_text(attachment.get("text"))
-    for block in as_objects(message.get("blocks")):
-        yield as_text(as_object(block.get("text")).get("text"))
