@@ -45,6 +45,8 @@ def is_status(text: str) -> bool:
 
 
 def system_of(row: Row) -> TicketSystem | None:
+    if row.has("answers", "replies", "solutions", "threads"):  # a thread in fixbase's own format
+        return None
     return next((system for system in _systems() if system.recognises(row)), None)
 
 

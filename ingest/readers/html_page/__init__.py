@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.html_page import forum
-from fixbase.ingest.readers.html_page.page import HtmlPage, select
+from fixbase.ingest.readers.html_page.page import HtmlPage, select, text_of
 from fixbase.ingest.readers.service_json import Item, site_of
 from fixbase.ingest.readers.text_page import segment
 from fixbase.ingest.services.discourse import saved_page as discourse
@@ -39,11 +39,15 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[Item]:
 
 
 def _read_as_text(page: HtmlPage) -> Thread | None:
+    title = forum.title_of(page)
+    is_shown = any(text_of(heading) == title for heading in select(page.root, "h1, h2"))
     page.tree.strip_tags(["head", "script", "style", "template", "svg", "nav", "footer", "select", "button"])
     for block in select(page.root, _BLOCKS):
         block.insert_before("\n")
         block.insert_after("\n")
-    thread = segment(page.root.text())
+    text = page.root.text()
+    # What stands above the page's own heading is its menu.
+    thread = segment(text[max(text.find(f"\n{title}\n"), 0) :] if title and is_shown else text)
     if thread and page.url:
         return thread.model_copy(update={"id": page.thread_id, "url": page.url, "site": site_of(page.url)})
     return thread

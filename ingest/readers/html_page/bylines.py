@@ -122,8 +122,9 @@ def _is_nested(body: Element, holder: Element) -> bool:
 
 def _surroundings(elements: list[Element], post: LaidOutPost) -> Iterator[Element]:
     """The elements of a post other than what its author wrote, the nearest first."""
+    own = set(post.inner_chrome)
     for child in post.body.children:
-        if is_furniture(child.node) and "sig" not in child.roles:
+        if child in own or (is_furniture(child.node) and "sig" not in child.roles):
             yield from elements[child.start : child.end]
     inner = post.body
     while inner is not post.frame and (outer := inner.parent):
@@ -140,7 +141,7 @@ def _describe(page: HtmlPage, post: LaidOutPost, around: list[Element]) -> Answe
     anchor = next((name for name in reversed(list(anchors)) if name and re.search(r"\d", name)), None)
     return Answer(
         id=anchor,
-        body=page.body(post.body.node),
+        body=page.body(post.body.node, without=[part.node for part in post.inner_chrome]),
         author=author,
         author_url=page.link(profile),
         url=page.link(anchor and f"#{anchor}"),

@@ -19,7 +19,7 @@ _ASIDE = re.compile(
 _COMMENT = re.compile(r"(?<![a-z-])comments?(?![a-z-])")
 ANSWER = re.compile(r"(?<![a-z-])answer(?:-item|-row|-card)?(?![a-z-])")
 _PROFILE = re.compile(
-    r"/(?:u|users?|members?|profiles?|people|author)/[^/]|member(?:list)?\.php|profile|user\?|showuser|/@\w|\buid[-=]"
+    r"/(?:u|users?|members?|profiles?|people|author)/[^/]|member(?:list)?\.php|profile|user\?|showuser|/@\w|\bu(?:ser)?id[-=]"
 )
 _AUTHOR = re.compile(r"user-?name|author|poster|nickname|(?<![a-z])(?:user|u?name|creator|postleft)(?![a-z])")
 _DATE = re.compile(

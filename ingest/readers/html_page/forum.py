@@ -18,7 +18,7 @@ _CREATIVE_COMMONS = re.compile(r"creativecommons\.org/licenses/([a-z-]{2,8})/(\d
 
 def read(page: HtmlPage) -> list[Item]:
     described = schema_org.readings(page)
-    title = next((reading.title for reading in described if reading.title), "") or _title(page)
+    title = next((reading.title for reading in described if reading.title), "") or title_of(page)
     drawn = bylines.reading(page, title)
     readings = [*described, *([drawn] if drawn else [])]
     if not readings:
@@ -113,7 +113,7 @@ def _copy_marks(source: Posts, target: Posts, overrule: bool) -> None:
                 setattr(post, name, getattr(known, name))
 
 
-def _title(page: HtmlPage) -> str:
+def title_of(page: HtmlPage) -> str:
     """The heading that `<title>` repeats: "No sound" for "No sound - Acme Forum". The first heading is often the site's
     name."""
     window = text_of(page.root, "title")

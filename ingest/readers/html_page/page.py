@@ -1,7 +1,7 @@
 """A parsed page, and the ways of taking text, links and post bodies out of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -74,11 +74,13 @@ class HtmlPage:
         path = parts.path.strip("/") + (f"?{urlencode(query)}" if query else "")
         return address_id(site_of(self.url) or "", path) if path else None
 
-    def body(self, node: Node | None) -> str:
-        """A post's HTML, without the site's furniture and with absolute links."""
+    def body(self, node: Node | None, without: Sequence[Node] = ()) -> str:
+        """A post's HTML, without the site's furniture or the children in `without`, and with absolute links."""
         if node is None:
             return ""
-        source = f"<body>{node.inner_html}"
+        dropped = {child.mem_id for child in without}
+        kept = (child.html or "" for child in node.iter(include_text=True) if child.mem_id not in dropped)
+        source = f"<body>{''.join(kept) if dropped else node.inner_html}"
         self._left_to_copy -= len(source)
         if self._left_to_copy < 0:
             raise too_much(f"its posts lie inside each other more than {_MAX_COPIES} deep")

@@ -38,8 +38,16 @@ class LaidOutPost:
 
     @property
     def has_byline(self) -> bool:
-        holds_card = any(child.author_marks and is_furniture(child.node) for child in self.body.children)
-        return bool(self.author_marks or self.date_marks or holds_card)
+        return bool(self.author_marks or self.date_marks or self.inner_chrome)
+
+    @property
+    def inner_chrome(self) -> list[Element]:
+        """Where the byline stands inside the body, it and the buttons beside it: "- Ann, 4 May | Flag | Reply"."""
+        parts = [child for child in self.body.children if child.roles.strip() and not child.prose]
+        cards = [part for part in parts if part.author_marks and is_furniture(part.node) and "sig" not in part.roles]
+        signed = any(part.author_marks and part.date_marks and not part.is_aside for part in parts)
+        is_only_byline = signed and not self.date_marks and self.body.prose > 0
+        return [part for part in parts if part.chrome] if is_only_byline else cards
 
     @property
     def roles(self) -> str:

@@ -11,7 +11,7 @@ _RESOLUTION_NOTE = "Resolution Note:"  # PagerDuty puts this before what was typ
 
 
 def recognises(row: Row) -> bool:
-    if row.has("answers", "answer", "solution", "fix", "resolution") or not row.has("title", "description", "summary"):
+    if row.has("answer", "solution", "fix", "resolution") or not row.has("title", "description", "summary"):
         return False
     in_report = row.has("incident_number") and row.has("service_name", "service", "urgency", "html_url")
     has_status = row.text("status") in ("triggered", "acknowledged", "resolved")

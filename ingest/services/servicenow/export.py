@@ -11,7 +11,17 @@ from fixbase.ingest.readers.tickets import Ticket
 
 HOW_TO_EXPORT = "add the column Resolution notes (close_notes) to the list before you export it"
 
-_FIX_FIELDS = ("close_notes", "Resolution notes", "fix_notes", "workaround", "Article body", "text")
+_FIX_FIELDS = (
+    "close_notes",
+    "Resolution notes",
+    "fix_notes",
+    "workaround",
+    "solution",
+    "fix",
+    "resolution",
+    "Article body",
+    "text",
+)
 _JOURNAL_HEAD = re.compile(
     r"^(\d[\d/.-]{7,9} [\d:]{4,8}(?: [AP]M)?) - (.{1,100}) \(([^()\n]{1,60})\)\s*$", re.MULTILINE
 )

@@ -14,7 +14,7 @@ _SOLVED = ("solved", "closed", "3", "4")  # the XML has numbers
 
 
 def recognises(row: Row) -> bool:
-    if not row.has("subject") or row.has("answers", "answer", "solution", "fix", "resolution"):
+    if not row.has("subject") or row.has("answer", "solution", "fix", "resolution"):
         return False
     in_json = row.text("status") in _STATUSES and row.has("description", "comments")
     return in_json or row.has("raw_subject", "nice-id") or (row.has("requester_id") and row.has("status"))

@@ -45,6 +45,8 @@ LAYOUTS = {
     "signature inside the body": """<article><b class="username">{who}</b><time datetime="2021-03-04T10:1{n}"></time>
         <div class="postBody">{text}<div class="userSignature">Sent from my shed, where the seedlings grow tall</div>
         </div></article>""",
+    "byline inside the body": """<div class="said"><p>{text}</p><span class="by">- <a href="/user/{who}">{who}</a>
+        <abbr>May 0{n}, 2021</abbr></span><div class="tools"><a href="#">Flag</a></div></div>""",
     "no classes": """<section><header><a href="/members/{who}">{who}</a> wrote on 4 March 2021</header>
         <div><p>{text}</p></div></section>""",
 }
