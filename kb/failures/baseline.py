@@ -5,15 +5,19 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fixbase.kb.failures.messages import Message
+from fixbase.kb.failures.output import Output
 from fixbase.kb.text.cleaning import clean_paste
 
 _VERSION = b"\x01"  # of `_digests`. A stored baseline of another version holds no line.
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_OPENING = 3  # lines
 _NUMBERED_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+0[A-Za-z0]*+")
 
 
@@ -36,6 +40,16 @@ class Baseline:
     @cached_property
     def _known(self) -> NDArray[np.uint32]:
         return np.frombuffer(self.data[1:] if self.data.startswith(_VERSION) else b"", "<u4")
+
+
+def without_known(messages: list[Message], output: Output, baseline: Baseline | None) -> list[Message]:
+    """The messages that are new. One whose heading the passing run printed too is new if its next lines are."""
+    if baseline is None:
+        return messages
+    openings = [output.lines[message.at : message.end][: min(len(message.lines), _OPENING)] for message in messages]
+    known = iter(baseline.holds(line for opening in openings for line in opening))
+    counts = [sum(islice(known, len(opening))) for opening in openings]
+    return [each for each, count, lines in zip(messages, counts, openings, strict=True) if count < len(lines)]
 
 
 def _zeroed(text: str) -> bytes:

@@ -53,7 +53,7 @@ _REPORTS = re.compile(
 )
 _CHAT_AFTER = re.compile(
     r"""(?x)(?=[\s,;，。\u3040-\u9fff])(?:   # what each of these starts with, to pass over other places quickly
-        \s++(?:<-+|<=+|←|¯\\_).*
+        \s++(?:<-+(?=\ )|<=+=|←|¯\\_).*
       | (?:[,;]?\s++[-–—]*+\s*+|[，。])
         (?: (?i:any\ (?:ideas?|clues?|help|thoughts|hints?|suggestions?|tips?|pointers?)|any(?:one|body)\b
           |(?:has|can|does|could)\ (?:some|any)(?:one|body)
@@ -114,11 +114,23 @@ def reads_as_output(line: str, kind: Kind) -> bool:
     return not narrative or (narrative.start() > phrase and (marked or line[0].isupper()) and phrase < 60)
 
 
+def looks_printed(line: str, kind: Kind) -> bool:
+    """A looser `reads_as_output`, for a paste that holds nothing surer.
+
+    It takes a tool's name before a sentence, or a word of failure among a program's marks, as in
+    `go: can only use path@version syntax with 'go get'`.
+    """
+    if kind < Kind.HINT or is_personal(line) or line.endswith(("?", ":")):
+        return False
+    formal = line[0].isupper() and line.endswith(".") and kind >= Kind.PHRASE and not _NARRATIVE.search(line, 0, 60)
+    return formal or kind == Kind.LOCATED or bool(_OUTPUT_MARKS.search(line, 0, READ))
+
+
 def _speaks_first(line: str) -> bool:
     """Whether a person's words come before the label of a labelled line."""
     exception = exception_in(line)
     opening = line[: exception.start()] if exception else line[:READ].partition(":")[0]
-    if _LEADS_IN.match(line, 0, READ):
+    if _LEADS_IN.match(line, 0, READ) and not re.match(r"Error \w+ing\b", line):
         return True
     return not opening.startswith(("*", "[", "error", "Error ", "ERROR", "npm")) and is_personal(opening + " ")
 

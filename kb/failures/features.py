@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fixbase.kb.failures.baseline import Baseline, without_known
 from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.messages import Message, messages_in
 from fixbase.kb.failures.output import Output
@@ -22,8 +23,8 @@ _LAST_WORDS = 12  # lines before a failing exit that are suspects whatever they 
 _NEAR_EXIT = 40
 _OPENING = 10  # characters that the entries of one list of failures tend to share
 _FAR = 100_000
-_RED = re.compile(r"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)[;m]")
-_LOCATED = re.compile(r"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
+_RED = re.compile(rb"\x1b\[(?:\d{1,2};){0,3}(?:31|91|41)[;m]")
+_LOCATED = re.compile(rb"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
 _PLAIN_SPOKEN = re.compile(
     LOUD.pattern
     + r"|annot |ould not |nable to |denied|not found|o such |refused|failed|^(?:E: |\*\*\* |npm (?:ERR|err))"
@@ -42,10 +43,10 @@ class Candidates:
     words: list[list[int]]
 
 
-def _lines_matching(pattern: re.Pattern[str], text: str) -> list[int]:
+def _lines_matching(pattern: re.Pattern[bytes], text: bytes) -> list[int]:
     lines, at, counted = [], 0, 0
     for found in pattern.finditer(text):
-        at += text.count("\n", counted, found.start())
+        at += text.count(b"\n", counted, found.start())
         counted = found.start()
         lines.append(at)
     return lines
@@ -213,18 +214,19 @@ def _placed_features(
     return {name: column.astype(np.float64) for name, column in columns.items()}
 
 
-def candidates_in(paste: str, output: Output, steps: Steps) -> Candidates | None:
+def candidates_in(output: Output, steps: Steps, baseline: Baseline | None = None) -> Candidates | None:
     """Everything in a log that may be its failure; None if nothing may."""
-    red = set(_lines_matching(_RED, paste))
+    red = set(_lines_matching(_RED, output.raw))
     ends = steps.failed or [len(output.lines)]
     last_words = {at for end in steps.failed[:20] for at in range(max(0, end - _LAST_WORDS), end)}
-    worded = {*FAILURE_WORDS.lines(output.text, in_names=False), *_lines_matching(_LOCATED, "\n" + output.text)}
+    worded = {*FAILURE_WORDS.lines(output.data, in_names=False), *(at for at, _ in output.matches(_LOCATED))}
     suspects = _thinned(output, sorted({*_in_play(output, list(worded), steps), *red, *last_words}), ends)
     messages = [
         message
         for message in messages_in(output, suspects, least=Kind.NOTE)
         if message.kind >= Kind.ECHO or message.at in red or message.at in last_words
     ]
+    messages = without_known([message for message in messages if not steps.in_header(message.at)], output, baseline)
     if not messages:
         return None
     own = _own_features(output, messages, red)

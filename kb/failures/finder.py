@@ -4,27 +4,27 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from fixbase.kb.failures.baseline import Baseline
-from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
+from fixbase.kb.failures.baseline import Baseline, without_known
 from fixbase.kb.failures.features import candidates_in
 from fixbase.kb.failures.fingerprints import fingerprint
-from fixbase.kb.failures.folded import unfolded
-from fixbase.kb.failures.kinds import Kind, kind_of
-from fixbase.kb.failures.messages import Message, message_at, messages_in, noted_in
+from fixbase.kb.failures.joining import parts_of, whole
+from fixbase.kb.failures.kinds import Kind
+from fixbase.kb.failures.messages import Message
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import Scored, by_rule, causes_first, distinct, earliest_first, prior
+from fixbase.kb.failures.ranking import Scored, causes_first, distinct, earliest_first
 from fixbase.kb.failures.scorer import shipped_scorer
+from fixbase.kb.failures.short_pastes import ranked_by_rule, short_messages
 from fixbase.kb.failures.signs import LOUD, READ
-from fixbase.kb.failures.steps import Steps, read_steps
-from fixbase.kb.failures.vocabulary import FAILURE_WORDS
+from fixbase.kb.failures.steps import Steps, ends_well, read_steps, success_line
+from fixbase.kb.failures.structured import blocks_in
 from fixbase.kb.text.redaction import redact
 
 _TEXT_LENGTH = 1000
 _CONTEXT_LENGTH = 1500
-_READ_WHOLE = 30  # up to this many lines, each is classified
+_CI_LOG = 30  # lines; above this, a log that marks a failed step goes to the scorer
 _SHORT = 100  # up to this many, rules rank the messages
-_FEW = 12  # lines of output that count as a message whatever they say
 _SPARE = 5
+_ENDING = 2  # lines
 _LONG_LINE = 4000
 _CONTEXT_REACH = 40
 _KEY_MATERIAL = re.compile(r"(?m)^[ \t]*[A-Za-z0-9+/]{60,}={0,2}$\n?")
@@ -44,79 +44,31 @@ class Failure:
         return fingerprint(self.text)
 
 
-def _spoken(output: Output, at: int, alone: bool) -> Message | None:
-    """The message in a line that a person may have typed."""
-    line = output.lines[at].strip()
-    text = quoted_message(line, asked=alone)
-    if text is None:
-        return None
-    kind = kind_of(text)
-    if text == line:
-        return message_at(output, at, max(kind, Kind.ECHO))
-    return Message(at, kind if kind in (Kind.ECHO, Kind.WARNING) else max(kind, Kind.PHRASE), [text], at + 1)
-
-
-def _short_messages(output: Output) -> list[Message]:
-    filled = [at for at, line in enumerate(output.lines) if line.strip()]
-    if len(filled) == 1 and unfolded(output.lines[filled[0]]) is None:
-        return list(filter(None, [_spoken(output, filled[0], alone=True)]))
-    suspects = filled if len(filled) <= _READ_WHOLE else sorted({*FAILURE_WORDS.lines(output.text), *filled[-3:]})
-    terminal = any(output.kind(at) in (Kind.COMMAND, Kind.FRAME) for at in suspects) or len(filled) > 6
-    typed = {
-        at for at in suspects if output.kind(at) > Kind.FRAME and _typed(output.lines[at], output.kind(at), terminal)
-    }
-    messages = messages_in(output, [at for at in suspects if at not in typed])
-    inside = {at for message in messages for at in range(message.at, message.end)}
-    messages += filter(None, [_spoken(output, at, alone=False) for at in typed - inside])
-    for message in messages:
-        message.lines[-1] = without_chat_after(message.lines[-1])
-    if all(message.kind < Kind.LOCATED for message in messages):
-        messages += _after_last_command(output, filled, {message.at for message in messages})
-        messages += filter(None, [noted_in(output, at) for at in suspects if at not in inside])
-    return sorted(messages, key=lambda message: message.at)
-
-
-def _typed(line: str, kind: Kind, terminal: bool) -> bool:
-    line = line.strip()
-    if line.startswith("{") or kind in (Kind.ECHO, Kind.WARNING):
-        return False
-    if kind == Kind.SOURCE or (terminal and kind < Kind.LABELLED):
-        return is_personal(line) and line[0].isalpha() and ": " not in line[:30]
-    return not reads_as_output(line, kind) and unfolded(line) is None
-
-
-def _after_last_command(output: Output, filled: list[int], taken: set[int]) -> list[Message]:
-    """Someone who pastes a command and its few lines of output means that output, whatever its words."""
-    printed: list[int] = []
-    for at in reversed(filled[-_FEW:]):
-        if output.kind(at) != Kind.COMMAND:
-            printed.append(at)
-        elif printed:
-            first = printed[-1]
-            plain = output.kind(first) == Kind.PLAIN and first not in taken and not is_personal(output.lines[first])
-            return [message_at(output, first, Kind.HINT)] if plain and _is_sentence(output.lines[first]) else []
-    return []
-
-
-def _is_sentence(line: str) -> bool:
-    return len(line.split()) > 2 or line.endswith("。")
-
-
-def _ranked_by_rule(output: Output, messages: list[Message]) -> list[Scored]:
-    """In a terminal, the latest command that failed is the one that the user is stuck on."""
-    strong = [message.at for message in messages if message.kind >= Kind.TEST]
-    between = range(strong[-1], strong[0], -1) if strong else ()
-    latest = next((at for at in between if output.is_command(at)), -1)
-    earlier = by_rule((prior(message) * 0.7, message) for message in messages if message.at < latest)
-    return earlier + by_rule((prior(message), message) for message in messages if message.at >= latest)
-
-
-def _ranked_by_model(paste: str, output: Output, steps: Steps) -> list[Scored]:
-    candidates = candidates_in(paste, output, steps)
-    if candidates is None:
+def _scored(output: Output, baseline: Baseline | None) -> list[Scored]:
+    """The messages that may be the cause, in the paste's order."""
+    steps = read_steps(output) if len(output.lines) > 2 else Steps()
+    is_document = 2 * len(blocks_in(output)[1]) > len(output.lines) and not steps.failed
+    if is_document or len(output.lines) <= (_CI_LOG if steps.failed else _SHORT):
+        messages = [message for message in short_messages(output) if not steps.in_header(message.at)]
+        scored = ranked_by_rule(output, without_known(messages, output, baseline))
+    elif candidates := candidates_in(output, steps, baseline):
+        scores = shipped_scorer().probabilities(candidates).tolist()
+        scored = earliest_first(list(zip(scores, candidates.messages, strict=True)))
+    else:
         return []
-    scores = shipped_scorer().probabilities(candidates).tolist()
-    return earliest_first(list(zip(scores, candidates.messages, strict=True)))
+    return scored if steps.failed else _unless_passed(scored, output, steps)
+
+
+def _unless_passed(scored: list[Scored], output: Output, steps: Steps) -> list[Scored]:
+    """A job that ends well has survived the errors in its log."""
+    if last := steps.last_step:  # an action in a container can fail with no mark, and then ends on its error
+        ending = [pair for pair in scored if pair[1].at in last and pair[1].end >= last.stop - _ENDING]
+        return ending if any(each.kind >= Kind.LABELLED and not each.survived for _, each in ending) else []
+    success = success_line(output)
+    if success is not None and not any(message.at > success and message.kind >= Kind.ECHO for _, message in scored):
+        return []
+    is_log = steps.starts or len(output.lines) > _SHORT or ends_well(output)
+    return [pair for pair in scored if pair[1].is_real or not is_log]
 
 
 def _context(output: Output, message: Message) -> str:
@@ -156,18 +108,21 @@ def find_failures(paste: str, limit: int = 5, baseline: Baseline | None = None) 
     output = Output(paste)
     if len(output.text) > _LONG_LINE and max(map(len, output.lines)) > _LONG_LINE:
         output.lines = [_around_loudest(line) if len(line) > _LONG_LINE else line for line in output.lines]
-    steps = read_steps(output) if len(output.lines) > _READ_WHOLE else Steps()
-    if len(output.lines) > _SHORT or steps.failed:
-        scored = _ranked_by_model(paste, output, steps)
-    else:
-        scored = _ranked_by_rule(output, _short_messages(output))
-    if baseline:
-        scored = [pair for pair in scored if not all(baseline.holds(output.lines[pair[1].at : pair[1].end][:3]))]
+    scored = _scored(output, baseline)
+    parts = parts_of([message for _, message in scored], output)
     failures: list[Failure] = []
+    listed: set[int] = set()
     for score, message in causes_first(list(islice(distinct(scored), limit + _SPARE))):
         if len(failures) >= limit:
             break
-        if text := _safe(message.text, _TEXT_LENGTH):
+        company = parts.get(message.at, [])
+        named = message.kind == Kind.TEST and any(message.lines[0].partition(" (")[0] in each.text for each in failures)
+        if (
+            message.at not in listed
+            and not named
+            and (text := _safe(whole(message, company, output).text, _TEXT_LENGTH))
+        ):
             context = _safe(_context(output, message), _CONTEXT_LENGTH)
             failures.append(Failure(text, 1 if one_line else message.at + 1, round(score, 4), context))
+            listed.update(part.at for part in company)
     return failures

@@ -8,6 +8,10 @@ from fixbase.kb.failures import signs
 from fixbase.kb.failures.signs import READ
 from fixbase.kb.failures.vocabulary import english_phrase_at, has_hint, has_phrase
 
+_OPENS_WITH_FAULT = re.compile(
+    r"(?:Invalid|Unknown|Missing|Unexpected|Unsupported|Unrecogni[sz]ed|Illegal|Undefined|Insufficient) [a-z]"
+)
+
 
 class Kind(IntEnum):
     """From ECHO on, a line may be a failure's headline, and each kind is better evidence than the one before."""
@@ -63,7 +67,7 @@ def _unlabelled(line: str, body: str, lower: str) -> Kind:
     hint = phrase or has_hint(lower)
     if hint and signs.CHATTER.shows_in(line):
         return Kind.HINT
-    if phrase or lower.rstrip(".") in ("killed", "terminated", "killed: 9"):
+    if phrase or _OPENS_WITH_FAULT.match(line) or lower.rstrip(".") in ("killed", "terminated", "killed: 9"):
         return Kind.PHRASE
     if located or signs.PROGRAM.match(body):
         return Kind.PHRASE if hint else Kind.LOCATED
@@ -87,14 +91,16 @@ def _worded(line: str, body: str) -> Kind:
     if not opens_with_error and signs.HEALTHY.shows_in(lower):
         return Kind.HEALTHY
     if (
-        (label < 0 or body != line or "for help visit" in lower)
+        (label < 0 or body != line)
         and not exception
         and signs.ADVICE.shows_in(lower)
         and not has_phrase(lower[:60])
         and not is_located(body)
     ):
         return Kind.ADVICE
-    if signs.SOURCE.match(body) and not (line.startswith("E ") or is_located(body) or _opens_with_phrase(lower)):
+    if signs.SOURCE.match(body) and not (
+        line.startswith(("E ", "npm ")) or is_located(body) or _opens_with_phrase(lower)
+    ):
         return Kind.SOURCE
     if not exception and len(lower) < 120 and signs.SOME_FAILED.shows_in(lower) and not is_located(body):
         return Kind.ECHO
@@ -106,7 +112,7 @@ def _worded(line: str, body: str) -> Kind:
         return Kind.NOTE
     warning = signs.WARNING.find(lower)
     if warning >= 0 and not 0 <= label <= warning and not (exception and exception.start() < warning):
-        return Kind.WARNING
+        return Kind.PHRASE if exception and "Exception: " in line else Kind.WARNING
     if exception:
         return Kind.EXCEPTION
     return Kind.LABELLED if label >= 0 else _unlabelled(line, body, lower)

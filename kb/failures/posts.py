@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from fixbase.kb.failures.chat import is_personal, quoted_message, reads_as_output, without_chat_after
-from fixbase.kb.failures.folded import unfolded
 from fixbase.kb.failures.kinds import Kind, exception_in, kind_of
 from fixbase.kb.failures.messages import FENCES, Message, message_at, messages_in, noted_in
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.ranking import by_rule, distinct, prior
 from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.structured.folded import unfolded
 from fixbase.kb.failures.vocabulary import POST_WORDS, has_phrase
 
 _LENGTH = 1200
@@ -187,7 +187,7 @@ def errors_in_post(markdown: str, limit: int = 5) -> list[str]:
 def errors_in_posts(markdowns: Sequence[str], limit: int = 5) -> list[list[str]]:
     """`errors_in_post` of each. Taking one step for all posts in turn keeps its code in the processor's caches."""
     outputs = [Output(_unmarked(markdown)) for markdown in markdowns if markdown]
-    suspects = [POST_WORDS.lines(output.text) for output in outputs]
+    suspects = [POST_WORDS.lines(output.data) for output in outputs]
     posts = list(map(_Post, outputs, suspects))
     printed = [post.printed_messages() for post in posts]
     messages = list(map(_Post.with_quoted, posts, printed))

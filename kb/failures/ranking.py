@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.messages import Message
-from fixbase.kb.failures.signs import READ, Sign
+from fixbase.kb.failures.signs import READ
+from fixbase.kb.failures.vagueness import Says, names_no_cause
 
 Scored = tuple[float, Message]
 
@@ -20,29 +21,7 @@ _PRIORS = {
     Kind.LABELLED: 0.9,
     Kind.EXCEPTION: 0.92,
 }
-# These announce a failure that another line explains.
-_ANNOUNCES = Sign(
-    r"exception\ in\ thread\ \S+$",
-    {
-        " occur": r"(?:error|exception)s?\ (?:has\ )?occurr?ed(?:\ (?:while|during|in|when)\ [^:]*)?[:.]?$",
-        "failed": r"failed(?:(?<!ication\ failed)[.:!]?$ | (?<=command\ failed)\b | \ building\ wheel)",
-        "see ": r"\bsee\ (?:the\ )?(?:logs?|output)",
-        "compilation ": r"compilation\ (?:error|failure)\W*$",
-        **{words: re.escape(words) for words in ("returned non-zero exit", "execution failed for task")},
-    },
-)
-# What a tool adds after the program that it ran, or the server that it asked, has said what is wrong.
-_GENERIC_TRAILERS = (
-    *("error is not recoverable", "could not read from remote", "child returned", "encountered problems"),
-    *("errors were encountered", '"unhandled error"'),
-)
-_FOLLOWS = Sign(
-    r"error\ \w+ing\ [a-z\ ]+$",
-    {
-        "returned ": r"returned\ (?:an\ )?error(?:\ code|:\ \d)",
-        **{words: re.escape(words) for words in (*_GENERIC_TRAILERS, "treated as errors")},
-    },
-)
+_SHARES = {Says.THAT: 0.3, Says.WHAT: 0.6, Says.WHY: 1.0}
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
 _BURST = 40  # lines
 _BURST_ODDS = 5
@@ -60,18 +39,12 @@ def prior(message: Message) -> float:
         score *= 0.55
     if message.survived:
         score *= 0.3
-    headline = message.lines[0][:READ].lower()
-    if len(message.lines) == 1 and (" " not in message.lines[0] or _ANNOUNCES.shows_in(headline)):
+    if len(message.lines) == 1 and " " not in message.lines[0]:
         score *= 0.75
-    elif _FOLLOWS.shows_in(headline):
-        score *= 0.55
-    return score
+    return score * (1 if message.kind == Kind.ECHO else _SHARES[message.says])
 
 
-def is_generic_trailer(message: str) -> bool:
-    """Whether it only says that something before it went wrong, as it does after many causes."""
-    headline = message.partition("\n")[0][:READ].lower()
-    return len(headline) < _TELLING and any(words in headline for words in _GENERIC_TRAILERS)
+is_generic_trailer = names_no_cause
 
 
 def shape(line: str) -> str:
@@ -90,7 +63,7 @@ def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
     scored, earlier = [], 0
     for weight, message in weighted:
         scored.append((weight * max(0.96**earlier, 0.7), message))
-        earlier += message.kind >= Kind.PHRASE and not message.wrapper
+        earlier += message.kind >= Kind.PHRASE and not message.wrapper and message.says == Says.WHY
     return scored
 
 
@@ -121,7 +94,7 @@ def causes_first(ranked: list[Scored]) -> list[Scored]:
 
 
 def _accompanies(message: Message) -> bool:
-    return message.wrapper or message.survived or message.kind in (Kind.ECHO, Kind.WARNING)
+    return message.wrapper or message.survived or message.kind == Kind.WARNING or message.says == Says.THAT
 
 
 def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:

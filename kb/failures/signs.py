@@ -41,6 +41,12 @@ class Sign:
     def shows_in(self, line: str) -> bool:
         return self.find(line) >= 0
 
+    def without(self, line: str) -> str:
+        """The line without what the patterns for anywhere match."""
+        for word, pattern in self._anywhere.items():
+            line = _verbose(pattern).sub(" ", line) if word in line else line
+        return line
+
 
 def _word(word: str, not_after: str = r"\w") -> str:
     """A word that none of some characters precedes. It comes first, as `re` skips quickly to a leading literal."""
@@ -74,23 +80,27 @@ FRAME = Sign(
 SOURCE = _verbose(r"""
     (?:\}\ ?)?(?:except|catch|raise|throw|throws|rescue|return|import|def|class|elif|else|try|public|private|protected
         |static|const|let|var|func|fn|pub|impl|use|using|echo|puts|printf?|assert|if|for|while|case|match|package|async
-        |await|function|extern|struct|enum|type|self|this)(?:[\ (.!{]|:$) | with\ \S+\(.*:$
+        |await|function|extern|struct|enum|type|self|this)(?:[\ (!{]|\.(?!error:)|:$)
+   | with\ \S+\(.*:$
   | from\ [\w.]+\ import | [\w$.\[\]'"]++(?:,\ \w+)*\ (?::|\+)?=\ | \#(?:include|define|if|!?\[)
   | [@$]?[\w$.:>-]++!?\((?:[fr]?["'`]|[\w.]*[,)(]|$)(?!:\ |.*\):\ )
-  | (?://|/\*|\*\ |\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
-  | ["'][\w-]+["']\ ?: | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
+  | (?://|/\*|\*\ (?!\S+(?:\ \(\w+\))?:\ )|\#\ |<!--|--\ ) | </?\w+[\ >](?!.*:\ )
+  | ["'](?!(?i:\w*error|\w*message|msg)["']\ ?:\ ?["'].{20})[\w-]+["']\ ?:
+  | (?:on)?[Ee]rror\ ?:\ ?(?:function|\(.*=>|\w+[,;]$|\{$|true|false|null|None)
   | \w++:\ ['"][^'"]*['"],$ | (?:CREATE|ALTER|DROP|INSERT|SELECT|UPDATE)\ [A-Z*]""")
 CASED_LABEL = Sign(
     r"[EF]\d{4}\ \d\d: | E[/\ ][\w.]+\ *(?:\(\ *\d+\))?: | \([A-Z][a-z]+(?:[A-Z][a-z]+)+\)\ \w "
-    r"| \*\*\*\ +[^\sa-z*].*[^*]$",
+    r"| \*\*\*\ +[^\sa-z*].*[^*]$ | -[A-Z]{3,12}\ [A-Za-z]+\ \w"
+    r"| Warning\ +(?:Failed\w*|BackOff|Unhealthy|Evicted|\w+Failed|OOMKill\w+)\ ",
     {
         "ERR": _word("ERR", _IN_NAME) + r"(?:OR?|_[A-Z_]+)(?![\w/=-]|\.\w)",
         "FATA": _word("FATA", _IN_NAME) + r"L?(?![\w/=-]|\.\w)",
         **{word: _word(word, _IN_NAME) + r"(?![\w/=-]|\.\w)" for word in ("SEVERE", "CRITICAL", "PANIC")},
         **{word: _word(word) + r"\d{4}" for word in ("ORA-", "PLS-", "TNS-")},
         "error ": _word("error ") + r"[A-Z]{1,6}\d{3}",
+        "Message": r"\b(?:error|failure)Message[\"']?:\ [\"']?\w+\W+\w",
         "! =>": r"\b(?:FAILED|UNREACHABLE)!\ =>",
-        " Warning ": r"\ Warning\ +(?:Failed\w*|BackOff|Unhealthy|Evicted|\w+Failed)\ ",  # a Kubernetes event
+        " Warning ": r"\ Warning\ +(?:Failed\w*|BackOff|Unhealthy|Evicted|\w+Failed|OOMKill\w+)\ ",  # Kubernetes
     },
 )
 EXCEPTION = _verbose(r"""
@@ -98,12 +108,13 @@ EXCEPTION = _verbose(r"""
     (?: (?:[\w$]++(?:\.|::|\\))*+[A-Z][\w$]*(?:Error|Exception|Fault|Failure|DoesNotExist|NotFound|Denied|Timeout)
           (?:(?:\ \[\w+\]|\ \(\w+\))?\ ?:(?!:)|\ \(.|$)
       | (?:[a-z_][\w$]*+\.)++(?:[eE]rror|Exception|timeout|gaierror|Throwable)(?::\ |$)
+      | ^(?:[a-z_][\w$]*+\.)++(?:[A-Z]+[a-z]+){2,}:\ [^\s=]
       | Exception\ in\ thread\ " | Errno::E[A-Z]+ | ^KeyboardInterrupt$ | ^StopIteration$ )
   | \((?:\w+::)*[A-Z]\w*Error\)$""")
 # The first word of whatever EXCEPTION matches holds one of these.
 EXCEPTION_PART = re.compile(
     r"Error|Exception|Fault|Failure|DoesNotExist|NotFound|Denied|Timeout|Throwable|Errno|Keyboard|StopIteration"
-    r"|\.(?:error|timeout|gaierror)"
+    r"|\.(?:error|timeout|gaierror|[A-Z]\w+: )"
 )
 TEST = Sign(
     r"""---\ FAIL | FAIL(?:ED|URE)?\b:?\s+\S | not\ ok\b | [×●]\s*\S | \[\ +FAILED\ +\] | _{3,}\ .*\ _{3,}$ | \d+\)\ \S
@@ -154,9 +165,9 @@ NONE_FAILED = Sign(
 SOME_FAILED = Sign(
     "",
     {
-        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing"
+        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing|\(s\)"
         rf"|ures?)?"
-        rf"(?:\ (?:found|generated|detected|in|out)\b|\ ?[,.;()!=]|:?$) "
+        rf"(?:\ (?:found|generated|detected|occurred|in|out)\b|\ ?[,.;()!=]|:?$) "
         rf"| \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
         for word in _COUNTED
     },
@@ -166,7 +177,7 @@ _STATUS = (
     r"|value)?:?\ ?\(?-?\d{1,3}\)?(?:\ exit\ status|\ during.*)?[\ .]*$"
 )
 ECHO = Sign(
-    r"""\W*(?:(?:error|fatal|failure|finished)\W+)?(?:the\ )?(?:(?:test\ )?build|job|task|test(?:s|ing)?|command
+    r"""\W*(?:(?:error|fatal|failure|finished|info)\W+)?(?:the\ )?(?:(?:test\ )?build|job|task|test(?:s|ing)?|command
       |compilation|process|step|script|run)?
         \ ?(?:has\ )?(?:fail(?:ed|ures?)?|errors?|abort(?:ed|ing)|stopped)(?:\ in\ [\dhms.\ ]+
           |\ tests?(?:\ summary)?|\ examples|\ \(core\ dumped\))?\W*$
@@ -198,6 +209,7 @@ ADVICE = Sign(
     r"""node\.js\ v\d | info\ visit\ http | \*\ (?:try|get\ more\ help|what\ went\ wrong|where) | \(use\ `node
       | note:\ (?:rustc\ \d|compiler\ flags)
       | npm\ \S+\ +(?:\S+\.log$|argv\ |(?:node|npm)\ +v\d|(?:linux|darwin|windows_nt)\ \d)
+      | (?:npm\ \S+\ +)?<?https?://\S+$ | make(?:\[\d+\])?:\ (?:entering|leaving)\ directory
       | the\ command\ "(?!.*"\ (?:exited|failed)) | see\ \S+\ for\ (?:more\ )?details""",
     {
         "for ": r"for\ (?:more|further)\ (?:info|details|help) | for\ a\ full\ report | for\ help\ visit "
@@ -215,14 +227,15 @@ ADVICE = Sign(
 )
 NOTE = _verbose(r"""
     (?:=\ |[^\s:]++(?::\ ?\d++)++:?\ )?
-    (?:note|help|hint|details?|context|reason|cause|symbol|location|required|found|expected|actual|received|got
+    (?:note|help|hint|details?|description|context|reason|cause|symbol|location|required|found|expected|actual|received|got
       |want|diff
         |messages?|error\ (?:message|code|trace)|status\ code|did\ you\ mean|hinweis|tipp?|anmerkung|détail
         |astuce|detalle
         |sugerencia|nota|подробности|подсказка|замечание|描述|提示|附注|詳細|ヒント|備考|left|right)\ *[:：?]""")
 _CODE = r"(?:\ ?\[[\w:\ -]{1,60}\]|\ \(?[a-z]{0,6}[\#-]?\d\w*\)?(?:\ \(\w+\))?|\ \(\w+\))?"
 _LABELLED = {word: _word(word, r"\\" + _IN_NAME) + rf"{_CODE}\ ?[:：!](?!:)" for word in ERROR_LABELS}
-_BRACKETED = {mark: rf"\{mark}(?:{'|'.join(map(re.escape, ERROR_LABELS))})\ *[\])>]" for mark in "[(<"}
+_LEVEL = rf"(?:{'|'.join(map(re.escape, ERROR_LABELS))})\ *[\])>]"
+_BRACKETED = {"[": rf"\[{_LEVEL}", "<": f"<{_LEVEL}", "(": rf"(?<![a-z]\ )\({_LEVEL} | \({_LEVEL}:"}
 LABEL = Sign(
     r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S
       | \*\*\ \( | msg\ \d+,\ level
@@ -243,6 +256,7 @@ LABEL = Sign(
         "[emerg]": r"\[emerg\]",
         "ed at": r"(?:panicked|'\ failed)\ at\b",
         "assertion ": r"\bassertion\ .*\ failed",
+        ") occurred": r"\berror\ \(\w+\)\ occurred",
         "sqlstate[": r"sqlstate\[",
     },
 )

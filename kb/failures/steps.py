@@ -1,6 +1,7 @@
-"""Reads the outline of a CI log: where commands start, and where they end well or badly."""
+"""Reads the outline of a CI log: where steps and commands start, which of them failed, and whether the job passed."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from fixbase.kb.failures.output import Output
@@ -8,69 +9,132 @@ from fixbase.kb.failures.output import Output
 # The look-ahead for a quotation mark is ten times faster than the class after it, and most lines have none.
 _EVENT = re.compile(
     r"""\n(?:
-        (?P<commands>\$\ |\+\ [a-z./]|\#\#\[(?:group\]Run\ |section\]Starting)
-          |\[Pipeline\]\ (?:sh|bat|powershell)\b|Step\ \d+/\d+\ :)
-      | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.
-          | (?=[^"]{0,60}+")[^\n"]*+"\ exited\ with\ 0\.)
-      | (?P<failed>The\ command\ ["'][^\n]{0,2000}?(?:exited\ with|non-zero\ code:)\ [1-9]
-          | (?=[^"]{0,60}+")[^\n"]*+"\ (?:failed\ and\ )?exited\ with\ [1-9]\d*[.\ ]
-          | \#\#\[error\](?:Process\ completed\ with|\w{1,20}(?:\.exe)?\ exited\ with|The\ (?:process|operation|job))
-          | (?:Error:\ )?Process\ completed\ with\ exit\ code\ [1-9] | Exited\ with\ code\ (?:exit\ status\ )?[1-9]
-          | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received
-          | The\ job\ exceeded\ the\ maximum
-          | (?:🚨\ )?Error:\ The\ command\ exited\ with | Command\ exited\ with\ code\ [1-9] | \#\d{1,3}\ ERROR:\ )
-      | (?P<job_failed>ERROR:\ (?:Job\ failed|script\ returned\ exit\ code)|Finished:\ FAILURE)
-      | (?P<cleanup>Running\ after[_\ ]script|Uploading\ artifacts\ for\ failed
-      |Cleaning\ up\ (?:project\ directory|file\ based)
-          | \[Pipeline\]\ \{\ \(Declarative:\ Post | Stage\ "[^\n]{0,100}skipped\ due\ to\ earlier)
-      | [ \t=_-]{0,80}+(?:
+        (?=[\#$+\[A-Z\xf0])(?:
+            (?P<starts>\#\#\[(?:group\]Run\ |section\]Starting) | \[Pipeline\]\ (?:sh|bat|powershell)\b)
+          | (?P<commands>\$\ | \+\ [a-z./] | Step\ \d+/\d+\ :)
+          | (?P<group_ends>\#\#\[endgroup\])
+          | (?P<annotations>\#\#\[error\])
+          | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.)
+          | (?P<failed>The\ command\ ["'][^\n]{0,2000}?(?:exited\ with|non-zero\ code:)\ [1-9]
+              | (?:Error:\ )?Process\ completed\ with\ exit\ code\ [1-9]
+              | Exited\ with\ code\ (?:exit\ status\ )?[1-9] | Command\ exited\ with\ code\ [1-9]
+              | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received
+              | The\ job\ exceeded\ the\ maximum | (?:🚨\ )?Error:\ The\ command\ exited\ with | \#\d{1,3}\ ERROR:\ )
+          | (?P<job_failed>ERROR:\ (?:Job\ failed|script\ returned\ exit\ code) | Finished:\ FAILURE)
+          | (?P<post_steps>Post\ job\ cleanup\. | Cleaning\ up\ orphan\ processes)
+          | (?P<cleanup>Running\ after[_\ ]script | Uploading\ artifacts\ for\ failed
+              | Cleaning\ up\ (?:project\ directory|file\ based)
+              | \[Pipeline\]\ \{\ \(Declarative:\ Post | Stage\ "[^\n]{0,100}skipped\ due\ to\ earlier)
+          | (?P<closed>\[Pipeline\]\ \}) )
+      | [ \t=_-]{0,80}+(?=[\dfetspwcFETSPWC])(?:
             (?P<failure_lists>(?i:failures|failed\ tests|errors|\d+\ failing
               |there\ (?:was|were)\ \d+\ (?:failure|error)s?))
           | (?P<excuse_lists>(?i:skipped(?:\ tests)?|pending|warnings\ summary|expected\ fail[\w\ ]{0,30}
-          |captured\ \w+\ \w+
-                |there\ (?:was|were)\ \d+\ (?:skipped|incomplete|risky)\ tests?))
+              |captured\ \w+\ \w+|there\ (?:was|were)\ \d+\ (?:skipped|incomplete|risky)\ tests?))
         )(?=[:\ =-]{0,80}+[\n(])
-      | (?P<closed>\[Pipeline\]\ \})
-    )""",
+    )""".encode(),
     re.VERBOSE,
 )
+# Travis quotes a command in its verdict, which then has as many lines as the script.
+_LATE_VERDICT = re.compile(rb'" (?:failed and )?exited with (?:(?P<passed>0\.)|(?P<failed>[1-9]\d*[. ]))')
+_EXIT = re.compile(r"Process completed with|\w{1,20}(?:\.exe)? exited with|The (?:process|operation|job)")
+_SUCCESS = re.compile(
+    r"""(?:Done\.\ Your\ build\ exited\ with\ 0 | Job\ succeeded | Finished:\ SUCCESS
+      | CircleCI\ received\ exit\ code\ 0
+      | (?:\[INFO\]\ )?BUILD\ SUCCESS | Build\ succeeded | Process\ finished\ with\ exit\ code\ 0$
+      | =+\ \d+\ passed(?!.*(?:failed|error)) | OK(?:\ \(.*\))?$ | test\ result:\ ok )""",
+    re.VERBOSE,
+)
+_GOOD_END = re.compile(r"(?i)(?<!not )\b(?:complete|done|finished|passed|succeeded|successful(?:ly)?)(?: in .*)?\W*$")
 _LONGEST_SCRIPT = 60
+_LONGEST_HEADER = 1000
+_LAST_LINES = 8
 
 
 @dataclass
 class Steps:
     """Line numbers, each list in order."""
 
-    commands: list[int] = field(default_factory=list)
+    starts: list[int] = field(default_factory=list)  # of the CI system's own steps, where it marks them
+    commands: list[int] = field(default_factory=list)  # those, and the commands that a script echoes
     passed: list[int] = field(default_factory=list)
     failed: list[int] = field(default_factory=list)  # just past the output of each command that failed
+    annotations: list[int] = field(default_factory=list)  # lines that the CI system marks as errors
     failure_lists: list[int] = field(default_factory=list)  # headings such as "Failures:"
     excuse_lists: list[int] = field(default_factory=list)  # headings such as "Skipped:"
+    headers: list[range] = field(default_factory=list)  # where a step shows its script and its settings
+    last_step: range | None = None  # of a GitHub Actions job that ended with no error marked
 
-
-def _verdict_start(output: Output, at: int) -> int:
-    """Travis quotes the command in its verdict, which then has as many lines as the script."""
-    if output.lines[at].startswith("The command") or "exited with" not in output.lines[at]:
-        return at
-    for above in range(at - 1, max(-1, at - _LONGEST_SCRIPT), -1):
-        if output.lines[above].startswith('The command "'):
-            return at if "exited with" in output.lines[above] else above
-    return at
+    def in_header(self, at: int) -> bool:
+        header = bisect_right(self.headers, at, key=lambda lines: lines.start)
+        return header > 0 and at in self.headers[header - 1]
 
 
 def read_steps(output: Output) -> Steps:
     """Find the steps of a Travis, GitHub, GitLab, Jenkins, Azure, CircleCI, Buildkite or Docker log."""
-    text = "\n" + output.framed_text
     events: dict[str | None, list[int]] = {name: [] for name in _EVENT.groupindex}
-    at = counted = 0
-    for event in _EVENT.finditer(text):
-        at += text.count("\n", counted, event.start())
-        counted = event.start()
+    for at, event in output.matches(_EVENT, framed=True):
         events[event.lastgroup].append(at)
-    failed = sorted({_verdict_start(output, at) + 1 for at in events["failed"]})
+    for at, verdict in output.matches(_LATE_VERDICT, framed=True):
+        if '"' not in output.lines[at].partition(verdict[0].decode())[0]:
+            events[verdict.lastgroup].append(_verdict_start(output, at) if verdict["failed"] else at)
+    starts, annotations = sorted(events["starts"] + events["post_steps"]), events["annotations"]
+    failed = {at + 1 for at in events["failed"] + _annotated_ends(output, starts, annotations)}
     if events["job_failed"]:
         # GitLab and Jenkins name the failure only at the very end, after the clean-up steps have run.
         end = min(events["job_failed"][:1] + events["cleanup"][:1])
         closed = [at for at in events["closed"] if at < end and not output.line(at - 1).startswith("[Pipeline]")]
-        failed = sorted({*failed, closed[-1] if closed else end})
-    return Steps(events["commands"], events["passed"], failed, events["failure_lists"], events["excuse_lists"])
+        failed.add(closed[-1] if closed else end)
+    steps = Steps(
+        starts,
+        sorted(starts + events["commands"]),
+        sorted(events["passed"]),
+        sorted(failed),
+        annotations,
+        events["failure_lists"],
+        events["excuse_lists"],
+        _headers(output, events["starts"], events["group_ends"]),
+    )
+    if not failed and events["group_ends"] and events["post_steps"]:
+        last = max(events["starts"], default=0)
+        steps.last_step = range(last, next((at for at in events["post_steps"] if at > last), len(output.lines)))
+    return steps
+
+
+def success_line(output: Output) -> int | None:
+    """Where the end of a log says that the job or the tool succeeded, as `Finished: SUCCESS` does."""
+    last = range(len(output.lines) - 1, max(-1, len(output.lines) - 1 - _LAST_LINES), -1)
+    return next((at for at in last if _SUCCESS.match(output.lines[at])), None)
+
+
+def ends_well(output: Output) -> bool:
+    """Whether the last line is one such as `Build complete.`, which is less sure than a `success_line`."""
+    return bool(_GOOD_END.search(next(filter(str.strip, reversed(output.lines)), "")[:200]))
+
+
+def _annotated_ends(output: Output, starts: list[int], annotations: list[int]) -> list[int]:
+    """The lines that give a step's exit status. An action that fails gives none, and ends on its last error."""
+    if exits := [at for at in annotations if _EXIT.match(output.lines[at])]:
+        return exits
+    ends = {bisect_right(starts, at): at for at in annotations}
+    return [
+        at for step, at in ends.items() if step == min(ends) or not output.lines[starts[step - 1]].startswith("Post")
+    ]
+
+
+def _headers(output: Output, starts: list[int], group_ends: list[int]) -> list[range]:
+    headers = []
+    for start in starts:
+        end = bisect_right(group_ends, start)
+        if end < len(group_ends) and group_ends[end] - start < _LONGEST_HEADER:
+            lines = output.lines[start : group_ends[end]]
+            if any(line.startswith(("shell: ", "with:", "env:")) for line in lines):
+                headers.append(range(start, group_ends[end]))
+    return headers
+
+
+def _verdict_start(output: Output, at: int) -> int:
+    for above in range(at - 1, max(-1, at - _LONGEST_SCRIPT), -1):
+        if output.lines[above].startswith('The command "'):
+            return at if "exited with" in output.lines[above] else above
+    return at

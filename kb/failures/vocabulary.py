@@ -112,6 +112,7 @@ _ENGLISH_PHRASE = re.compile(_BEFORE_WORD + _any_of(_ENGLISH) + _WORD_END)
 _FOREIGN_PHRASE = re.compile(_BEFORE_WORD + _any_of(_OTHER_LANGUAGES))
 _UNSPACED_PHRASE = re.compile(_any_of(_UNSPACED))
 _NONE_FOUND = re.compile(r"\bno (?:\S+ ){1,3}(?:found|available|provided|specified)\b")
+_NEGATED = re.compile(r" (?:is|are|was|were) not (?:yet |currently )?[a-z]{3,}(?:ed|[ai]ble)\b")
 _HINT = re.compile(_BEFORE_WORD + _any_of(_HINTS) + _WORD_END)
 
 
@@ -127,6 +128,7 @@ def has_phrase(lower: str) -> bool:
     return bool(
         _ENGLISH_PHRASE.search(padded)
         or _FOREIGN_PHRASE.search(padded)
+        or (" not " in lower and _NEGATED.search(lower))
         or ("no " in lower and _NONE_FOUND.search(lower))
         or (not lower.isascii() and _UNSPACED_PHRASE.search(lower))
     )

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixbase.kb.failures import errors_in_post, find_failures
+from fixbase.kb.failures import errors_in_post, find_failures, names_no_cause
 from fixbase.kb.text.cleaning import clean_paste
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "job.py", line 4, in <module>\n    run()\n'
@@ -34,14 +34,15 @@ TERRAFORM_TEXT = (
         (
             f"{TRACEBACK}KeyError: 'a'\n\nDuring handling of the above exception, another exception occurred:\n\n"
             f"{TRACEBACK}ValueError: no such shelf",
-            "ValueError: no such shelf",
+            "ValueError: no such shelf\nKeyError: 'a'",
             11,
         ),
         (
             'Exception in thread "main" java.lang.IllegalStateException: boot\n\tat shop.App.main(App.java:9)\n'
             "Caused by: java.io.IOException: read\n\tat shop.Db.open(Db.java:3)\n\t... 1 more\n"
             "Caused by: java.net.ConnectException: Connection refused\n\t... 2 more",
-            "java.net.ConnectException: Connection refused",
+            "java.net.ConnectException: Connection refused\njava.io.IOException: read\n"
+            'Exception in thread "main" java.lang.IllegalStateException: boot',
             6,
         ),
         (
@@ -53,7 +54,7 @@ TERRAFORM_TEXT = (
         (
             "____ test_total ____\n\n    def test_total():\n>       assert total() == 3\nE       assert 2 == 3\n\n"
             "test_cart.py:5: AssertionError\n==== 1 failed in 0.02s ====",
-            "assert 2 == 3",
+            "assert 2 == 3\n___ test_total ___",
             5,
         ),
         (
@@ -84,8 +85,31 @@ TERRAFORM_TEXT = (
             2,
         ),
         ("$ ./a.out\nfree(): invalid pointer", "free(): invalid pointer", 2),
-        ('db | UNREACHABLE! => {\n    "msg": "no route"\n}', 'db | UNREACHABLE! => {\n"msg": "no route"', 1),
+        ('db | UNREACHABLE! => {\n    "msg": "no route"\n}', "db | UNREACHABLE! => no route", 1),
         ("$ git merge\nKONFLIKT (Inhalt): Merge-Konflikt in a.txt", "KONFLIKT (Inhalt): Merge-Konflikt in a.txt", 2),
+        (
+            "Error applying plan:\n\n1 error occurred:\n\n* a: 1 error(s) occurred:\n\n* shelf.a: quota is used up",
+            "Error applying plan:\n* shelf.a: quota is used up",
+            1,
+        ),
+        (
+            "Error: Missing shelf\n\nA cupboard needs one shelf or more.",
+            "Error: Missing shelf\nA cupboard needs one shelf or more.",
+            1,
+        ),
+        ("error: bad magic\nfatal: the index is torn", "error: bad magic\nfatal: the index is torn", 1),
+        (
+            "gzip: stdin: odd bytes\ntar: Child returned status 1\ntar: Error is not recoverable",
+            "gzip: stdin: odd bytes",
+            1,
+        ),
+        (
+            "fatal: no tag here\nloading the data\nepoch 1\nRuntimeError: the card is full",
+            "RuntimeError: the card is full",
+            4,
+        ),
+        ("pear: takes a name@version with 'pear get' only", "pear: takes a name@version with 'pear get' only", 1),
+        ("Process completed with exit code 1.", "Process completed with exit code 1.", 1),
         ("warning: option is ignored", "warning: option is ignored", 1),
         ("Hi all, I get this error:\nError: port is taken\nany idea?", "Error: port is taken", 2),
     ],
@@ -142,12 +166,27 @@ def test_each_failure_is_reported_once_and_echoes_not_at_all():
     assert len(find_failures(paste, limit=1)) == 1
 
 
-def test_distinct_failures_score_alike_and_outer_exceptions_far_lower():
+def test_distinct_failures_score_alike():
     first, second = find_failures("a.c:1:1: error: no type\nb.c:9:2: error: bad cast")
     assert second.score > 0.8 * first.score
-    cause, outer = find_failures("a.BootError: boot\n\tat a.App.main(App.java:9)\nCaused by: a.DiskError: full")
-    assert (cause.line, outer.line) == (3, 1)
-    assert 0.05 * cause.score < outer.score < 0.3 * cause.score
+
+
+@pytest.mark.parametrize(
+    ("message", "names_none"),
+    [
+        ("Error: Process completed with exit code 1.", True),
+        ("BUILD FAILED", True),
+        ("Error applying plan:", True),
+        ("Error: Command failed: make invalid-shelf", True),
+        ("tar: Error is not recoverable: exiting now", True),
+        ("Error applying plan:\n* shelf.a: quota is used up", False),
+        ("Error: Command failed: git push\nfatal: no such remote", False),
+        ("Host key verification failed.", False),
+        ("Error: port is taken", False),
+    ],
+)
+def test_a_message_that_names_no_cause_is_known(message, names_none):
+    assert names_no_cause(message) == names_none
 
 
 @pytest.mark.parametrize("size", [200, 25_000])

@@ -11,16 +11,18 @@ SCANNER = Scanner([*PHRASES, "\ne: ", "____"])
 @given(st.lists(st.sampled_from([*PHRASES, "FAIL", "fai", "no ", "é", "\0", "\n", " "])).map("".join))
 def test_it_finds_the_lines_that_a_plain_search_finds(text):
     lines = text.lower().split("\n")
-    assert SCANNER.lines(text) == [at for at, line in enumerate(lines) if any(each in line for each in PHRASES)]
+    assert SCANNER.lines(text.encode()) == [
+        at for at, line in enumerate(lines) if any(each in line for each in PHRASES)
+    ]
 
 
 def test_no_phrase_is_lost_wherever_a_long_text_is_cut():
-    assert SCANNER.lines("no space\n" * 40_000) == list(range(40_000))
+    assert SCANNER.lines(b"no space\n" * 40_000) == list(range(40_000))
 
 
 def test_a_phrase_may_ask_for_the_start_of_a_line():
-    assert SCANNER.lines("E: one\nsee: two\nfail\nE: four") == [0, 2, 3]
+    assert SCANNER.lines(b"E: one\nsee: two\nfail\nE: four") == [0, 2, 3]
 
 
 def test_names_can_be_left_out():
-    assert SCANNER.lines("src/fail.c\nit_err, then panic\n____ test_a ____", in_names=False) == [1, 2]
+    assert SCANNER.lines(b"src/fail.c\nit_err, then panic\n____ test_a ____", in_names=False) == [1, 2]
