@@ -22,6 +22,7 @@ _PRINTED = ("stderr", "module_stderr", "module_stdout")
 _TRACES = ("exc_info", "stack", "stack_trace", "stacktrace", "traceback", "error.stack_trace", "@x")
 _ERROR_LEVELS = ("err", "fatal", "crit", "panic", "severe", "emerg", "alert", "dpanic", "50", "60")
 _DEEPEST = 10
+_READABLE = 250  # a result on one line that is shorter than this, with no escapes, stays as printed
 _LONGEST_DOCUMENT = 300  # lines
 
 _OPENING = re.compile(rb'\{\n\s*"')
@@ -103,6 +104,8 @@ def ansible_results(output: Output) -> Iterator[Block]:
             result, end = _from_yaml("\n".join(below[:size])), at + size + 1
         if output.line(output.next_filled(end)).strip() == "...ignoring":
             yield Block(at, range(at, end), [])
+        elif rest.endswith("}") and len(rest) < _READABLE and "\\" not in rest:
+            yield Block(at, range(at, end), [f"{head} {rest}"], Kind.EXCEPTION)
         elif lines := _said(result):
             yield Block(at, range(at, end), [f"{head} {lines[0]}", *lines[1:]], Kind.EXCEPTION)
 
