@@ -64,7 +64,7 @@ def _rows(file: InputFile, separator: str) -> NumberedRows:
         number += 1
         first_line = reader.line_num + 1
         try:
-            if row := next(reader):
+            if (row := next(reader)) and row != ["```"]:  # the end of a fence around a copied table
                 yield number, row
         except StopIteration:
             return

@@ -21,7 +21,7 @@ from fixbase.kb.records import DEFAULT_COLLECTION
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
 _OPENING = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\[\]]++|```(?:json[cl5]?)?|//[^\n]*+\n)*+")  # also fences and comments
 _THREAD_KEY = re.compile(r'"(?:title|body|question|problem|threads|subject|short_description)"\s*+:', re.IGNORECASE)
 _WRAPPERS = ("threads", "records", "items", "data", "questions", "results", "result", "tickets", "incidents")
 _TEXT_KEYS = {"title", "body", "question", "problem", "subject"}

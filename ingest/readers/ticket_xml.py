@@ -1,7 +1,7 @@
 """XML exports of ticket systems: a list of like elements, one for each ticket."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.limits import MAX_LINE_BYTES, in_mib
 from fixbase.ingest.readers.rows import Row
-from fixbase.ingest.threads import ReadItem, Skipped
+from fixbase.ingest.threads import Notice, ReadItem, Skipped
 from fixbase.kb.exceptions import InputError, LimitError
 
 # The root elements of Jira, ServiceNow (two) and Zendesk, with how deep the tickets lie in each.
@@ -26,22 +26,30 @@ def recognises(file: InputFile) -> bool:
     if _depth(file) is None:
         return False
     with suppress(InputError):
-        return any(system_of(row) for _, row in islice(_rows(file.pieces(), file), 10))
+        return any(system_of(row) for _, row in islice(_rows(file), 10))
     return False
 
 
 def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
     from fixbase.ingest.readers.tickets import read_tickets, system_of
 
-    system = next(filter(None, (system_of(row) for _, row in _rows(file.pieces(), file))))
+    system = next(filter(None, (system_of(row) for _, row in _rows(file))))
+    others = 0
 
     def tickets() -> Iterator[tuple[str, Row] | Skipped]:
+        nonlocal others
         try:
-            yield from (item for item in _rows(file.pieces(), file) if system.recognises(item[1]))
+            for place, row in _rows(file):
+                if system.recognises(row):
+                    yield place, row
+                else:
+                    others += bool(row.unread())
         except InputError as error:
             yield Skipped(file.place, str(error), failed=True)
 
     yield from read_tickets(tickets(), system, file.place, options)
+    if others:
+        yield Notice(file.place, f"entries that are not tickets, such as journal entries, were left out ({others:,})")
 
 
 def _depth(file: InputFile) -> int | None:
@@ -50,14 +58,14 @@ def _depth(file: InputFile) -> int | None:
     return _DEPTHS.get(root[1]) if root else None
 
 
-def _rows(pieces: Iterable[str], file: InputFile) -> Iterator[tuple[str, Row]]:
+def _rows(file: InputFile) -> Iterator[tuple[str, Row]]:
     from xml.etree.ElementTree import ParseError, XMLPullParser
 
     parser: Any = XMLPullParser(("start", "end"))
     opened: list[Any] = []
     depth, number, held = _depth(file), 0, 0
     try:
-        for piece in pieces:
+        for piece in file.pieces():
             parser.feed(_FORBIDDEN.sub("", piece if opened else piece.lstrip()))
             if (held := held + len(piece)) > MAX_LINE_BYTES:
                 raise LimitError(f"a ticket is over the limit of {in_mib(MAX_LINE_BYTES)}; nothing after it was read")

@@ -7,11 +7,12 @@ from typing import Any
 
 from fixbase.ingest.inputs import InputFile, ReadOptions
 from fixbase.ingest.readers.note_outline import fenced, paragraphs
+from fixbase.ingest.readers.rows import plain
 from fixbase.ingest.readers.service_json import Item, Json, as_object, as_objects, as_text, keys_in, read_documents
 from fixbase.ingest.services.slack.messages import title_of
 from fixbase.ingest.threads import Notice, Skipped, thread_or_skipped
 
-_SPOKEN = ("", "Default", "Reply", "ChatInputCommand")
+_SPOKEN = ("", "default", "reply", "chatinputcommand")
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}\n")
 
 
@@ -29,7 +30,9 @@ def _read(export: Json, place: str, options: ReadOptions) -> Iterator[Item]:
     if re.search("Direct|Private", kind) and not options.private_channels:
         yield Skipped(place, "a private thread or direct messages; pass --private-channels to read it")
         return
-    spoken = [message for message in as_objects(export.get("messages")) if as_text(message.get("type")) in _SPOKEN]
+    spoken = [
+        message for message in as_objects(export.get("messages")) if plain(as_text(message.get("type"))) in _SPOKEN
+    ]
     is_thread = "Thread" in kind
     conversations = [spoken] if is_thread else _reply_chains(spoken)
     address = f"https://discord.com/channels/{as_text(as_object(export.get('guild')).get('id'))}"

@@ -1,7 +1,7 @@
 """PagerDuty's incidents, from the API or the CSV of a report. The API lists notes apart, so a script must add them."""
 
 from fixbase.ingest.readers.note_outline import paragraphs
-from fixbase.ingest.readers.rows import Row
+from fixbase.ingest.readers.rows import Row, plain
 from fixbase.ingest.readers.service_json import site_of, web_url
 from fixbase.ingest.readers.tickets import Ticket
 
@@ -14,7 +14,7 @@ def recognises(row: Row) -> bool:
     if row.has("answer", "solution", "fix", "resolution") or not row.has("title", "description", "summary"):
         return False
     in_report = row.has("incident_number") and row.has("service_name", "service", "urgency", "html_url")
-    has_status = row.text("status") in ("triggered", "acknowledged", "resolved")
+    has_status = plain(row.text("status")) in ("triggered", "acknowledged", "resolved")
     return in_report or (has_status and ("/incidents/" in row.text("html_url") or bool(row.text("notes.content"))))
 
 
@@ -39,7 +39,7 @@ def ticket(row: Row) -> Ticket:
         "title": title,
         "body": paragraphs(*dict.fromkeys(text for text in details if text.strip() != title)),
         "resolution": "Resolved"
-        if row.text("status") == "resolved" or row.text("resolved_on", "resolved_at")
+        if plain(row.text("status")) == "resolved" or row.text("resolved_on", "resolved_at")
         else None,
         "tags": row.texts("service", "service_name"),
         "created": row.text("created_at", "created_on"),

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from fixbase.ingest.readers.rows import Row
+from fixbase.ingest.readers.rows import Row, plain
 from fixbase.ingest.readers.service_json import site_of, web_url
 from fixbase.ingest.readers.tickets import Ticket
 
@@ -16,7 +16,7 @@ _SOLVED = ("solved", "closed", "3", "4")  # the XML has numbers
 def recognises(row: Row) -> bool:
     if not row.has("subject") or row.has("answer", "solution", "fix", "resolution"):
         return False
-    in_json = row.text("status") in _STATUSES and row.has("description", "comments")
+    in_json = plain(row.text("status")) in _STATUSES and row.has("description", "comments")
     return in_json or row.has("raw_subject", "nice-id") or (row.has("requester_id") and row.has("status"))
 
 
@@ -29,7 +29,7 @@ def ticket(row: Row) -> Ticket:
     if comments and _letters(comments[0]["body"]).startswith(_letters(description)[:200]):
         description = comments.pop(0)["body"]
     tags = row.texts("tags", "current-tags")
-    solved = row.text("status", "status-id").casefold() in _SOLVED
+    solved = plain(row.text("status", "status-id")) in _SOLVED
     fields = {
         "id": number,
         "site": site,
