@@ -35,9 +35,12 @@ class Row:
         self._values: dict[str, list[Any]] = {}
         self._unread: dict[str, str] = {}
         for name, value in pairs:
-            self._values.setdefault(plain(name), []).extend(as_list(value))
-            self._unread[plain(name)] = name.strip()
+            self.add(name, value)
         self.names = list(self._unread.values())
+
+    def add(self, name: str, value: Any) -> None:
+        self._values.setdefault(plain(name), []).extend(as_list(value))
+        self._unread[plain(name)] = name.strip()
 
     def has(self, *names: str) -> bool:
         """Whether any of these columns exists, even if empty."""

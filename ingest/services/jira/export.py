@@ -29,6 +29,8 @@ def recognises(row: Row) -> bool:
 def ticket(row: Row) -> Ticket:
     url = web_url(row.text("link"))
     is_xml = bool(row.text("key.id"))
+    for custom in row.rows("customfields.customfield"):  # under the names that the CSV gives them
+        row.add(f"Custom field ({custom.text('customfieldname')})", custom.texts("customfieldvalues.customfieldvalue"))
     environment = row.text("environment")
     row.values("title", "Parent summary")  # they repeat summaries
     reporter = {*row.texts("reporter", "Reporter Id", "reporter.username", "reporter.accountid")}

@@ -103,6 +103,12 @@ def test_jira_xml():
     assert len(read(JIRA_XML, "a.xml", internal_notes=True)[0].answers) == 2
 
 
+def test_jira_xml_with_a_field_for_the_workaround():
+    values = f"<customfieldvalues><customfieldvalue>{FIX}</customfieldvalue></customfieldvalues>"
+    field = f"<customfields><customfield><customfieldname>Workaround</customfieldname>{values}</customfield>"
+    assert bodies(read(JIRA_XML.replace("</item>", f"{field}</customfields></item>"), "a.xml")[0])[-1] == FIX
+
+
 def test_xml_that_is_cut_short_keeps_its_whole_tickets():
     thread, fault, _ = read(JIRA_XML.replace("</channel></rss>", "<item><title>x"), "a.xml")
     assert (thread.title, fault.failed) == ("Mail queues up", True)
