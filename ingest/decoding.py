@@ -1,9 +1,13 @@
 """Bytes to text. chardet names the encoding, unless the user has."""
 
+import codecs
+from contextlib import suppress
 from functools import cache
 
 from fixbase.kb.exceptions import InputError
 
+# Python has these among its codecs, but they are no character sets, and some take quadratic time.
+_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 # Terminals print these control characters, so they are no sign of a binary file.
 _TERMINAL_CONTROLS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
 
@@ -14,7 +18,9 @@ def _candidates() -> list[str]:
     from chardet import EncodingEra
     from chardet.registry import get_candidates
 
-    return [*(each.name for each in get_candidates(EncodingEra.MODERN_WEB)), "cp850", "cp866", "iso8859-2", "iso8859-1"]
+    # cp932 is the Shift-JIS that people have. The 2004 one reads a backslash as ¥.
+    web = [each.name for each in get_candidates(EncodingEra.MODERN_WEB) if each.name != "shift_jis_2004"]
+    return [*web, "cp850", "cp866", "iso8859-2", "iso8859-1"]
 
 
 def detect(data: bytes, candidates: list[str] | None = None) -> str:
@@ -38,10 +44,10 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 def checked(encoding: str) -> str:
     """Python's name for an encoding that a user named."""
-    from chardet.registry import lookup_encoding
-
-    if codec := lookup_encoding(encoding):
-        return codec
+    with suppress(LookupError, ValueError):
+        "a".encode(encoding)  # refuses codecs such as base64
+        if (codec := codecs.lookup(encoding).name) not in _NO_CHARSETS:
+            return codec
     raise InputError(f"There is no encoding named {encoding[:40]!r}. Give one such as utf-8, cp1252 or shift_jis.")
 
 

@@ -23,6 +23,7 @@ _ESCAPED_FROM = re.compile(r"^>(>*From )", re.MULTILINE)
 MESSAGE_ID = re.compile(r"<([^<>\s]++)>")
 _SUBJECT_PREFIX = re.compile(r"(?:\s*+(?:(?:re|aw|sv|fwd?|wg|回复)\s*+[:：]|\[[\w. -]{1,40}\]))*+\s*+", re.IGNORECASE)
 _REPLY = re.compile(r"\b(?:re|aw|sv|回复)\s*+[:：]", re.IGNORECASE)
+_SUPERSETS = PREFERRED_SUPERSET | {"shift_jis_2004": "cp932"}  # what text with each label is really in
 _MAX_HEADER_CHARS = 4000
 _MAX_PARTS = 10_000
 _MAX_DEPTH = 30
@@ -98,7 +99,7 @@ def _header(message: Message, name: str, encoding: str | None = None) -> str:
 def _decode(data: bytes, label: str | None) -> str:
     """UTF-8 is often sent under another label, so it stays a candidate."""
     codec = lookup_encoding(label or "")
-    candidates = ["utf-8", PREFERRED_SUPERSET.get(codec, codec)] if codec and codec != "ascii" else None
+    candidates = ["utf-8", _SUPERSETS.get(codec, codec)] if codec and codec != "ascii" else None
     return data.decode(decoding.detect(data, candidates), "replace")
 
 

@@ -9,7 +9,12 @@ TEXTS = {
     "cp1252": ["It doesn’t start", "Der Schlüssel ist ungültig", "configuração", "£5 — “quoted”", "il y a à faire"],
     "cp1251": ["Ошибка: файл не найден", "npm не работает"],
     "gb18030": ["找不到模块 requests", "安装失败，请重试", "無法連線到伺服器"],
-    "shift_jis": ["モジュールが見つかりません", "エラー: 接続できない", "pipで失敗"],
+    "shift_jis": [
+        "モジュールが見つかりません",
+        "エラー: 接続できない",
+        "pipで失敗",
+        "エラー: モジュール C:\\work を読み込めません。設定を確認してください。",
+    ],
     "cp850": ["Le chemin d'accès spécifié est introuvable"],
     "cp866": ["Ошибка: файл не найден"],
 }
@@ -70,9 +75,14 @@ def test_bytes_that_the_named_encoding_lacks_are_replaced_with_a_notice():
     assert "replaced" in doubt
 
 
-def test_a_declared_encoding_is_believed():
-    page = '<meta charset="koi8-r">Ошибка сборки'
-    assert both_ways(page.encode("koi8-r"))[0] == page
+@pytest.mark.parametrize(
+    ("codec", "text"), [("koi8-r", "Ошибка сборки"), ("Shift_JIS", "C:\\設定"), ("gb2312", "错误")]
+)
+def test_a_declared_encoding_is_believed(codec, text):
+    page = f'<meta charset="{codec}">{text}'
+    assert both_ways(page.encode(codec))[0] == page
+    mail = f"Subject: a\nContent-Type: text/plain; charset={codec}\n\n{text}"
+    assert next(read_file(InputFile.from_bytes(mail.encode(codec), "a.eml"))).body == text
 
 
 def test_a_log_full_of_colour_is_text():
