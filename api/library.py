@@ -37,10 +37,15 @@ class KnowledgeBase:
         language: str | None = None,
         solved: bool = False,
         collections: Sequence[str] | None = None,
+        baseline: str | None = None,
     ) -> SearchReply:
-        """Finds the fix for an error, a whole log or a described symptom."""
+        """Finds the fix for an error, a whole log or a described symptom.
+
+        `baseline` is the log of a passing run of the same job. A line that it also printed is no cause.
+        """
         visible = None if collections is None else _listed(collections)
-        return self._kb.search(text, limit, Filters(_listed(tags), source, language, solved, visible))
+        filters = Filters(_listed(tags), source, language, solved, visible)
+        return self._kb.search(text, limit, filters, baseline=baseline)
 
     def get(self, record_id: str) -> Record:
         """By id or alias. Raises NotFoundError."""

@@ -50,19 +50,19 @@ class Asked:
         return cls(None if typed == {"kb_folder"} else server, folder)
 
     @contextmanager
-    def search(self, text: str, limit: int, filters: "Filters") -> Iterator["SearchReply"]:
+    def search(self, text: str, limit: int, filters: "Filters", baseline: str | None = None) -> Iterator["SearchReply"]:
         """Print inside the block: counting the search is a write, which may wait for an ingest."""
         if self.server:
             from fixbase.api.cli.client import Client
 
-            yield Client(self.server, os.environ.get("FIXBASE_KEY")).search(text, limit, filters)
+            yield Client(self.server, os.environ.get("FIXBASE_KEY")).search(text, limit, filters, baseline)
             return
         from fixbase.api.common.searching import SearchService
 
         with open_kb(self.folder) as kb:
             if self.folder is None:  # on the first run, this fetches the model and embeds the starter pack
                 kb.embed()
-            yield SearchService(kb).search(text, limit, filters, visible=filters.collections)
+            yield SearchService(kb).search(text, limit, filters, visible=filters.collections, baseline=baseline)
             with suppress(StoreError):  # a full disk must not turn an answer into a failure
                 kb.gaps.save()
 

@@ -34,8 +34,10 @@ class Client:
         """Fit to show: without any user and password."""
         return str(self._address.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
 
-    def search(self, text: str, limit: int, filters: Filters) -> SearchReply:
-        body = json.dumps({"query": _without_secrets(text), "limit": limit, **asdict(filters)}, ensure_ascii=False)
+    def search(self, text: str, limit: int, filters: Filters, baseline: str | None = None) -> SearchReply:
+        logs = {"query": text} | ({"baseline": baseline} if baseline else {})
+        fields = {name: _without_secrets(log) for name, log in logs.items()} | {"limit": limit, **asdict(filters)}
+        body = json.dumps(fields, ensure_ascii=False)
         response = self._post("/v1/search", body.encode(errors="replace"))
         if response.status_code != httpx.codes.OK:
             raise FixbaseError(self._refusal(response))

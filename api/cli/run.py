@@ -41,11 +41,11 @@ def show_fix(
     failed: "Failed", asked: Asked, collections: list[str] | None, form: Format, encoding: str | None = None
 ) -> None:
     """Raises nothing: whatever happens to the search, the exit status is the command's."""
-    from fixbase.api.common.pastes import log_text
+    from fixbase.ingest.decoding import decode
     from fixbase.kb.filters import Filters
 
     try:
-        output = "\n" + log_text(failed.tail.content(), encoding)
+        output = "\n" + decode(failed.tail.content(), encoding)
         if failed.status < 0:  # a shell would have printed this
             output += f"\n{signal.strsignal(-failed.status)}"
         if not output.strip():

@@ -15,7 +15,12 @@ from fixbase.kb.exceptions import InputError
 TextArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[TEXT]", help="An error, a log or a question. Default: stdin.")
 ]
-FileOption = Annotated[Path | None, typer.Option("--file", "-f", metavar="PATH", help="Read a log, gzipped or not.")]
+FileOption = Annotated[
+    Path | None, typer.Option("--file", "-f", metavar="PATH", help="Read a log: plain, gzip or zip.")
+]
+BaselineOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The log of a passing run of the same job. Its lines are no cause.")
+]
 LimitOption = Annotated[int, typer.Option(min=1, max=50, metavar="N", help="The most to list.")]
 
 
@@ -23,6 +28,7 @@ def search(
     context: typer.Context,
     words: TextArgument = None,
     file: FileOption = None,
+    baseline: BaselineOption = None,
     encoding: EncodingOption = None,
     limit: LimitOption = 5,
     tags: Annotated[list[str] | None, typer.Option("--tag", help="Only records with this tag. Repeatable.")] = None,
@@ -44,7 +50,8 @@ def search(
     if as_json and form is not Format.TEXT:
         raise InputError("--json and --format each choose the output. Give one of them.")
     text, asked = _paste(words, file, encoding), Asked.of(context, server, kb_folder)
-    with asked.search(text, limit, Filters(tags or (), source, language, solved, collections or None)) as reply:
+    filters = Filters(tags or (), source, language, solved, collections or None)
+    with asked.search(text, limit, filters, _passing_log(baseline, encoding)) as reply:
         if not as_json:
             asked.print(reply, form, sys.stdout)
         else:
@@ -57,6 +64,7 @@ def search(
 def extract(
     words: TextArgument = None,
     file: FileOption = None,
+    baseline: BaselineOption = None,
     encoding: EncodingOption = None,
     limit: LimitOption = 5,
     as_json: JsonOption = False,
@@ -66,11 +74,13 @@ def extract(
 
     It needs no model and no knowledge base. Exits with 1 if there are none.
     """
-    from fixbase.kb.failures import find_failures
+    from fixbase.kb.failures import Baseline, find_failures
 
-    failures = find_failures(_paste(words, file, encoding), limit)
+    paste, passing = _paste(words, file, encoding), _passing_log(baseline, encoding)
+    failures = find_failures(paste, limit, Baseline.of(passing) if passing else None)
     if as_json:
-        print_json({"errors": [{"text": failure.text, "line": failure.line} for failure in failures]})
+        errors = [{"text": each.text, "line": each.line, "fingerprint": each.fingerprint} for each in failures]
+        print_json({"errors": errors})
     else:
         from fixbase.api.reply.safety import inert, without_runner_commands
 
@@ -82,8 +92,20 @@ def extract(
         raise typer.Exit(1)
 
 
-def _paste(words: list[str] | None, file: Path | None, encoding: str | None) -> str:
+def _passing_log(file: Path | None, encoding: str | None) -> str | None:
     from fixbase.api.common.pastes import MAX_LOG_BYTES, log_text
+
+    if file is None:
+        return None
+    with file.open("rb") as opened:
+        try:
+            return log_text(opened.read(MAX_LOG_BYTES + 1), encoding)
+        except InputError as error:
+            raise InputError(f"The baseline cannot be read. {error}") from error
+
+
+def _paste(words: list[str] | None, file: Path | None, encoding: str | None) -> str:
+    from fixbase.api.common.pastes import MAX_LOG_BYTES, read_log
 
     if words and file:
         raise InputError("Both TEXT and --file were given. Give one of them.")
@@ -98,7 +120,9 @@ def _paste(words: list[str] | None, file: Path | None, encoding: str | None) -> 
         if sys.stdin and sys.stdin.isatty():
             say("Paste the error, then press Ctrl-D on a line of its own.")
         log = sys.stdin.buffer.read(MAX_LOG_BYTES + 1) if sys.stdin else b""
-    text = log_text(log, encoding)
+    text, notice = read_log(log, encoding)
+    if notice:
+        say(notice)
     if not text.strip():
         raise InputError(
             "The input is empty. Give an error as TEXT, with --file, or on stdin: COMMAND 2>&1 | fixbase search."

@@ -14,10 +14,17 @@ class SearchService:
     count: Callable[[SearchReply], None] = lambda reply: None  # a server's metrics
 
     def search(
-        self, text: str, limit: int, filters: Filters, *, visible: Collections, line: int | None = None
+        self,
+        text: str,
+        limit: int,
+        filters: Filters,
+        *,
+        visible: Collections,
+        line: int | None = None,
+        baseline: str | None = None,
     ) -> SearchReply:
         """A miss is filed as a gap under `visible`: all that the caller may see, however the filters narrow it."""
-        reply = self.kb.search(text, limit, filters, line=line)
+        reply = self.kb.search(text, limit, filters, line=line, baseline=baseline)
         if line is None:  # picking another failure of a paste is the same search again
             self.kb.gaps.note(text, reply, visible)
             self.count(reply)

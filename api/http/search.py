@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 
-from fixbase.api.common.pastes import GZIP_START, log_text, unpacked
+from fixbase.api.common.pastes import GZIP_START, ZIP_START, Log, read_log, unpacked
 from fixbase.api.http.limits import SMALL_BYTES
 from fixbase.api.http.problems import invalid
 from fixbase.api.http.site import RequestContext, context_of
@@ -50,14 +50,15 @@ class SearchOptions(BaseModel):
 
 class SearchRequest(SearchOptions):
     query: str = Field(description="An error, a question or a whole log, of up to 32 MiB.")
+    baseline: str | None = Field(None, description="The log of a passing run of the same job. Its lines are no cause.")
 
 
-def search(context: RequestContext, query: str, options: SearchOptions) -> SearchReply:
+def search(context: RequestContext, query: str, options: SearchOptions, baseline: str | None = None) -> SearchReply:
     """It blocks, so call it in one of the site's executors."""
     collections = context.caller.within(options.collections)
     filters = Filters(options.tags, options.source, options.language, options.solved, collections)
     return context.site.service.search(
-        query, options.limit, filters, visible=context.caller.collections, line=options.line
+        query, options.limit, filters, visible=context.caller.collections, line=options.line, baseline=baseline
     )
 
 
@@ -77,13 +78,13 @@ def checked_options(options: dict[str, Any]) -> SearchOptions:
 
 def weight_of(body: bytes) -> int:
     """About how long the text in it may be."""
-    return len(body) * (1000 if body.startswith(GZIP_START) else 1)
+    return len(body) * (1000 if body.startswith((GZIP_START, ZIP_START)) else 1)
 
 
 def _described() -> dict[str, Any]:
     schema = SearchRequest.model_json_schema()
     singular = {many: one for one, many in _REPEATABLE.items()}
-    options = {name: field for name, field in schema["properties"].items() if name != "query"}
+    options = {name: field for name, field in schema["properties"].items() if name in SearchOptions.model_fields}
     return {
         "parameters": [
             {"in": "query", "name": singular.get(name, name), "schema": field.get("anyOf", [field])[0]}
@@ -111,14 +112,19 @@ async def search_records(request: Request) -> Response:
 def _answer(context: RequestContext, body: bytes) -> Response:
     content_type = context.request.headers.get("content-type", "").lower()
     fields = _fields(unpacked(body), content_type, context.request.query_params.get("encoding"))
-    query = fields.pop("query", None)
+    query, baseline, notice = fields.pop("query", None), fields.pop("baseline", None), None
+    if isinstance(query, Log):
+        query, notice = query
+    if not isinstance(baseline, str | None):
+        raise InputError("The baseline must be a string: the log of a passing run.")
     if not isinstance(query, str):
         raise InputError('The body needs a query that is a string: {"query": "the error"}.')
     for one, many in _REPEATABLE.items():
         if one in fields:
             fields.setdefault(many, fields[one])
     options = checked_options(options_in(context.request.query_params) | fields)
-    reply = search(context, query, options)
+    reply = search(context, query, options, baseline)
+    reply.notice = " ".join(filter(None, [notice, reply.notice])) or None
     if options.format == "json":
         return Response(reply.model_dump_json(), media_type="application/json")
     portal_url = context.site.portal_url(context.request)
@@ -141,7 +147,7 @@ def _fields(body: bytes, content_type: str, encoding: str | None) -> dict[str, A
         fields = _json_object(body)
         if fields and "query" in fields:
             return fields
-    return {"query": log_text(body, encoding)}
+    return {"query": read_log(body, encoding)}
 
 
 def _json_object(body: bytes) -> dict[str, Any] | None:

@@ -5,17 +5,20 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from pydantic import BaseModel
 from sqlalchemy import delete, update
 from sqlmodel import Session, col, select
 
+from fixbase.kb.failures.fingerprints import fingerprint, outline
 from fixbase.kb.filters import Collections
 from fixbase.kb.results import SearchReply
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import GapRow, SearchDayRow
 from fixbase.kb.text.cleaning import clean_paste
 from fixbase.kb.text.masking import signature
+from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import storable
 
 _EVERY_COLLECTION = "*"
@@ -25,9 +28,13 @@ _MAX_LISTED = 5_000
 _MAX_CHECKS_PER_LISTING = 200
 _EXPIRE_EVERY_SECONDS = 3600
 
+# Rows are grouped as they are read, so those that an earlier method stored join the new ones.
+_fingerprint = lru_cache(4 * _MAX_LISTED)(fingerprint)
+
 
 class Gap(BaseModel):
     signature: str
+    fingerprint: str
     searches: int
     first_seen: datetime
     last_seen: datetime
@@ -55,7 +62,7 @@ class Gaps:
             return
         scope = _EVERY_COLLECTION if collections is None else " ".join(sorted(collections))
         answered = reply.verdict == "match"
-        missed = "" if answered else signature(_sought(query, reply))
+        missed = "" if answered else _sought(query, reply)
         with self._lock:
             self._searches[scope, answered] += 1
             if missed and len(self._misses) < _MAX_UNSAVED:
@@ -95,11 +102,13 @@ class Gaps:
         self._expired_at = time.time()
 
     def dismiss(self, dismissed: str, collections: Collections = None) -> None:
-        """Forgets the gap with that signature, until someone searches for it again."""
+        """Forgets the gap that has this signature, until someone searches for it again."""
         self.save()
         with self._database.write() as write:
             visible = col(GapRow.scope).in_(_visible_scopes(write.session, collections))
-            write.session.exec(delete(GapRow).filter_by(signature=storable(dismissed)).where(visible))
+            signatures = write.session.exec(select(GapRow.signature).where(visible).distinct()).all()
+            for same in [each for each in signatures if _fingerprint(each) == _fingerprint(storable(dismissed))]:
+                write.session.exec(delete(GapRow).filter_by(signature=same).where(visible))
 
     def open(self, collections: Collections = None, *, limit: int = 50) -> list[Gap]:
         """Most searched first. A gap that a record has come to match is closed on the way."""
@@ -112,7 +121,7 @@ class Gaps:
             rows = session.exec(visible.order_by(col(GapRow.searches).desc()).limit(_MAX_LISTED)).all()
         grouped: dict[str, list[GapRow]] = {}
         for row in rows:
-            grouped.setdefault(row.signature, []).append(row)
+            grouped.setdefault(_fingerprint(row.signature), []).append(row)
         gaps: list[Gap] = []
         checks = 0
         for same in sorted(grouped.values(), key=lambda same: (-sum(row.searches for row in same), same[0].signature)):
@@ -145,8 +154,9 @@ class Gaps:
 
 
 def _sought(query: str, reply: SearchReply) -> str:
-    """A question is cleaned as an error is, since a colour code between a secret and its name would hide it."""
-    return reply.errors[0].text if reply.errors else clean_paste(query[:_MAX_QUESTION])
+    """The signature to store. A question is cleaned first, as a colour code can part a secret from its name."""
+    text = redact(storable(reply.errors[0].text)) if reply.errors else signature(clean_paste(query[:_MAX_QUESTION]))
+    return outline(text)
 
 
 def _today() -> date:
@@ -163,7 +173,8 @@ def _visible_scopes(session: Session, collections: Collections) -> list[str]:
 
 def _gap(rows: list[GapRow]) -> Gap:
     return Gap(
-        signature=rows[0].signature,
+        signature=max(rows, key=lambda row: row.last_seen).signature,
+        fingerprint=_fingerprint(rows[0].signature),
         searches=sum(row.searches for row in rows),
         first_seen=datetime.fromtimestamp(min(row.first_seen for row in rows), UTC),
         last_seen=datetime.fromtimestamp(max(row.last_seen for row in rows), UTC),

@@ -3,12 +3,15 @@
 import re
 
 from fixbase.kb.failures.kinds import Kind, kind_of
+from fixbase.kb.failures.vagueness import Says, says
 from fixbase.kb.text.masking import MAX_SIGNATURE, PLACEHOLDER, mask
 from fixbase.kb.text.strings import digest
 
 _VERSION = "v1"  # raise it with any change that gives a failure another fingerprint
 _LINES = 3  # further down, a message lists and quotes more than it says
 _READ = 1000
+_STEADY = 700  # characters; further on, where a long message was cut depends on the length of its names
+_END = 150  # what a long template keeps of its end, where wrappers leave the cause
 
 _PART = r"""[^\s/\\'"`:,;()\[\]<>]+"""
 _PATH_END = r"""(?=[/\\]?(?:[\s'"`:,;)\]>]|$))"""
@@ -19,6 +22,7 @@ _OWN_FOLDER = re.compile(
     re.VERBOSE,
 )
 _TEMPORARY = re.compile(rf"(?i)([/\\](?:_?te?mp|T)[/\\]+)({_PART}?)((?:\.[a-z]{{1,4}})?){_PATH_END}")
+_EVENT_AGE = re.compile(r" \(x\d+ over \w+\)")  # of a Kubernetes event
 _MADE_UP = re.compile(r"\d|^\.?te?mp|[a-z][A-Z]|[-_.][a-z_]{8}$")
 _VARYING = re.compile(
     r"""(?P<id>
@@ -42,21 +46,30 @@ _TOKEN = re.compile(r"\w+|(?<=['`\"‘])[^\w\s]{1,3}(?=['`\"’])")
 
 
 def fingerprint(error: str) -> str:
-    """Equal for two runs of one failure. It takes a failure's text, or the `template` of one."""
-    words = _TOKEN.findall(_PLACEHOLDERS.sub(" ", template(error)))
+    """Equal for two runs of one failure. It takes a failure's text, or the `outline` of one."""
+    words = _TOKEN.findall(_PLACEHOLDERS.sub(" ", _template(_masked_start(error))))
     return f"{_VERSION}-{digest(*words)[:16]}"
 
 
-def template(error: str) -> str:
-    """The start of an error on one line, without what differs between runs.
+def outline(error: str) -> str:
+    """The start of an error on one short line that names no user's folder, and has the error's fingerprint."""
+    text = _masked_start(error)
+    return text if len(text) <= MAX_SIGNATURE else _template(text)
 
-    `open /home/ada: timed out after 3.2s` gives `open <path>: timed out after <n>`.
-    """
+
+def _masked_start(error: str) -> str:
+    """The heading, the first lines that say why and the name of the test, without paths, hosts, ids and times."""
     lines = [line for line in error[:_READ].split("\n") if line.strip()]
-    test = lines[-1:] if len(lines) > _LINES and kind_of(lines[-1]) == Kind.TEST else []
-    text = _OWN_FOLDER.sub("<path>", " ".join(lines[:_LINES] + test))
-    text = _VARYING.sub(_placeholder, mask(_TEMPORARY.sub(_without_made_up_name, text)))
-    return " ".join(text.split())[: 2 * MAX_SIGNATURE]
+    first = next((at for at, line in enumerate(lines) if says([line]) == Says.WHY), 0)
+    test = [line for line in lines[first + _LINES :][-1:] if kind_of(line) == Kind.TEST]
+    text = " ".join(lines[: min(first, 1)] + lines[first : first + _LINES] + test)
+    return " ".join(mask(_TEMPORARY.sub(_without_made_up_name, _OWN_FOLDER.sub("<path>", text))).split())
+
+
+def _template(masked: str) -> str:
+    """`pod "till-x2k8q" timed out after 3.2s` gives `pod "till-<id>" timed out after <n>`."""
+    text = _VARYING.sub(_placeholder, _EVENT_AGE.sub("", masked))[:_STEADY]
+    return text if len(text) <= MAX_SIGNATURE else f"{text[: MAX_SIGNATURE - _END - 3]} … {text[-_END:]}"
 
 
 def _without_made_up_name(path: re.Match[str]) -> str:

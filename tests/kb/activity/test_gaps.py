@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from fixbase.ingest.pipeline import add_thread
@@ -5,6 +7,7 @@ from fixbase.ingest.threads import Thread
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.settings import Settings
+from fixbase.kb.store.tables import GapRow
 from tests.examples import QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
 
 
@@ -24,6 +27,24 @@ def test_misses_are_grouped_by_signature_and_sorted_by_count(kb):
     ]
     days = kb.gaps.days()
     assert (sum(day.searches for day in days), sum(day.answered for day in days)) == (4, 1)
+
+
+def test_runs_of_one_failure_are_one_gap_that_names_no_user_and_joins_older_rows(kb):
+    with kb._database.write() as write:
+        older = "OSError: cannot whittle <path> plank.txt after 30.02s"
+        times = {"first_seen": time.time(), "last_seen": time.time(), "checked_through": 0}
+        write.session.add(GapRow(signature=older, scope="*", searches=4, **times))
+    ask(kb, "OSError: cannot whittle /srv/work/plank.txt after 2s")
+    for home in ("/home/ada", "/home/bob", "/srv/ci"):
+        ask(kb, f"OSError: cannot whittle in {home}")
+    gaps = kb.gaps.open()
+    assert [(gap.signature, gap.searches) for gap in gaps] == [
+        ("OSError: cannot whittle <path> plank.txt after 2s", 5),
+        ("OSError: cannot whittle in <path>", 3),
+    ]
+    assert gaps[1].fingerprint == kb.search("OSError: cannot whittle in /home/cy").errors[0].fingerprint
+    kb.gaps.dismiss(gaps[0].signature)
+    assert kb.gaps.open() == gaps[1:]
 
 
 def test_a_gap_closes_once_a_record_matches(kb):

@@ -2,7 +2,7 @@ from itertools import combinations
 
 import pytest
 
-from fixbase.kb.failures.fingerprints import fingerprint, template
+from fixbase.kb.failures.fingerprints import fingerprint, outline
 
 RECURRENCES = [
     ["--- FAIL: TestShelve (0.31s)", "--- FAIL: TestShelve (1m12.5s)"],
@@ -25,6 +25,8 @@ RECURRENCES = [
     ["src/cart.ts(23,13): error TS2345: bad type"],
     ["src/till.ts(23,13): error TS2322: bad type"],
     ["worker 4411 died at 0x7ffd3a10 (2031-03-04T05:06:07Z)", "worker 87 died at 0x55aa01f0 (2031-04-05T06:07:08Z)"],
+    [f"Error: {'ship: load: pack: ' * 30}{wait} waiting for the crane" for wait in ("3s", "1m20s")],
+    [f"Error: {'ship: load: pack: ' * 30}3s waiting for the pilot"],
     ["No module named 'pear'"],
     ["No module named 'plum'"],
     ["Process completed with exit code 1."],
@@ -39,8 +41,8 @@ RECURRENCES = [
 
 
 @pytest.mark.parametrize("runs", RECURRENCES)
-def test_runs_of_one_failure_and_their_templates_share_a_fingerprint(runs):
-    assert len({fingerprint(text) for run in runs for text in (run, template(run))}) == 1
+def test_runs_of_one_failure_and_their_outlines_share_a_fingerprint(runs):
+    assert len({fingerprint(text) for run in runs for text in (run, outline(run))}) == 1
 
 
 def test_other_failures_have_other_fingerprints():
@@ -48,5 +50,5 @@ def test_other_failures_have_other_fingerprints():
     assert alike == []
 
 
-def test_a_template_reads_as_the_error_and_keeps_no_user_name():
-    assert template("open /home/ada: timed out after 3.2s") == "open <path>: timed out after <n>"
+def test_an_outline_reads_as_the_error_and_keeps_no_user_name():
+    assert outline("open /home/ada: timed out after 3.2s") == "open <path>: timed out after 3.2s"
