@@ -25,18 +25,18 @@ _TEMPORARY = re.compile(rf"(?i)([/\\](?:_?te?mp|T)[/\\]+)({_PART}?)((?:\.[a-z]{{
 _EVENT_AGE = re.compile(r" \(x\d+ over \w+\)")  # of a Kubernetes event
 _MADE_UP = re.compile(r"\d|^\.?te?mp|[a-z][A-Z]|[-_.][a-z_]{8}$")
 _VARYING = re.compile(
-    r"""(?P<id>
+    r"""(?:
         (?<=-)(?:[b-df-hj-np-tv-xz2-9]{8,10}|[a-f\d]{8,10})-[a-z\d]{5}\b      # a pod of a Deployment
       | (?<=-)(?!https)[b-df-hj-np-tv-xz24-9]{5}\b
       | \b\.?te?mp(?:\.[A-Za-z\d]{6,10}|(?=[a-z_]*\d)[a-z\d_]{6,8})\b
       | \b(?:0x(?![8cC][\da-fA-F]{7}\b)[\da-fA-F]{3,}|(?:[A-Za-z]++\d++|\d++[A-Za-z]++){2}[A-Za-z\d]*+)\b
       | (?i:(?<=request\ id:\ )|(?<=requestid:\ )|(?<=request_id=)|(?<=host\ id:\ ))\S++ )
-    | (?P<time>\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ (?:\d\d?\ )?[A-Z][a-z]{2}\b)
+    | (?:\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?\ (?:\d\d?\ )?[A-Z][a-z]{2}\b)
     | (?P<kept>
         (?i:\b(?:code|status|errno|error|signal|http(?:/[\d.]+)?|exit(?:ed\ with)?|sqlstate)\W{1,3})\d{1,5}\b(?![.:]\d)
       | \b[A-Z]{1,6}-?\d{3,5}\b | (?<![\w.:/-])[45]\d\d(?=\ [A-Z(]) | \(\d{1,4}(?=[):,]\ )
       | (?:==|>=|<=|@|\bv|\bversion\ )\d{1,3}(?:\.\d{1,3}\b)+ | \b[A-Za-z_]++\d{1,3}+(?![\d.]?\d)\w*+ )
-    | (?P<n>(?:\d[\d.,]*+\ ?(?:[hm](?=\d)
+    | (?:(?:\d[\d.,]*+\ ?(?:[hm](?=\d)
         | (?i:[nµum]?s|secs?|(?:milli)?seconds?|m|mins?|minutes?|h|[kmg]i?b?|bytes)\b))++
       | \d++(?:[.,]\d++)*+)""",
     re.VERBOSE,
@@ -67,14 +67,11 @@ def _masked_start(error: str) -> str:
 
 
 def _template(masked: str) -> str:
-    """`pod "till-x2k8q" timed out after 3.2s` gives `pod "till-<id>" timed out after <n>`."""
-    text = _VARYING.sub(_placeholder, _EVENT_AGE.sub("", masked))[:_STEADY]
+    """`pod "till-x2k8q" timed out after 3.2s` gives `pod "till-<n>" timed out after <n>`."""
+    text = _VARYING.sub(lambda found: found["kept"] or "<n>", _EVENT_AGE.sub("", masked))
+    text = re.sub(r"<n>(?: <n>)+", "<n>", text)[:_STEADY]
     return text if len(text) <= MAX_SIGNATURE else f"{text[: MAX_SIGNATURE - _END - 3]} … {text[-_END:]}"
 
 
 def _without_made_up_name(path: re.Match[str]) -> str:
     return f"{path[1]}temporary{path[3]}" if _MADE_UP.search(path[2]) else path[0]
-
-
-def _placeholder(found: re.Match[str]) -> str:
-    return found["kept"] or f"<{found.lastgroup}>"
