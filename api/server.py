@@ -71,6 +71,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if refusal.status_code == 405:  # the router names only the methods of the first route that fits the path
         refusal.headers = {"Allow": ", ".join(method for method in METHODS if _takes(request, method))}
     if "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith("/v1/"):
+        await portal.read_refused_form(request)
         return portal.error_page(request, refusal)
     return problems.problem_response(refusal, logs.request_id.get())
 

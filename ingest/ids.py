@@ -5,13 +5,15 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
+from dataclasses import replace
+from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlencode, urlsplit
 
 from pydantic import Field
 
 from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
-from fixbase.ingest.threads import Answer, Thread
+from fixbase.ingest.threads import Answer, Provenance, Thread
 from fixbase.kb.exceptions import LimitError
 from fixbase.kb.text.redaction import redact
 
@@ -62,12 +64,21 @@ class FileIds:
         else:
             self._name = slug(file.name, keep=".")[:_MAX_NAME_CHARS].rstrip("-.") or "file"
             self._prefix = f"{self._name}-{digest(file.origin)}" if file.origin else self._name
+        key = self._prefix if self._lasting else redact(file.place)
+        self._provenance = Provenance(file=key, name=file.name, place=file.place, is_lasting=self._lasting)
 
     def finish(self, thread: Thread) -> Thread:
         if isinstance(thread, PageThread):
             former = [self._id(thread.model_copy(update={"id": BY_HEADING, "known_as": it})) for it in thread.formerly]
             thread.former_ids = list(map(_without_secret, former))
-        return _finished(thread, self._id(thread), self._prefix, _host(self._file.url) or self._file.name)
+        finished = _finished(thread, self._id(thread), self._prefix, _host(self._file.url) or self._file.name)
+        return finished.with_provenance(replace(self._provenance, id_kind=self._kind_of_id(thread)))
+
+    def _kind_of_id(self, thread: Thread) -> Literal["given", "scoped", "made"]:
+        given = (thread.id or "").strip()
+        if given not in ("", WHOLE_FILE, BY_HEADING) and (":" in given or thread.site):
+            return "given"
+        return "scoped" if self._lasting and (given or not _by_url(thread.url)) else "made"
 
     def _id(self, thread: Thread) -> str:
         given = (thread.id or "").strip()
@@ -145,6 +156,7 @@ def _finished(thread: Thread, final: str, prefix: str, source: str) -> Thread:
             "id": _without_secret(final),
             "site": thread.site or _host(thread.url) or source,
             "duplicate_of": [_without_secret(_qualified(other, thread, prefix)) for other in thread.duplicate_of],
+            "former_ids": [_without_secret(_qualified(other, thread, prefix)) for other in thread.former_ids],
             "answers": [_with_safe_ids(answer) for answer in thread.answers],
         }
     )

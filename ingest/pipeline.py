@@ -1,20 +1,22 @@
 """Takes threads into a knowledge base, in bounded memory. They are searchable by words when it returns."""
 
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from fixbase.ingest.identity import Identifier, identify_one, needs_identifying
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.normalise import VERSION
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
-from fixbase.ingest.workers.preparing import Job, Prepared, prepare_here
+from fixbase.ingest.workers.preparing import Job, Prepared, prepare, prepare_here
 from fixbase.ingest.workers.processes import prepare_in_processes
-from fixbase.kb.entries import Entry
+from fixbase.kb.entries import Entry, Filing, Stored
 from fixbase.kb.exceptions import InputError, NotFoundError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
@@ -22,9 +24,12 @@ from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import checked_name, digest
 
 Preparer = Callable[[Iterable[Sequence[Job]]], Iterator[Prepared]]
+_Filed = tuple[Thread, Filing, str]  # and its collection
 
 _BATCH_THREADS = 200
 _BATCH_CHARACTERS = 8_000_000
+_MAX_HELD_THREADS = 10_000
+_MAX_HELD_CHARACTERS = 16_000_000
 _INDEX_EVERY_SECONDS = 3.0
 _LAST_BATCHES = 2  # the index catches up while workers prepare these, which leaves little for the end
 _MAX_LISTED = 100
@@ -45,9 +50,15 @@ class IngestReport(BaseModel):
     def read(self) -> int:
         return self.added + self.updated + self.merged + self.unchanged
 
-    def count(self, outcomes: Counter[Any]) -> None:
-        for outcome, number in outcomes.items():
+    def count(self, stored: Stored) -> None:
+        for outcome, number in stored.outcomes.items():
             setattr(self, outcome, getattr(self, outcome) + number)
+        for thread_id, message in stored.notices:
+            self.notice(Notice(f"thread {thread_id}", message))
+
+    def notice(self, notice: Notice) -> None:
+        if len(self.notices) < _MAX_LISTED:
+            self.notices.append(replace(notice, place=redact(notice.place)))
 
     def skip(self, skipped: Skipped) -> None:
         skipped = replace(skipped, place=redact(skipped.place), reason=redact(skipped.reason))
@@ -71,6 +82,7 @@ class Checkpoint:
 class _Batch:
     collection: str
     jobs: dict[str, Job] = field(default_factory=dict)
+    filings: dict[str, Filing] = field(default_factory=dict)
     characters: int = 0
     cursor: dict[str, Any] | None = None
 
@@ -89,16 +101,18 @@ def ingest_threads(
     origin: str | None = None,
     report: IngestReport | None = None,
     preparer: Preparer | None = None,
+    default_collection: str = DEFAULT_COLLECTION,
+    actor: str | None = None,
 ) -> IngestReport:
-    """Threads must have their final ids. Without `collection`, exported records return to their own.
+    """Threads must have their final ids. Without `collection`, exported records return to their own,
+    and other threads go to `default_collection`.
 
     If `items` raises, all that it gave before is stored first; pass a `report` to keep the counts.
     """
-    if collection is not None:
-        checked_name(collection, "collection")
+    target = checked_name(default_collection if collection is None else collection, "collection")
     # A source waits on the network between checkpoints, and each should be saved as soon as it is reached.
     preparer = preparer or (prepare_here if origin else prepare_in_processes)
-    run = _Run(kb, collection, origin, report or IngestReport())
+    run = _Run(kb, target, collection is not None, origin, actor, report or IngestReport())
     with kb.writing() as index:
         run.store_all(items, preparer, index)
     if run.read_failure:
@@ -107,21 +121,42 @@ def ingest_threads(
 
 
 def add_thread(
-    kb: KnowledgeBase, thread: Thread, *, collection: str = DEFAULT_COLLECTION, source: str = "local"
+    kb: KnowledgeBase,
+    thread: Thread,
+    *,
+    collection: str = DEFAULT_COLLECTION,
+    source: str = "local",
+    actor: str | None = None,
 ) -> Record:
-    thread = with_final_id(thread, source)
-    report = ingest_threads(kb, [thread], collection=collection)
-    if report.skips:
-        raise InputError(f"The thread was not added: {report.skips[0].reason}.")
+    """With an `actor`, the addition stands in the record's history, and can be undone."""
+    checked_name(collection, "collection")
+    has_own_id = bool((thread.id or "").strip())
+    thread, filing = identify_one(kb, with_final_id(thread, source), collection, has_own_id=has_own_id)
+    [entry] = prepare([Job(dump_thread(thread), collection)])
+    if isinstance(entry, Skipped):
+        raise InputError(f"The thread was not added: {redact(entry.reason)}.")
+    with kb.writing():
+        filings = {entry.id: replace(filing, is_contributed=actor is not None)}
+        kb.threads.put([entry], collection, filings=filings, actor=actor)
     try:
-        return kb.get(thread.id or "", [collection])
+        return kb.get(entry.id, [collection])
     except NotFoundError as error:
-        raise InputError(f"The record {thread.id} was deleted. Undo that in its history to bring it back.") from error
+        raise InputError(f"The record {entry.id} was deleted. Undo that in its history to bring it back.") from error
 
 
 class _Run:
-    def __init__(self, kb: KnowledgeBase, collection: str | None, origin: str | None, report: IngestReport) -> None:
-        self._kb, self._collection, self._origin, self.report = kb, collection, origin, report
+    def __init__(
+        self,
+        kb: KnowledgeBase,
+        collection: str,
+        exports_too: bool,
+        origin: str | None,
+        actor: str | None,
+        report: IngestReport,
+    ) -> None:
+        self._kb, self._collection, self._exports_too = kb, collection, exports_too
+        self._origin, self._actor, self.report = origin, actor, report
+        self._identifier = Identifier(kb, origin)
         self._waiting: deque[_Batch] = deque()
         self._edits: list[_Edited] = []
         self.read_failure: Exception | None = None
@@ -139,54 +174,80 @@ class _Run:
         # Last, as a merge may name any record.
         for (record_id, *_), collection, edits in _in_order_of_merging(self._edits):
             try:
-                self._kb.curation.import_edits(record_id, collection, edits)
+                if not self._kb.curation.import_edits(record_id, collection, edits):
+                    self.report.notice(Notice(f"the edits of {record_id}", "where they differ, those made here stand"))
             except (InputError, NotFoundError) as error:
                 self.report.skip(Skipped(f"the edits of {record_id}", str(error), failed=True))
 
     def _batches(self, items: Iterable[ReadItem | Checkpoint]) -> Iterator[_Batch]:
-        batch = _Batch(self._collection or DEFAULT_COLLECTION)
-        for item, collection in self._threads_and_checkpoints(items):
+        batch = _Batch(self._collection)
+        for item in self._identified(self._readable(items)):
             if isinstance(item, Checkpoint):
                 batch.cursor = item.cursor
                 yield batch
-                batch = _Batch(collection)
+                batch = _Batch(self._collection)
                 continue
-            assert item.id, "readers give each thread its id"
+            thread, filing, collection = item
+            assert thread.id, "readers give each thread its id"
             is_full = len(batch.jobs) >= _BATCH_THREADS or batch.characters >= _BATCH_CHARACTERS
-            if is_full or collection != batch.collection or item.id in batch.jobs:
+            if is_full or collection != batch.collection or thread.id in batch.jobs:
                 yield batch
                 batch = _Batch(collection)
-            json = dump_thread(item)
-            batch.jobs[item.id] = Job(json, collection)
+            json = dump_thread(thread)
+            batch.jobs[thread.id], batch.filings[thread.id] = Job(json, collection), filing
             batch.characters += len(json)
         self._is_all_read = True
         yield batch
 
-    def _threads_and_checkpoints(
-        self, items: Iterable[ReadItem | Checkpoint]
-    ) -> Iterator[tuple[Thread | Checkpoint, str]]:
+    def _readable(self, items: Iterable[ReadItem | Checkpoint]) -> Iterator[Thread | Exported | Checkpoint]:
         try:
             for item in items:
                 if isinstance(item, Skipped):
                     self.report.skip(item)
                 elif isinstance(item, Notice):
-                    if len(self.report.notices) < _MAX_LISTED:
-                        self.report.notices.append(replace(item, place=redact(item.place)))
-                elif isinstance(item, Exported):
-                    yield from self._exported(item)
+                    self.report.notice(item)
                 else:
-                    yield item, self._collection or DEFAULT_COLLECTION
+                    yield item
         except Exception as error:
             self.read_failure = error
 
-    def _exported(self, item: Exported) -> Iterator[tuple[Thread, str]]:
+    def _identified(self, items: Iterable[Thread | Exported | Checkpoint]) -> Iterator[_Filed | Checkpoint]:
+        """Holds threads back until their file has ended, since a row may have moved anywhere in it."""
+        held: list[Thread] = []
+        characters, cut_file = 0, None  # a file too large to hold is taken piece by piece
+        for item in chain(items, [None]):
+            thread = item if isinstance(item, Thread) and needs_identifying(item) else None
+            is_cut = bool(thread and held and thread.provenance.file == held[-1].provenance.file)
+            if is_cut:
+                is_due = len(held) >= _MAX_HELD_THREADS or characters >= _MAX_HELD_CHARACTERS
+            else:
+                is_due = not thread or len(held) >= _BATCH_THREADS or characters >= _BATCH_CHARACTERS
+            if held and is_due:
+                is_whole = not (is_cut or held[0].provenance.file == cut_file)
+                found = self._identifier.identify(held, self._collection, are_whole_files=is_whole)
+                held, characters, cut_file = [], 0, held[-1].provenance.file if is_cut else None
+                for notice in found.notices:
+                    self.report.notice(notice)
+                yield from ((each, filing, self._collection) for each, filing in found.threads)
+            if thread:
+                held.append(thread)
+                characters += len(thread.body) + sum(len(answer.body) for answer in thread.answers)
+            elif isinstance(item, Thread):
+                yield item, Filing(), self._collection
+            elif isinstance(item, Exported):
+                yield from self._exported(item)
+            elif item:
+                yield item
+
+    def _exported(self, item: Exported) -> Iterator[_Filed]:
         first_id = item.threads[0].id or ""
         try:
-            collection = checked_name(self._collection or item.collection, "collection")
+            collection = self._collection if self._exports_too else checked_name(item.collection, "collection")
         except InputError as error:
             self.report.skip(Skipped(f"thread {first_id}", str(error), failed=True))
             return
-        yield from ((thread, collection) for thread in item.threads)
+        filing = Filing(apart=bool(item.edits.get("apart")), is_undoable=True)
+        yield from ((thread, filing, collection) for thread in item.threads)
         if item.edits:
             self._edits.append(_Edited([thread.id or "" for thread in item.threads], collection, item.edits))
 
@@ -205,7 +266,8 @@ class _Run:
             if isinstance(skipped, Skipped):
                 self.report.skip(skipped)
         if entries or batch.cursor is not None:
-            self.report.count(self._kb.threads.put(entries, batch.collection, self._origin, batch.cursor))
+            put = self._kb.threads.put
+            self.report.count(put(entries, batch.collection, self._origin, batch.cursor, batch.filings, self._actor))
 
 
 def _in_order_of_merging(edited: list[_Edited]) -> list[_Edited]:

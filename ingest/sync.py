@@ -15,6 +15,7 @@ from fixbase.ingest.connectors.http import STOPPED, Paused, checked_address
 from fixbase.ingest.connectors.registry import connector_for
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.pipeline import Checkpoint, IngestReport, ingest_threads
+from fixbase.ingest.removals import Removals
 from fixbase.ingest.threads import ReadItem, Thread, explain
 from fixbase.kb.admin.sources import Source
 from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncError
@@ -115,14 +116,22 @@ def remove_source(kb: KnowledgeBase, name: str, *, with_records: bool = False) -
     return removed
 
 
-def sync_source(kb: KnowledgeBase, name: str, *, full: bool = False, stop: threading.Event | None = None) -> SyncResult:
+def sync_source(
+    kb: KnowledgeBase,
+    name: str,
+    *,
+    full: bool = False,
+    allow_removals: bool = False,
+    stop: threading.Event | None = None,
+) -> SyncResult:
     """Makes what changed searchable by words; `kb.embed` adds the vectors. `full` reads everything again."""
     kb.sources.get(name)
     with kb.leases.hold(_lease(name)) as held:
         if not held:
             return SyncResult(name, "busy", "Another process is syncing it.")
         source = kb.sources.get(name)
-        return _sync(kb, source.model_copy(update={"cursor": {}}) if full else source, stop or threading.Event())
+        source = source.model_copy(update={"cursor": {}}) if full else source
+        return _sync(kb, source, stop or threading.Event(), allow_removals)
 
 
 def run_due_syncs(kb: KnowledgeBase, stop: threading.Event) -> None:
@@ -152,16 +161,21 @@ def _is_due(source: Source) -> bool:
     return source.last_attempt is None or time.time() - source.last_attempt.timestamp() >= source.every_seconds
 
 
-def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event) -> SyncResult:
+def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event, allow_removals: bool = False) -> SyncResult:
     result = SyncResult(source.name)
     run = Run(source, frozenset(kb.threads.ids_from(source.name)), stop)
+    removals = Removals(kb, run, result.report)
     try:
-        items = _for_pipeline(kb, run, connector_for(source.kind).changes(run), result)
-        ingest_threads(kb, items, collection=source.collection, origin=source.name, report=result.report)
+        items = _for_pipeline(run, connector_for(source.kind).changes(run), removals)
+        try:
+            ingest_threads(kb, items, collection=source.collection, origin=source.name, report=result.report)
+        finally:
+            removals.carry_out(allow_removals)
         if not (run.stored_ids or result.report.read):
             raise SyncError(_why_nothing(source, result.report))
     except Exception as error:  # a strange reply, or a plugin's fault, must not stop the other sources
         result.outcome, result.message = "paused" if isinstance(error, Paused) else "failed", _explained(source, error)
+    result.removed = removals.count
     # A server that is shutting down leaves the source due, so that the sync resumes when it starts again.
     if not (stop.is_set() and result.outcome == "paused"):
         kb.sources.record_attempt(source.name, result.counts, result.message)
@@ -178,16 +192,16 @@ def _explained(source: Source, error: Exception) -> str:
     )
 
 
-def _for_pipeline(
-    kb: KnowledgeBase, run: Run, events: Iterator[Event], result: SyncResult
-) -> Iterator[ReadItem | Checkpoint]:
-    """Carries out removals, and thins out checkpoints, as each costs a commit."""
+def _for_pipeline(run: Run, events: Iterator[Event], removals: Removals) -> Iterator[ReadItem | Checkpoint]:
+    """Sets removals aside, and thins out checkpoints, as each costs a commit."""
     latest: Checkpoint | None = None
     threads, committed_at = 0, time.monotonic()
     try:
         for event in events:
             if isinstance(event, Removed):
-                result.removed += kb.threads.withdraw(run.source.name, event.ids)
+                removals.add(event)
+            elif isinstance(event, Checkpoint) and removals.are_waiting:
+                removals.checkpoint = event
             elif isinstance(event, Checkpoint):
                 latest = event
                 if threads >= _THREADS_A_COMMIT or time.monotonic() - committed_at >= _SECONDS_A_COMMIT:
@@ -195,7 +209,7 @@ def _for_pipeline(
                     latest, threads, committed_at = None, 0, time.monotonic()
             elif isinstance(event, Thread):
                 threads += 1
-                yield with_final_id(event, run.source.name)
+                yield removals.spare(with_final_id(event, run.source.name))
             else:
                 yield event
             if run.stop.is_set():

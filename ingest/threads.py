@@ -1,9 +1,9 @@
 """A thread is what a source said. It is also the JSON Lines import format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_validator
 
 from fixbase.ingest import loose_fields
 from fixbase.ingest.limits import MAX_REPLIES, MAX_THREAD_CHARS, TOO_MANY_REPLIES, in_mib
@@ -31,6 +31,21 @@ class Answer(BaseModel):
     @classmethod
     def _as_people_write_it(cls, value: Any) -> Any:
         return loose_fields.answer(value)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a thread came by its id. It is no part of what the thread says, so it makes no two threads differ."""
+
+    # given: by its author, for everywhere. scoped: holds within its file. made: of its address or its text.
+    id_kind: Literal["given", "scoped", "made"] = field(default="given", compare=False)
+    file: str | None = field(default=None, compare=False)  # the same for every version of its file
+    name: str = field(default="", compare=False)
+    place: str = field(default="", compare=False)
+    is_lasting: bool = field(default=False, compare=False)  # the file has a path, as an upload has not
+
+
+_NO_FILE = Provenance()
 
 
 class Thread(BaseModel):
@@ -72,6 +87,15 @@ class Thread(BaseModel):
     expires: str | None = None
     former_ids: list[str] = Field(default_factory=list, description="Ids that parts of it had, which stay valid.")
     answers: list[Answer] = Field(default_factory=list)
+    _provenance: Provenance = PrivateAttr(_NO_FILE)
+
+    @property
+    def provenance(self) -> Provenance:
+        return self._provenance
+
+    def with_provenance(self, provenance: Provenance) -> Self:
+        self._provenance = provenance
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -138,5 +162,5 @@ def explain(error: ValidationError) -> str:
     """The first fault in a line, without the input, which may hold secrets."""
     fault = error.errors(include_input=False)[0]
     message = fault["msg"].removeprefix("Value error, ")
-    field = ".".join(map(str, fault["loc"]))
-    return f"{field}: {message[0].lower()}{message[1:]}" if field else message
+    name = ".".join(map(str, fault["loc"]))
+    return f"{name}: {message[0].lower()}{message[1:]}" if name else message

@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from fixbase.kb.records import Record
 from fixbase.kb.store.copies import are_copies, copy_keys, merge_copies
-from fixbase.kb.store.entries import MAX_RECORDS_PER_COPY_KEY, STARTER_ORIGIN, Entry
+from fixbase.kb.store.entries import MAX_RECORDS_PER_COPY_KEY, STARTER_ORIGIN, Entry, Filing, Stored
+from fixbase.kb.store.revisions import revision_of
 
-__all__ = ["STARTER_ORIGIN", "Entry", "with_copies_merged"]
+__all__ = ["STARTER_ORIGIN", "Entry", "Filing", "Stored", "with_copies_merged"]
 
 
 def with_copies_merged(records: list[Record]) -> list[Record]:
@@ -24,4 +25,5 @@ def with_copies_merged(records: list[Record]) -> list[Record]:
             if len(earlier) < MAX_RECORDS_PER_COPY_KEY:
                 earlier.append(index)
     groups = [group for index, group in enumerate(group_of) if group[0] == index]
-    return [merge_copies([records[member] for member in group]) for group in groups]
+    merged = [merge_copies([records[member] for member in group]) for group in groups]
+    return [record.model_copy(update={"revision": revision_of(record)}) for record in merged]

@@ -55,3 +55,15 @@ def fill(kb):
 
 def fake_token():
     return "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
+
+
+def runbook(service):
+    """One of many pages that a team made from one template."""
+    return (
+        f"# The {service} service is down\n\n## Symptoms\n\nThe pager fires, requests to the service time out at the "
+        "gateway, and the dashboard shows that no replica is ready. This usually follows a rotation of the database's "
+        "certificate, which running replicas do not pick up by themselves.\n\n"
+        "```\nError: upstream connect error or disconnect before headers\n```\n\n"
+        "## Fix\n\nTell the channel what you are about to do, then restart the replicas one by one and watch the "
+        f"dashboard until all are ready again.\n\n```sh\nkubectl rollout restart deployment/{service}\n```\n"
+    )

@@ -27,6 +27,8 @@ for command in (
     mcp.mcp,
     records.show,
     records.remove,
+    records.history,
+    records.undo,
     records.export,
     records.stats,
     sources.sync,

@@ -1,4 +1,4 @@
-"""`show`, `remove`, `export` and `stats`."""
+"""`show`, `remove`, `history`, `undo`, `export` and `stats`."""
 
 from typing import Annotated
 
@@ -38,6 +38,33 @@ def remove(
         for record in found.values():
             kb.remove(record.id, [record.collection])
             print(printable(f"Removed {record.id}"))
+
+
+def history(
+    record_id: Annotated[str | None, typer.Argument(metavar="ID", help="Only this record's.")] = None,
+    collections: CollectionsOption = None,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to show.")] = 30,
+    as_json: JsonOption = False,
+    kb_folder: KbOption = None,
+) -> None:
+    """Show edits, merges and replaced fixes, newest first."""
+    with open_kb(kb_folder) as kb:
+        changes = kb.curation.history(record_id, collections=collections or None, limit=limit)
+    if as_json:
+        print_json([change.model_dump(mode="json") for change in changes])
+        return
+    for change in changes:
+        what = f"{change.action} (undone)" if change.undone else change.action
+        print(printable(f"{change.id:>6}  {change.at:%Y-%m-%d %H:%M}  {change.record_id}: {what}, by {change.actor}"))
+
+
+def undo(
+    change_id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `history` shows it.")],
+    kb_folder: KbOption = None,
+) -> None:
+    """Take back an edit, a merge or the replacement of a fix."""
+    with open_kb(kb_folder) as kb:
+        print(printable(f"Undone in {kb.curation.undo(change_id, actor='local').id}"))
 
 
 def export(collections: CollectionsOption = None, kb_folder: KbOption = None) -> None:

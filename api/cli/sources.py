@@ -127,6 +127,7 @@ def remove(
 def sync(
     name: Annotated[str | None, typer.Argument(help="One source. Default: all.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Read everything again, not only what changed.")] = False,
+    allow_removals: Annotated[bool, typer.Option("--allow-removals", help="Even if most of a source is gone.")] = False,
     no_embed: Annotated[bool, typer.Option("--no-embed", help="Return once it is searchable by words.")] = False,
     as_json: JsonOption = False,
     kb_folder: KbOption = None,
@@ -140,7 +141,7 @@ def sync(
         if not names:
             raise InputError("There are no sources to sync. Add one with `fixbase source add KIND TARGET`.")
         for each in names:
-            results.append(result := sync_source(kb, each, full=full))
+            results.append(result := sync_source(kb, each, full=full, allow_removals=allow_removals))
             report_skips(result.report)
             if not as_json and result.outcome != "busy":
                 print(f"{each}: {counts_line(result.report)}, {result.removed:,} removed.", flush=True)

@@ -9,17 +9,16 @@ from typing import BinaryIO
 
 from starlette.datastructures import UploadFile
 
-from fixbase.api.common.contributing import contribute
 from fixbase.api.http.site import RequestContext
 from fixbase.ingest.files.walk import InputFile, ReadOptions, read_file
-from fixbase.ingest.pipeline import IngestReport, ingest_threads
+from fixbase.ingest.pipeline import IngestReport, add_thread, ingest_threads
 from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread
 from fixbase.kb.records import Record
 
 
 def add_record(context: RequestContext, thread: Thread, collection: str | None, source: str) -> Record:
     collection = context.caller.collection_for_writing(collection)
-    return contribute(context.kb, thread, collection=collection, source=source, actor=context.caller.name)
+    return add_thread(context.kb, thread, collection=collection, source=source, actor=context.caller.name)
 
 
 def ingest_upload(
@@ -30,9 +29,7 @@ def ingest_upload(
 
     def permitted(items: Iterator[ReadItem]) -> Iterator[ReadItem]:
         for item in items:
-            if isinstance(item, Thread):
-                yield Exported([item], target, {})
-            elif isinstance(item, Exported) and collection:
+            if isinstance(item, Exported) and collection:
                 yield replace(item, collection=target)
             elif isinstance(item, Exported) and not context.caller.within([item.collection]):
                 yield Skipped(f"thread {item.threads[0].id}", "it names a collection that is not yours", failed=True)
@@ -47,4 +44,6 @@ def ingest_upload(
             return io.BufferedReader(io.FileIO(copy.name))
 
         file = replace(InputFile.from_bytes(b"", upload.filename or ""), open=opened)
-        return ingest_threads(context.kb, permitted(read_file(file, options)))
+        return ingest_threads(
+            context.kb, permitted(read_file(file, options)), default_collection=target, actor=context.caller.name
+        )

@@ -29,6 +29,11 @@ class Vote(BaseModel):
     collection: str | None = None
 
 
+class OwnVote(BaseModel):
+    solution_id: str
+    helped: bool
+
+
 class Merge(BaseModel):
     record_id: str = Field(description="The record that goes. Its id becomes an alias.")
     into: str
@@ -41,7 +46,7 @@ class Dismissal(BaseModel):
 
 @router.post("/feedback")
 def give_feedback(context: Reader, vote: Vote) -> Record:
-    """Say whether a solution worked. A caller's latest word counts, once."""
+    """Say whether a solution worked. A caller's latest word counts, once for each error."""
     return context.kb.feedback.vote(
         vote.record_id,
         vote.solution_id,
@@ -52,26 +57,48 @@ def give_feedback(context: Reader, vote: Vote) -> Record:
     )
 
 
+@router.get("/feedback")
+def list_own_feedback(
+    context: Reader, record_id: str, error: str | None = None, collection: InCollection = None
+) -> Page[OwnVote]:
+    """The caller's votes on a record's solutions, for that error."""
+    voter, within = context.caller.identity, context.caller.within(collection)
+    votes = context.kb.feedback.votes_of(record_id, voter=voter, error=error, collections=within)
+    return Page(items=[OwnVote(solution_id=name, helped=helped) for name, helped in votes.items()], next_cursor=None)
+
+
+@router.delete("/feedback")
+def withdraw_feedback(
+    context: Reader, record_id: str, solution_id: str, error: str | None = None, collection: InCollection = None
+) -> Record:
+    """Withdraw the caller's vote for that error, or with no error all their votes on the solution."""
+    voter, within = context.caller.identity, context.caller.within(collection)
+    return context.kb.feedback.withdraw(record_id, solution_id, voter=voter, error=error, collections=within)
+
+
 @router.post("/records")
 def add_record(context: Editor, thread: Thread, collection: IntoCollection = None) -> Record:
-    """Add one thread, or replace the one with its id. It is searchable when this returns."""
+    """Add one thread, or replace the one with its id until that is undone. It is searchable when this returns."""
     return adding.add_record(context, thread, collection, "api")
 
 
 @router.patch("/records/{id:path}")
 def edit_record(context: Editor, id: str, edit: RecordEdit, collection: InCollection = None) -> Record:
-    """Edit, pin or mark as outdated. Later syncs leave the edit in place."""
+    """Edit, pin or mark as outdated. Later syncs leave the edit in place. A clash with `revision` is a 409."""
     return context.kb.curation.edit(id, edit, actor=context.caller.name, collections=context.caller.within(collection))
 
 
 @router.delete("/records/{id:path}", status_code=204)
-def delete_record(context: Editor, id: str, collection: InCollection = None, permanent: bool = False) -> None:
+def delete_record(
+    context: Editor, id: str, collection: InCollection = None, permanent: bool = False, revision: str | None = None
+) -> None:
     """Hide a record until that is undone. With `permanent`, an admin removes it and its history for good."""
     if permanent:
         context.caller.require("admin")
         context.kb.remove(id, context.caller.within(collection))
     else:
-        context.kb.curation.delete(id, actor=context.caller.name, collections=context.caller.within(collection))
+        within = context.caller.within(collection)
+        context.kb.curation.delete(id, actor=context.caller.name, collections=within, revision=revision)
 
 
 @router.post("/merges")
@@ -103,7 +130,7 @@ def list_history(
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[Change]:
-    """People's changes, newest first."""
+    """People's changes, and ingests' merges and replacements, newest first."""
     return history_page(context, record_id, collection, cursor, limit)
 
 

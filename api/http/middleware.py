@@ -112,7 +112,7 @@ class AuthMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in PROBES:
             return await self._app(scope, receive, send)
-        request, has_answered = Request(scope), False
+        request, has_answered = Request(scope, receive), False
 
         async def watched_send(message: Message) -> None:
             nonlocal has_answered

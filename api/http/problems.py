@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from fixbase.kb.exceptions import FixbaseError, InputError, LimitError, NotFoundError
+from fixbase.kb.exceptions import ConflictError, FixbaseError, InputError, LimitError, NotFoundError
 from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import storable
 
@@ -67,7 +67,7 @@ def _classified(error: Exception) -> HTTPException:
         return invalid(error)
     if isinstance(error, ClientDisconnect):
         return HTTPException(400, "The request ended before its body did. Send it again.")
-    for kind, status in ((LimitError, 413), (InputError, 422), (NotFoundError, 404)):
+    for kind, status in ((ConflictError, 409), (LimitError, 413), (InputError, 422), (NotFoundError, 404)):
         if isinstance(error, kind):
             return HTTPException(status, str(error))
     if isinstance(error, FixbaseError):  # its message names paths and hosts, which are the operator's business

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from fixbase.api.common.addresses import path_of
-from fixbase.api.common.contributing import contribute
 from fixbase.api.common.searching import SearchService
 from fixbase.api.http.access import Caller
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import beginning
 from fixbase.api.reply.markup import as_markdown
 from fixbase.api.reply.model import Answer
+from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.readers.note_outline import fenced, paragraphs
 from fixbase.ingest.threads import Skipped, thread_or_skipped
 from fixbase.kb.activity.curation import RecordEdit
@@ -31,6 +31,7 @@ class Fix(BaseModel):
     is_cut: bool = Field(description="read_record gives all of it.")
     destructive_commands: list[str] = Field(description="These can destroy data. Ask the user before running one.")
     author: str | None
+    edited_by: str | None
     licence: str | None
     url: str | None
 
@@ -102,7 +103,7 @@ class Agent:
         if isinstance(thread, Skipped):
             raise InputError(f"The fix was not added: {thread.reason}. Give the error, a title or a record_id.")
         collection = self.caller.collection_for_writing(into)
-        record = contribute(self.service.kb, thread, collection=collection, source="mcp", actor=name)
+        record = add_thread(self.service.kb, thread, collection=collection, source="mcp", actor=name)
         # The normaliser may take a terse fix for small talk, but this one was meant.
         return self._added(record) if record.solutions else self.add_solution(fix, record.id, collection)
 
@@ -133,8 +134,9 @@ class Agent:
                 is_cut=is_cut,
                 destructive_commands=answer.destructive,
                 author=solution.author,
-                licence=solution.licence or result.licence,
-                url=solution.url or result.url,
+                edited_by=solution.edited_by,
+                licence=None if solution.is_editors_own else solution.licence or result.licence,
+                url=None if solution.is_editors_own else solution.url or result.url,
             )
         shared = {name: value for name, value in result if name in Hit.model_fields}
         return Hit(**shared, fix=fix, solution_count=len(result.solutions), page=self._page(result))

@@ -14,13 +14,15 @@ from fixbase.api.http.curation import gaps_page, history_page
 from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
-from fixbase.api.portal.pages import EditorForm, Form, fingerprint, page, see_other
+from fixbase.api.portal.pages import EditorForm, Form, page, see_other
+from fixbase.api.portal.signing_in import error_page
+from fixbase.api.portal.unsaved import changed_fields
 from fixbase.ingest import ids, loose_fields
 from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.threads import Answer, Thread, explain
 from fixbase.kb.activity.curation import RecordEdit
-from fixbase.kb.exceptions import InputError, NotFoundError
+from fixbase.kb.exceptions import ConflictError, FixbaseError, InputError, StoreError
 from fixbase.kb.records import Record
 from fixbase.kb.text.redaction import redact
 
@@ -42,7 +44,7 @@ def add_fix(form: EditorForm) -> Response:
     context = form.context
     try:
         record = adding.add_record(context, _thread(form), form["collection"], "portal")
-    except InputError as error:
+    except FixbaseError as error:
         return _new_page(context, form, **_refused(error))
     if not record.solutions and form["fix"].strip():  # the normaliser took it for small talk, but a person meant it
         edit = RecordEdit(add_solution=form["fix"])
@@ -62,16 +64,18 @@ def save_edit(form: EditorForm, id: str, collection: str = "") -> Response:
     curation, actor, within = context.kb.curation, context.caller.name, [record.collection]
     try:
         if form["action"] == "delete":
-            curation.delete(record.id, actor=actor, collections=within)
+            curation.delete(id, actor=actor, collections=within, revision=form["revision"] or None)
             return see_other(
                 context.request, "/history", record_id=record.id, collection=record.collection, done="deleted"
             )
         if form["action"] == "merge":
-            record = curation.merge(record.id, _id_in(form["into"]), actor=actor, collections=within)
+            record = curation.merge(id, _id_in(form["into"]), actor=actor, collections=within)
             return see_other(context.request, path_of(record), done="merged")
-        curation.edit(record.id, _edit(form), actor=actor, collections=within)
-    except (InputError, NotFoundError) as error:
-        return _edit_page(context, record, typed=form, **_refused(error))
+        curation.edit(id, _edit(form), actor=actor, collections=within)
+    except FixbaseError as error:
+        if context.kb.records.find(id, within, hidden=True)[1].id != record.id:  # merged: there is no form to show
+            return error_page(context.request, refusal_for(error))
+        return _edit_page(context, context.kb.get(id, within), form, error)
     return see_other(context.request, path_of(record), done="saved")
 
 
@@ -139,9 +143,31 @@ def _upload_page(context: RequestContext, **values: Any) -> Response:
     return page(context.request, "upload.html", collections=_writable(context), **values)
 
 
-def _edit_page(context: RequestContext, record: Record, **values: Any) -> Response:
+def _edit_page(
+    context: RequestContext, record: Record, form: Form | None = None, error: Exception | None = None
+) -> Response:
+    """After a refusal it shows the record as it stands, with what was typed in the fields that this person changed."""
+    typed: dict[str, Any] = {name: form[name] for name in changed_fields(form.data)} if form else {}
+    if form:
+        typed |= {"remove": form.all("remove")} | ({"errors": _errors(form)} if "errors" in typed else {})
+    shown = {f"solution:{solution.id}" for solution in record.solutions}
+    orphans = [text for name, text in typed.items() if name.startswith("solution:") and name not in shown]
+    typed["add_solution"] = "\n\n".join(filter(None, [*orphans, typed.get("add_solution")]))
+    clashes = error.parts if isinstance(error, ConflictError) else ()
     return page(
-        context.request, "edit.html", record=record, related=context.kb.related(record, [record.collection]), **values
+        context.request,
+        "edit.html",
+        record=record,
+        related=[] if isinstance(error, StoreError) else context.kb.related(record, [record.collection]),
+        source=context.kb.curation.changed_source(record),
+        typed=typed,
+        is_orphaned=bool(orphans),
+        clashes=clashes,
+        # Only a clash that was shown may be overwritten.
+        revision=form["revision"]
+        if form and form["revision"] and not clashes and not form["action"]
+        else record.revision,
+        **(_refused(error) if error else {}),
     )
 
 
@@ -181,22 +207,24 @@ def _thread(form: Form) -> Thread:
 
 def _edit(form: Form) -> RecordEdit:
     """Only the fields that this person changed, so that a colleague's edit in the meantime stands."""
-
-    def changed(name: str) -> bool:
-        return name in form.data and fingerprint("\n".join(filter(None, form.all(name)))) != form[f"was:{name}"]
-
-    solutions = [name.removeprefix("solution:") for name in form.data if name.startswith("solution:")]
+    changed = changed_fields(form.data)
     return RecordEdit(
-        title=form["title"].strip() if changed("title") else None,
-        problem=form["problem"] if changed("problem") else None,
-        errors=[error.strip("\n") for error in form.all("errors") if error.strip()] if changed("errors") else None,
-        tags=loose_fields.tags(f"{form['tags']},") if changed("tags") else None,
-        solution_texts={each: form[f"solution:{each}"] for each in solutions if changed(f"solution:{each}")},
+        revision=form["revision"] or None,
+        title=form["title"].strip() if "title" in changed else None,
+        problem=form["problem"] if "problem" in changed else None,
+        errors=_errors(form) if "errors" in changed else None,
+        tags=loose_fields.tags(f"{form['tags']},") if "tags" in changed else None,
+        solution_texts={name.partition(":")[2]: form[name] for name in changed if name.startswith("solution:")},
+        keep_edits=form["keep_edits"] == "true",
         remove_solutions=form.all("remove"),
         add_solution=form["add_solution"],
         pinned=form["pinned"] == "true" if "pinned" in form.data else None,
         outdated=form["outdated"] == "true" if "outdated" in form.data else None,
     )
+
+
+def _errors(form: Form) -> list[str]:
+    return [error.strip("\n") for error in form.all("errors") if error.strip()]
 
 
 def _id_in(typed: str) -> str:

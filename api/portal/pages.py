@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode, urlsplit
@@ -18,6 +18,7 @@ from fixbase.api.http.limits import MAX_BODY_BYTES
 from fixbase.api.http.site import Editor, Reader, RequestContext, site_of
 from fixbase.api.portal.prose import Prose, visible
 from fixbase.api.reply.destructive import destructive_commands
+from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.text.strings import digest
 
 STATIC = Path(__file__).parent / "static"
@@ -42,6 +43,7 @@ class Form:
 
 async def _checked_form(context: RequestContext) -> Form:
     form = Form(context, await context.request.form(max_files=1, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES))
+    context.request.state.form = form.data
     context.site.access.check_form_token(context.caller, form["token"])
     return form
 
@@ -69,10 +71,19 @@ def page(
         "is_editor": bool(caller and caller.has("editor")),
         "can_vote": bool(caller and caller.via != "anonymous"),
         "token": site.access.form_token(caller) if caller else "",
+        "own_votes": cache(partial(_own_votes, request)),
         "prose": Prose(),
         "embedded": False,
     }
     return HTMLResponse(_environment().get_template(template).render(shared | values), status, headers)
+
+
+def _own_votes(request: Request, record_id: str, collection: str, error: str | None) -> dict[str, bool]:
+    try:
+        voter = request.state.caller.identity
+        return site_of(request).kb.feedback.votes_of(record_id, voter=voter, error=error, collections=[collection])
+    except NotFoundError:  # deleted since the search
+        return {}
 
 
 def see_other(request: Request, path: str, **parameters: Any) -> Response:

@@ -1,5 +1,6 @@
 """The search page, the widget's results, and feedback."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -65,17 +66,18 @@ async def widget_results(context: Anyone) -> Response:
 @router.post("/feedback")
 def feedback(form: ReaderForm) -> Response:
     context = form.context
-    record = context.kb.feedback.vote(
+    votes = context.kb.feedback
+    act = partial(votes.vote, helped=form["helped"] == "true") if form["helped"] else votes.withdraw
+    record = act(
         form["record_id"],
         form["solution_id"],
-        helped=form["helped"] == "true",
         voter=context.caller.identity,
         error=form["error"] or None,
         collections=context.caller.within(form["collection"]),
     )
     if context.request.headers.get("accept") == "application/json":
         return Response(record.model_dump_json(include={"solutions"}), media_type="application/json")
-    return see_other(context.request, path_of(record), done="voted")
+    return see_other(context.request, path_of(record), done="voted" if form["helped"] else "withdrawn")
 
 
 def _results_page(context: RequestContext, paste: str, options: SearchOptions) -> Response:

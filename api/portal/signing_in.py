@@ -13,6 +13,7 @@ from fixbase.api.http.access import SESSION_COOKIE, SESSION_SECONDS
 from fixbase.api.http.site import site_of
 from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.pages import ReaderForm, page, see_other, with_query
+from fixbase.api.portal.unsaved import unsaved_text
 
 router = APIRouter()
 
@@ -58,14 +59,14 @@ def sign_out(form: ReaderForm) -> Response:
 def error_page(request: Request, refusal: HTTPException) -> Response:
     status, headers = refusal.status_code, refusal.headers
     if status == 401:
-        return page(request, "login.html", status, headers, next=_way_back(request))
+        return page(request, "login.html", status, headers, next=_way_back(request), unsaved=unsaved_text(request))
     title = "Nothing here" if status == 404 else HTTPStatus(status).phrase
     values = {"title": title, "detail": refusal.detail, "request_id": logs.request_id.get()}
-    return page(request, "error.html", status, headers, **values)
+    return page(request, "error.html", status, headers, unsaved=unsaved_text(request), **values)
 
 
 def _way_back(request: Request) -> str:
-    if request.method != "GET":
+    if request.method != "GET" and not unsaved_text(request):
         return "/"
     parameters = request.query_params
     query = {name: [safe_text(value) for value in parameters.getlist(name)] for name in list(parameters)[:20]}

@@ -86,14 +86,15 @@ def warnings(commands: Sequence[str], outdated: bool = False) -> list[Block]:
 def credit(record: Record, solution: Solution | None) -> list[Block]:
     """Source, author and licence, as the licences of forums ask, and the reasons to trust it."""
     post = solution or record
-    url = post.url or record.url
+    url, is_sourced = post.url or record.url, not (solution and solution.is_editors_own)
     spans = []
-    if record.source or url:
+    if is_sourced and (record.source or url):
         spans.append(Span(one_line(record.source or "Source", _NAME_LENGTH), url=url))
     if post.author:
         spans.append(Span(f"by {one_line(post.author, _NAME_LENGTH)}", url=post.author_url))
     facts = [
-        post.licence or record.licence,
+        solution and solution.edited_by not in (None, solution.author) and f"edited by {solution.edited_by}",
+        is_sourced and (post.licence or record.licence),
         solution and solution.accepted and "accepted",
         solution and solution.confirmed and "worked for the asker",
         post.score and counted(post.score, "vote"),

@@ -44,6 +44,7 @@ def _records_from(threads: list[Thread], collections: list[str]) -> list[tuple[T
 
 
 def prepare(jobs: Sequence[Job]) -> Prepared:
+    jobs = [job._replace(thread_json=_from_first_release(job.thread_json)) if job.version == 1 else job for job in jobs]
     threads = [Thread.model_validate(orjson.loads(job.thread_json)) for job in jobs]
     collections = [job.collection for job in jobs]
     made: Sequence[tuple[Thread, Record] | Skipped]
@@ -52,6 +53,15 @@ def prepare(jobs: Sequence[Job]) -> Prepared:
     except Exception:  # find the thread that is to blame
         made = list(map(record_from, threads, collections))
     return list(map(_entry, jobs, threads, made))
+
+
+def _from_first_release(json: str) -> str:
+    """That release did not mark what a team wrote. Its notes, rows and forms have answers with no id and no score."""
+    thread = Thread.model_validate(orjson.loads(json))
+    is_bare = thread.score is None and all(not answer.id and answer.score is None for answer in thread.answers)
+    if is_bare and thread.kind == "qa" and thread.format != "html" and thread.site != "starter":
+        thread.team = thread.team or "fix"
+    return dump_thread(thread)
 
 
 def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> Entry | Skipped:

@@ -1,32 +1,33 @@
 """People's changes to records, each with a line of history and a way back."""
 
-import re
-import secrets
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, Field, StrictBool, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import func
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
-from fixbase.kb.exceptions import InputError, LimitError, NotFoundError
+from fixbase.kb.activity.editing import RecordEdit, apply_edit, cleaned
+from fixbase.kb.exceptions import ConflictError, InputError, LimitError, NotFoundError
 from fixbase.kb.filters import Collections, cursor_position
 from fixbase.kb.records import Record, Solution
+from fixbase.kb.store.batch import put_back
 from fixbase.kb.store.codec import chunks
-from fixbase.kb.store.composing import recompose
+from fixbase.kb.store.composing import changing_lineage, merged_rows, recompose, unedited, unmerge
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.edits import Edits
+from fixbase.kb.store.history import ADDED, note
+from fixbase.kb.store.joining import separate
 from fixbase.kb.store.records import find_row, record_of, within
-from fixbase.kb.store.tables import ChangeRow, RecordRow
-from fixbase.kb.text.redaction import redact
+from fixbase.kb.store.revisions import parts_of
+from fixbase.kb.store.tables import ChangeRow, RecordRow, ThreadRow
 from fixbase.kb.text.strings import storable
 
+__all__ = ["Change", "Curation", "RecordEdit"]
+
 MAX_EDITS_CHARACTERS = 2_000_000
-_ADDED = "added"
-_EMPHASIS_AND_ESCAPES = re.compile(r"\*\*([^*\n]{1,200}+)\*\*|\\(?=[_*-])")
 
 
 class Change(BaseModel):
@@ -41,50 +42,40 @@ class Change(BaseModel):
     can_undo: bool = Field(description="Only the latest change that still stands on a record can be undone.")
 
 
-class RecordEdit(BaseModel):
-    """The fields to change. Those left out stay as they are."""
-
-    title: str | None = Field(None, json_schema_extra={"minLength": 1})
-    problem: str | None = None
-    errors: list[str] | None = None
-    tags: list[str] | None = None
-    solution_texts: dict[str, str] | None = None
-    remove_solutions: list[str] | None = None
-    add_solution: str | None = None
-    pinned: StrictBool | None = None
-    outdated: StrictBool | None = None
-
-
 class Curation:
     def __init__(self, database: Database, after_write: Callable[[], None]) -> None:
         self._database, self._after_write = database, after_write
 
     def edit(self, record_id: str, edit: RecordEdit, *, actor: str, collections: Collections = None) -> Record:
         """Only what differs from the record is kept, so a sync still updates the other fields."""
+        edit = RecordEdit(**cleaned(edit.model_dump()))
         with self._write() as write:
-            row = find_row(write.session, record_id, collections)
-            edits = Edits.from_column(row.edits)
-            actions = _apply(RecordEdit(**_cleaned(edit.model_dump())), record_of(row), edits, storable(actor))
-            return _save(write, row, edits, ", ".join(dict.fromkeys(actions)), actor) if actions else record_of(row)
+            row = _unmerged_row(write, record_id, collections)
+            record, edits = record_of(row), Edits.from_column(row.edits)
+            merged = [record_of(each) for each in merged_rows(write, row.key)]
+            with changing_lineage(write, row) as lineage:
+                actions = apply_edit(edit, record, merged, edits, lineage, storable(actor))
+            return _save(write, row, edits, ", ".join(dict.fromkeys(actions)), actor) if actions else record
 
-    def note_added(self, record_id: str, *, actor: str, collection: str) -> None:
-        """Gives a record that a person has just added its first line of history."""
-        with self._database.write() as write:
-            _note(write, find_row(write.session, record_id, [collection]), _ADDED, actor)
-
-    def delete(self, record_id: str, *, actor: str, collections: Collections = None) -> None:
+    def delete(
+        self, record_id: str, *, actor: str, collections: Collections = None, revision: str | None = None
+    ) -> None:
         """Hides the record, also from later syncs and ingests, until this is undone."""
         with self._write() as write:
-            _delete(write, find_row(write.session, record_id, collections), actor)
+            row = _unmerged_row(write, record_id, collections)
+            if revision not in (None, record_of(row).revision):
+                raise ConflictError("The record was changed meanwhile. Look at it again before you delete it.")
+            _delete(write, row, actor)
 
     def merge(self, record_id: str, into: str, *, actor: str, collections: Collections = None) -> Record:
         """Returns the record `into`, which gains the other's errors and solutions."""
         with self._write() as write:
-            row = find_row(write.session, record_id, collections)
-            target = find_row(write.session, into, [row.collection])
-            target_id = record_of(target).id
-            edits = Edits.from_column(row.edits).model_copy(update={"merged_into": target_id})
-            _save(write, row, edits, f"merged into {target_id}", actor)
+            collection = find_row(write.session, record_id, collections).collection
+            target = find_row(write.session, into, [collection])
+            if find_row(write.session, record_id, [collection], hidden=True).merged_into != target.key:  # else a retry
+                row, target_id = _unmerged_row(write, record_id, [collection]), record_of(target).id
+                edits = Edits.from_column(row.edits).model_copy(update={"merged_into": target_id})
+                _save(write, row, edits, f"merged into {target_id}", actor)
             return record_of(target)
 
     def undo(self, change_id: int, *, actor: str, collections: Collections = None) -> Record:
@@ -92,17 +83,33 @@ class Curation:
         with self._write() as write:
             change = write.session.get(ChangeRow, change_id) if 0 < change_id < 2**63 else None
             row = change and write.session.get(RecordRow, change.record_key)
-            if not change or not row or (collections is not None and row.collection not in collections):
+            if not (change and row and row.document) or (collections is not None and row.collection not in collections):
                 raise NotFoundError(f"There is no change {change_id}. The history lists them.")
             if change.undone:
                 raise InputError("That change is already undone.")
-            standing = select(ChangeRow.id).where(ChangeRow.record_key == row.key, ~col(ChangeRow.undone))
-            if write.session.exec(standing.where(ChangeRow.id > change.id)).first():
+            if change.id not in _undoable(write.session, [row.key]):
                 raise InputError("The record was changed again since. Undo the later changes first.")
-            if change.action == _ADDED:
+            if change.action == ADDED:
                 return _delete(write, row, actor)
             change.undone = True
-            return _set_edits(write, row, Edits.from_column(change.edits_before))
+            before, after = Edits.from_column(change.edits_before), Edits.from_column(change.edits_after or row.edits)
+            if change.thread_id is None:
+                return _set_edits(write, row, Edits.from_column(row.edits).patched(after, before), actor)
+            thread = write.session.get(ThreadRow, (change.thread_id, row.collection))
+            if not thread:
+                raise InputError(f"The thread {change.thread_id} has left its source, so that cannot be undone.")
+            if not change.thread_before:
+                return record_of(separate(write, thread, Edits().patched(before, after)))
+            put_back(write, thread, change.thread_before)
+            return record_of(write.session.get_one(RecordRow, thread.record_key))
+
+    def changed_source(self, record: Record) -> dict[str, Any]:
+        """What the source says in each part that is flagged for review. None: it has dropped that part."""
+        if not record.source_changed:
+            return {}
+        with self._database.read() as session:
+            said = parts_of(unedited(session, find_row(session, record.id, [record.collection])))
+            return {part: said.get(part) for part in record.source_changed}
 
     def history(
         self,
@@ -114,7 +121,8 @@ class Curation:
     ) -> list[Change]:
         """Newest first. The id of the last change is the cursor of the next page."""
         changes = select(ChangeRow, RecordRow).join(RecordRow, col(RecordRow.key) == ChangeRow.record_key)
-        changes = changes.where(within(collections)).order_by(col(ChangeRow.id).desc()).limit(limit)
+        changes = changes.where(within(collections), col(RecordRow.document).is_not(None))
+        changes = changes.order_by(col(ChangeRow.id).desc()).limit(limit)
         if cursor:
             changes = changes.where(ChangeRow.id < cursor_position(cursor))
         with self._database.read() as session:
@@ -122,23 +130,28 @@ class Curation:
                 key = find_row(session, record_id, collections, hidden=True).key
                 changes = changes.where((col(RecordRow.key) == key) | (col(RecordRow.merged_into) == key))
             rows = session.exec(changes).all()
-            latest = select(func.max(ChangeRow.id)).where(~col(ChangeRow.undone)).group_by(col(ChangeRow.record_key))
-            undoable = {
-                change_id
-                for some in chunks(list({row.key for _, row in rows}))
-                for change_id in session.exec(latest.where(col(ChangeRow.record_key).in_(some)))
-            }
+            undoable = _undoable(session, list({row.key for _, row in rows}))
             return [_change(change, record_of(row), change.id in undoable) for change, row in rows]
 
-    def import_edits(self, record_id: str, collection: str, exported: dict[str, Any]) -> None:
+    def import_edits(self, record_id: str, collection: str, exported: dict[str, Any]) -> bool:
+        """Adds them to the edits made here, which stand where the two differ. Says whether all were taken."""
         try:
-            edits = Edits.model_validate(_cleaned(exported))
+            theirs = _ExportedEdits.model_validate(cleaned(exported))
         except ValidationError as error:
             raise InputError(f"The edits of {record_id} are not valid: {error.errors()[0]['msg']}.") from error
         with self._write() as write:
             row = find_row(write.session, record_id, [collection], hidden=True)
-            if edits.to_column() != row.edits:
+            with changing_lineage(write, row) as lineage:
+                known = {each.id for each in (*lineage.solutions, *theirs.added_solutions)}
+                # The first release did not export what an edit lies over, so the edit itself has to tell.
+                over = theirs.over or [
+                    Solution(id=name, text=text) for name, text in theirs.solution_texts.items() if name not in known
+                ]
+                imported = Edits(**dict(theirs)).renamed(lineage.adopt(over, theirs.solution_ids))
+            ours = Edits.from_column(row.edits)
+            if (edits := ours.joined_with(imported)) != ours:
                 _save(write, row, edits, "imported edits", "import")
+            return edits.patched(Edits(), imported) == edits
 
     @contextmanager
     def _write(self) -> Iterator[Write]:
@@ -147,91 +160,51 @@ class Curation:
         self._after_write()
 
 
-def _cleaned(value: Any) -> Any:
-    if isinstance(value, str):
-        return _without_secrets(storable(value).replace("\r\n", "\n"))
-    if isinstance(value, list):
-        return [_cleaned(item) for item in value]
-    if isinstance(value, dict):
-        return {storable(name): _cleaned(item) for name, item in value.items()}
-    return value
+class _ExportedEdits(Edits):
+    over: list[Solution] = Field(default_factory=list)
 
 
-def _without_secrets(markdown: str) -> str:
-    """Markup can part a secret from its name, as in `**Password:** x`. Only a line where it does loses its markup."""
-    written = redact(markdown)
-    shown = _EMPHASIS_AND_ESCAPES.sub(r"\1", written)
-    versions = zip(written.split("\n"), shown.split("\n"), redact(shown).split("\n"), strict=True)
-    return "\n".join(line if before == after else after for line, before, after in versions)
+def _unmerged_row(write: Write, record_id: str, collections: Collections) -> RecordRow:
+    """Whoever names a merged record has not seen the merge, and does not mean the record that took it in."""
+    row = find_row(write.session, record_id, collections)
+    if find_row(write.session, record_id, [row.collection], hidden=True) is not row:
+        raise ConflictError(f"That record was merged into {record_of(row).id}. Change that one, or undo the merge.")
+    return row
 
 
-def _apply(edit: RecordEdit, record: Record, edits: Edits, actor: str) -> list[str]:
-    """Writes the edit into `edits` and says in words what changed."""
-    actions = []
-    if edit.title is not None and not edit.title.strip():
-        raise InputError("A record needs a title.")
-    for field in ("title", "problem", "errors", "tags"):
-        if getattr(edit, field) not in (None, getattr(record, field)):
-            setattr(edits, field, getattr(edit, field))
-            actions.append(f"edited the {field}")
-    for flag, on, off in (("pinned", "pinned", "unpinned"), ("outdated", "marked as outdated", "marked as current")):
-        if getattr(edit, flag) not in (None, getattr(record, flag)):
-            setattr(edits, flag, getattr(edit, flag))
-            actions.append(on if getattr(edit, flag) else off)
-    texts = {solution.id: solution.text for solution in record.solutions}
-    new_texts, removed = edit.solution_texts or {}, list(dict.fromkeys(edit.remove_solutions or []))
-    if unknown := {*new_texts, *removed} - texts.keys():
-        raise NotFoundError(f"The record has no solution {min(unknown)[:100]!r}. Load it again and retry.")
-    for solution_id, text in new_texts.items():
-        if solution_id not in removed and text != texts[solution_id]:
-            if not text.strip():
-                raise InputError("A solution cannot be empty. Remove it instead.")
-            edits.solution_texts[solution_id] = text
-            actions.append("edited a solution")
-    edits.removed_solutions += removed
-    actions += ["removed a solution"] * len(removed)
-    if edit.add_solution and edit.add_solution.strip():
-        today = datetime.now(UTC).isoformat(timespec="seconds")
-        edits.added_solutions.append(
-            Solution(id=secrets.token_hex(6), text=edit.add_solution, author=actor, created=today)
-        )
-        actions.append("added a solution")
-    return actions
+def _undoable(session: Session, keys: Sequence[int]) -> set[int]:
+    """The latest change that stands, of each record's edits and of each of its threads."""
+    latest = select(func.max(ChangeRow.id)).where(~col(ChangeRow.undone))
+    latest = latest.group_by(col(ChangeRow.record_key), col(ChangeRow.thread_id))
+    return {each for some in chunks(keys) for each in session.exec(latest.where(col(ChangeRow.record_key).in_(some)))}
 
 
 def _save(write: Write, row: RecordRow, edits: Edits, action: str, actor: str) -> Record:
     if len(edits.to_column() or "") > MAX_EDITS_CHARACTERS:
         raise LimitError(f"The edits of one record may hold {MAX_EDITS_CHARACTERS:,} characters. Shorten the text.")
-    _note(write, row, action, actor)
-    return _set_edits(write, row, edits)
+    before = row.edits
+    record = _set_edits(write, row, edits, actor)
+    note(write, row, action, actor, before)
+    return record
 
 
 def _delete(write: Write, row: RecordRow, actor: str) -> Record:
     return _save(write, row, Edits.from_column(row.edits).model_copy(update={"deleted": True}), "deleted", actor)
 
 
-def _note(write: Write, row: RecordRow, action: str, actor: str) -> None:
-    change = ChangeRow(
-        id=write.next_record_change(),
-        record_key=row.key,
-        action=action,
-        actor=storable(actor),
-        at=time.time(),
-        edits_before=row.edits or "{}",
-    )
-    write.session.add(change)
-
-
-def _set_edits(write: Write, row: RecordRow, edits: Edits) -> Record:
-    former_target = row.merged_into
-    row.edits, row.merged_into = edits.to_column(), None
-    if edits.merged_into is not None:
-        row.merged_into = find_row(write.session, edits.merged_into, [row.collection]).key
-        if row.merged_into == row.key:
+def _set_edits(write: Write, row: RecordRow, edits: Edits, actor: str) -> Record:
+    row.edits = before = edits.to_column()
+    if row.merged_into is not None and edits.merged_into is None:
+        target = unmerge(write, row)
+        recompose(write, target, "retraction")
+        if row.edits != before:
+            note(write, row, f"took over edits from {record_of(target).id}", actor, before)
+    elif row.merged_into is None and edits.merged_into is not None:
+        target = find_row(write.session, edits.merged_into, [row.collection])
+        if target is row:
             raise InputError("A record cannot be merged into itself. Pick another one.")
+        row.merged_into = target.key
     recompose(write, row)
-    if former_target not in (None, row.merged_into):
-        recompose(write, write.session.get_one(RecordRow, former_target), keep_helpful=False)
     return record_of(row)
 
 

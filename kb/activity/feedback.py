@@ -3,22 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import delete, update
+from sqlmodel import Session, col, select
 
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.filters import Collections
 from fixbase.kb.records import Record
+from fixbase.kb.store.codec import unpack
 from fixbase.kb.store.composing import recompose
-from fixbase.kb.store.database import Database
-from fixbase.kb.store.records import find_row, record_of
-from fixbase.kb.store.tables import VoteRow
+from fixbase.kb.store.database import Database, Write
+from fixbase.kb.store.lineage import Lineage
+from fixbase.kb.store.records import find_row, record_of, rows_named, shown_row
+from fixbase.kb.store.tables import RecordRow, State, VoteRow
 from fixbase.kb.text.masking import signature
 from fixbase.kb.text.strings import digest
 
-_VOTES = "SELECT signature, record_key, voter, helped FROM votes WHERE signature IN ({})"
+_NO_ERROR = ""  # the signature of a vote on the solution as a whole
+_MERGED_INTO = "SELECT key, merged_into FROM records WHERE key IN ({})"
+_VOTES = (
+    "SELECT signature, record_key, voter, helped, merged_into FROM votes JOIN records ON key = record_key"
+    " WHERE signature IN ({})"
+)
 
 
 class Feedback:
+    """A vote is stored with the record that its solution came from, so that a merge and its undoing move none."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -32,30 +42,80 @@ class Feedback:
         error: str | None = None,
         collections: Collections = None,
     ) -> Record:
-        """A voter's latest word on a solution counts, once. `error` is the result's `matched_error`."""
+        """A voter's latest word on a solution counts once for each `error`, which is the result's `matched_error`.
+
+        A vote that names no error is about the solution as a whole, and sets all the voter's votes on it.
+        """
+        masked = signature(error) if error else None
         with self._database.write() as write:
-            row = find_row(write.session, record_id, collections)
-            if all(solution.id != solution_id for solution in record_of(row).solutions):
-                raise NotFoundError("The record has no such solution. Load it again and retry.")
-            ballot: dict[str, Any] = {
-                "record_key": row.key,
-                "solution_id": solution_id,
-                "voter": digest(write.state.secret, voter),
-            }
-            write.session.exec(update(VoteRow).filter_by(**ballot).values(helped=helped))
-            masked = signature(error) if error else None
-            write.session.merge(
-                VoteRow(**ballot, helped=helped, signature=digest(masked) if masked else "", error=masked)
-            )
+            row, ballot = _ballot(write, record_id, solution_id, voter, collections)
+            write.session.exec(update(VoteRow).filter_by(**ballot).where(*_about(error)).values(helped=helped))
+            write.session.merge(VoteRow(**ballot, helped=helped, signature=_signed(error), error=masked))
             recompose(write, row)
-        return record_of(row)
+            return record_of(shown_row(write.session, row))
+
+    def withdraw(
+        self, record_id: str, solution_id: str, *, voter: str, error: str | None = None, collections: Collections = None
+    ) -> Record:
+        """Takes back the vote for that error, or with no error all the voter's votes on the solution."""
+        with self._database.write() as write:
+            row, ballot = _ballot(write, record_id, solution_id, voter, collections)
+            write.session.exec(delete(VoteRow).filter_by(**ballot).where(*_about(error)))
+            recompose(write, row)
+            return record_of(shown_row(write.session, row))
+
+    def votes_of(
+        self, record_id: str, *, voter: str, error: str | None = None, collections: Collections = None
+    ) -> dict[str, bool]:
+        """Whether each solution that the voter has voted on helped with that error."""
+        with self._database.read() as session:
+            row = find_row(session, record_id, collections)
+            homes = {_home(session, row, solution.id): solution.id for solution in record_of(row).solutions}
+            theirs = select(VoteRow).filter_by(voter=digest(session.get_one(State, 1).secret, voter))
+            theirs = theirs.where(col(VoteRow.record_key).in_({key for key, _ in homes}), *_about(error))
+            votes = {
+                (it.record_key, it.solution_id): it.helped for it in session.exec(theirs.order_by(VoteRow.signature))
+            }
+            return {name: votes[home] for home, name in homes.items() if home in votes}
 
     def support(self, errors: Sequence[str]) -> dict[tuple[int, int], int]:
         """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did."""
         positions = {digest(signature(error)): index for index, error in reversed(list(enumerate(errors)))}
         votes = self._database.rows(_VOTES, list(positions)) if positions else []
         people: dict[tuple[int, int], dict[str, bool]] = {}
-        for voted_on, record_key, voter, helped in votes:
-            voters = people.setdefault((positions[voted_on], record_key), {})
+        for voted_on, key, voter, helped, merged_into in votes:
+            while merged_into is not None:
+                [(key, merged_into)] = self._database.rows(_MERGED_INTO, [merged_into])
+            voters = people.setdefault((positions[voted_on], key), {})
             voters[voter] = voters.get(voter, False) or helped
         return {pair: sum(1 if helped else -1 for helped in voters.values()) for pair, voters in people.items()}
+
+
+def _signed(error: str | None) -> str:
+    return digest(signature(error)) if error else _NO_ERROR
+
+
+def _about(error: str | None) -> list[Any]:
+    return [col(VoteRow.signature).in_([_signed(error), _NO_ERROR])] if error else []
+
+
+def _ballot(
+    write: Write, record_id: str, solution_id: str, voter: str, collections: Collections
+) -> tuple[RecordRow, dict[str, Any]]:
+    """A page from before a merge names the solution by its id in the merged record, so that is looked at too."""
+    shown = find_row(write.session, record_id, collections)
+    for row in (*rows_named(write.session, record_id, [shown.collection]), shown):
+        if any(solution.id == solution_id for solution in record_of(row).solutions):
+            key, name = _home(write.session, row, solution_id)
+            ballot = {"record_key": key, "solution_id": name, "voter": digest(write.state.secret, voter)}
+            return write.session.get_one(RecordRow, key), ballot
+    raise NotFoundError("The record has no such solution. Load it again and retry.")
+
+
+def _home(session: Session, row: RecordRow, solution_id: str) -> tuple[int, str]:
+    """The key of the record that a solution came from, and its id there."""
+    lineage = Lineage.model_validate_json(unpack(row.lineage)) if row.lineage else Lineage()
+    if solution_id in lineage.gained and any(solution.id == solution_id for solution in lineage.current):
+        key, name = lineage.gained[solution_id]
+        return _home(session, session.get_one(RecordRow, key), name)
+    return row.key, solution_id

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from fixbase.kb.records import Record
+from fixbase.kb.store.revisions import revision_of
 
 T = TypeVar("T")
 
@@ -20,11 +21,14 @@ def unpack(blob: bytes) -> bytes:
 
 
 def pack_record(record: Record) -> bytes:
+    record.revision = revision_of(record)
     return pack(record.model_dump_json())
 
 
 def unpack_record(blob: bytes) -> Record:
-    return Record.model_validate_json(unpack(blob))
+    record = Record.model_validate_json(unpack(blob))
+    record.revision = record.revision or revision_of(record)  # format 0001 stored none
+    return record
 
 
 def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from fixbase.kb.records import Record, Solution, SolutionTranslation, Translation
+from fixbase.kb.text.likeness import ALIKE, likeness, shingles
 from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 
 _MAX_TEXT = 20_000
 _MAX_COMPARED_SOLUTIONS = 100
 _FENCE = re.compile(r"\n[ \t>]{0,12}+(?:```|~~~)[^\n]*")
+_CODE_SPAN = re.compile(r"`([^`\n]++)`")
+_TECHNICAL = re.compile(r"\w\d|\d\w|\w[-/=_.:]\w|^--?\w", re.ASCII)
 _TEMPLATE_LINE = re.compile(r"\n(?:#[^\n]*|\*\*[^\n*]*+\*\*:? *(?=\n))")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _URL = re.compile(r"https?://(?:www\.|m\.)?([^/?#]+)([^?#]*)\??([^#]*)", re.I)
@@ -33,8 +36,11 @@ def copy_keys(record: Record) -> list[str]:
 
 
 def are_copies(a: Record, b: Record) -> bool:
-    """Whether two records are the same thread. Sharing an error, a template or a title is not enough."""
-    if a.collection != b.collection:
+    """Whether two records are the same thread. Sharing an error, a template or a title is not enough.
+
+    What a team wrote is never a copy: its pages share templates and links, and differ in the word that matters.
+    """
+    if a.collection != b.collection or a.team or b.team:
         return False
     (site_a, thread_a), (site_b, thread_b) = _address(a), _address(b)
     if site_a and site_a == site_b:
@@ -43,6 +49,8 @@ def are_copies(a: Record, b: Record) -> bool:
         if thread_a.startswith("#"):
             return True
     elif not (site_a and site_b) and _numbered_by_one_source(a, b):
+        return False
+    if not (site_a or site_b) and _fixes_conflict(a, b):
         return False
     pairs = [(x, y) for x in _versions(a) for y in _versions(b)]
     same_title = any(x.title and x.title == y.title for x, y in pairs)
@@ -97,6 +105,17 @@ class _Text:
     @cached_property
     def words(self) -> list[str]:
         return _words(_FENCE.sub("", "\n" + self._markdown))
+
+    @cached_property
+    def letters(self) -> str:
+        return "".join(self.words)
+
+    @cached_property
+    def commands(self) -> set[str]:
+        """The words of its code, and words outside it such as `--force`, `db-2` and `deployment/billing`."""
+        prose = LINK_TARGET.sub(" ", self.prose)
+        words = " ".join([self.code, *_CODE_SPAN.findall(prose), *filter(_TECHNICAL.search, prose.split())]).split()
+        return {"".join(_words(word)) for word in words}
 
     @cached_property
     def phrases(self) -> set[tuple[str, ...]]:
@@ -259,11 +278,26 @@ def _solution_texts(solution: Solution, language: str) -> list[_Text]:
 
 
 def _same_solution(ours: list[_Text], theirs: list[_Text]) -> bool:
-    for x, y in ((x, y) for x in ours for y in theirs):
-        first, second = (x.phrases, y.phrases) if x.language == y.language else (x.own_code, y.own_code)
-        if x.words == y.words or (first and second and min(_share(first, second), _share(second, first)) >= 0.7):
-            return True
-    return False
+    return any(_are_alike(x, y) and not _commands_differ(x, y) for x in ours for y in theirs)
+
+
+def _are_alike(x: _Text, y: _Text) -> bool:
+    first, second = (x.phrases, y.phrases) if x.language == y.language else (x.own_code, y.own_code)
+    return x.words == y.words or bool(first and second and min(_share(first, second), _share(second, first)) >= 0.7)
+
+
+def _commands_differ(x: _Text, y: _Text) -> bool:
+    """True of `restart deployment/billing` and `restart deployment/payments`, but never of a translation."""
+    return x.language == y.language and any(word not in b.letters for a, b in ((x, y), (y, x)) for word in a.commands)
+
+
+def _fixes_conflict(a: Record, b: Record) -> bool:
+    """Whether each has one fix, worded alike but naming other things, as pages from one template do."""
+    if not len(a.solutions) == len(b.solutions) == 1:
+        return False
+    first, second = a.solutions[0].text, b.solutions[0].text
+    is_alike = likeness(shingles(first), shingles(second)) >= ALIKE
+    return is_alike and _commands_differ(_Text(a.language, "", first), _Text(b.language, "", second))
 
 
 def _by_marks(solution: Solution, copy: Record, candidates: list[Solution], count: int) -> Solution | None:

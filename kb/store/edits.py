@@ -1,14 +1,18 @@
 """What people changed in a record. It lies over what the sources say, so a sync leaves it alone."""
 
-from collections.abc import Iterable, Mapping
-from typing import Self, TypeVar
+import secrets
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
 from fixbase.kb.records import Record, Solution
-from fixbase.kb.text.strings import digest
 
-T = TypeVar("T")
+FIELDS = ("title", "problem", "errors", "tags", "owner", "reviewed", "alerts", "outdated")
+_UNKNOWN_EDITOR = "an editor"
+
+_Parts = dict[tuple[str, str | None], Any]
 
 
 class Edits(BaseModel):
@@ -16,11 +20,17 @@ class Edits(BaseModel):
     problem: str | None = None
     errors: list[str] | None = None
     tags: list[str] | None = None
+    owner: str | None = None
+    reviewed: str | None = None
+    alerts: list[str] | None = None
+    outdated: bool | None = None
+    dismissed: list[str] = Field(default_factory=list)  # errors and tags taken off, which no merge brings back
+    brought: list[str] = Field(default_factory=list)  # errors and tags that stand above only because of a merge
     solution_texts: dict[str, str] = Field(default_factory=dict)
+    solution_editors: dict[str, str] = Field(default_factory=dict)
     added_solutions: list[Solution] = Field(default_factory=list)
     removed_solutions: list[str] = Field(default_factory=list)
     pinned: bool = False
-    outdated: bool = False
     deleted: bool = False
     merged_into: str | None = None
 
@@ -32,64 +42,95 @@ class Edits(BaseModel):
         json = self.model_dump_json(exclude_defaults=True)
         return None if json == "{}" else json
 
+    @property
+    def solution_ids(self) -> set[str]:
+        """Of the solutions that were rewritten or removed."""
+        return {*self.solution_texts, *self.removed_solutions}
+
+    def add_solution(self, text: str, author: str) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self.added_solutions.append(Solution(id=secrets.token_hex(6), text=text, author=author, created=now))
+
     def joined_with(self, other: "Edits") -> Self:
-        """For two records that turn out to be copies. Where both changed a field, this one wins."""
-        joined = self.model_validate(other.model_dump(exclude_defaults=True) | self.model_dump(exclude_defaults=True))
-        joined.solution_texts = other.solution_texts | self.solution_texts
-        joined.added_solutions = self.added_solutions + other.added_solutions
-        joined.removed_solutions = self.removed_solutions + other.removed_solutions
-        return joined
+        """Both sets of edits. Where both changed one thing, this one wins."""
+        parts = self._parts()
+        return self._of(parts | {key: value for key, value in other._parts().items() if key not in parts})
 
-    def applied_to(self, record: Record) -> Record:
-        fields = self.model_dump(
-            include={"title", "problem", "errors", "tags", "pinned", "outdated"}, exclude_none=True
-        )
-        solutions = [
-            solution.model_copy(update={"text": self.solution_texts[solution.id], "translations": []})
-            if solution.id in self.solution_texts
-            else solution
-            for solution in [*self.added_solutions, *record.solutions]
-            if solution.id not in self.removed_solutions
-        ]
-        return record.model_copy(update={**fields, "solutions": solutions})
+    def patched(self, old: "Edits", new: "Edits") -> Self:
+        """With the step from `old` to `new` made, and all else as it is. To undo a change, swap its two sides."""
+        before, after = old._parts(), new._parts()
+        kept = {key: value for key, value in self._parts().items() if key in after or key not in before}
+        return self._of(kept | {key: value for key, value in after.items() if before.get(key) != value})
 
+    def split(self, ids: Collection[str]) -> tuple[Self, Self]:
+        """The edits of these solutions, and the rest."""
+        parts = self._parts()
+        theirs = {key: parts.pop(key) for key in list(parts) if key[0] in _BY_SOLUTION and key[1] in ids}
+        return self._of(theirs), self._of(parts)
 
-def absorb(record: Record, merged: Record) -> Record:
-    """A person said that `merged` is the same problem: its errors and solutions join the record's."""
-    known = {solution.text for solution in record.solutions}
-    credit = {"url": merged.url, "licence": merged.licence}
-    gained = [
-        solution.model_copy(
-            update={"id": digest(merged.id, solution.id)[:12]}
-            | {name: getattr(solution, name) or fallback for name, fallback in credit.items()}
-        )
-        for solution in merged.solutions
-        if solution.text not in known
-    ]
-    return record.model_copy(
-        update={
-            "aliases": _distinct([*record.aliases, merged.id, *merged.aliases]),
-            "errors": _distinct([*record.errors, *merged.errors]),
-            "tags": _distinct([*record.tags, *merged.tags]),
-            "solutions": [*record.solutions, *gained],
-        }
-    )
-
-
-def with_votes(record: Record, votes: Mapping[tuple[str, bool], int]) -> Record:
-    """Adds the counts of (solution id, helped) to each solution, and lets them reorder the solutions."""
-    solutions = [
-        solution.model_copy(
-            update={
-                "helped": solution.helped + votes.get((solution.id, True), 0),
-                "not_helped": solution.not_helped + votes.get((solution.id, False), 0),
+    def renamed(self, ids: Mapping[str, str]) -> Self:
+        """For solutions that have other ids in another record."""
+        return self._of(
+            {
+                (field, ids.get(item, item) if item and field in _BY_SOLUTION else item): value
+                for (field, item), value in self._parts().items()
             }
         )
-        for solution in record.solutions
-    ]
-    solutions.sort(key=lambda solution: solution.not_helped - solution.helped)
-    return record.model_copy(update={"solutions": solutions})
+
+    def applied_to(self, record: Record, merged: Sequence[Record]) -> Record:
+        """`merged` are the records that a person merged into it, which bring their errors and tags."""
+        shown = record.model_copy(update=self.model_dump(include={*FIELDS, "pinned"}, exclude_none=True))
+        for field in ("errors", "tags", "alerts"):
+            brought = (item for other in merged for item in getattr(other, field) if item not in self.dismissed)
+            setattr(shown, field, _distinct([*getattr(shown, field), *brought]))
+        shown.aliases = _distinct([*record.aliases, *(name for other in merged for name in (other.id, *other.aliases))])
+        sources = (record, *merged)
+        minor = {error for each in sources for error in each.errors[1:]}
+        minor.difference_update(error for each in sources for error in (*each.errors[:1], *each.main_errors))
+        shown.main_errors = [error for error in shown.errors[1:] if error not in minor]
+        added = [solution.model_copy(update={"edited_by": solution.author}) for solution in self.added_solutions]
+        shown.solutions = [
+            self._rewritten(it) for it in added + record.solutions if it.id not in self.removed_solutions
+        ]
+        if self.outdated is False:
+            shown.banner = None
+        return shown
+
+    def _rewritten(self, solution: Solution) -> Solution:
+        if solution.id not in self.solution_texts:
+            return solution
+        text, editor = self.solution_texts[solution.id], self.solution_editors.get(solution.id, _UNKNOWN_EDITOR)
+        return solution.model_copy(update={"text": text, "translations": [], "edited_by": editor, "standing": "fix"})
+
+    def _parts(self) -> _Parts:
+        """Each thing that can be changed by itself: a field, or one item of a field that collects many."""
+        parts: _Parts = {}
+        for field, value in self.model_dump(exclude_defaults=True).items():
+            if field == "added_solutions":
+                value = {solution.get("id", ""): solution for solution in value}
+            elif field in _SETS:
+                value = dict.fromkeys(value, True)
+            parts |= (
+                {(field, key): it for key, it in value.items()} if isinstance(value, dict) else {(field, None): value}
+            )
+        return parts
+
+    @classmethod
+    def _of(cls, parts: _Parts) -> Self:
+        fields: dict[str, Any] = {}
+        for (field, item), value in parts.items():
+            if item is None:
+                fields[field] = value
+            elif field in _SETS or field == "added_solutions":
+                fields.setdefault(field, []).append(item if field in _SETS else value)
+            else:
+                fields.setdefault(field, {})[item] = value
+        return cls.model_validate(fields)
 
 
-def _distinct(values: Iterable[T]) -> list[T]:
+_SETS = ("dismissed", "brought", "removed_solutions")
+_BY_SOLUTION = ("solution_texts", "solution_editors", "removed_solutions")
+
+
+def _distinct(values: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(values))

@@ -1,17 +1,31 @@
 """What the store keeps of a record. Workers import this, so it stays clear of the database's libraries."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 
 from fixbase.kb.records import Record
 from fixbase.kb.store.codec import pack, pack_record
 from fixbase.kb.store.copies import copy_keys
 from fixbase.kb.text.strings import digest, storable
 
+Outcome = Literal["added", "updated", "merged", "unchanged"]
+
 MAX_LABEL = 200
 # A key that more records share is boilerplate, and following it would make ingest quadratic.
 MAX_RECORDS_PER_COPY_KEY = 8
 STARTER_ORIGIN = "(starter pack)"  # no source can have this name
+
+
+@dataclass(frozen=True)
+class Filing:
+    """Where a thread came from, and what follows from that."""
+
+    source_id: str | None = None
+    file: str | None = None
+    apart: bool = False
+    is_undoable: bool = False  # a fix that it replaces is kept in the history
+    is_contributed: bool = False  # a person added it, which the history says
 
 
 @dataclass(frozen=True)
@@ -27,12 +41,21 @@ class Entry:
     columns: dict[str, Any]
     labels: list[dict[str, Any]]
     copy_hashes: frozenset[int]
+    former_ids: list[str]
 
     @classmethod
     def of(cls, record: Record, thread_json: str, thread_digest: str, normaliser: int) -> Self:
         columns, labels, hashes = summary_columns(record), label_rows(0, record), copy_hashes_of(record)
         blobs = pack(thread_json), pack_record(record)
-        return cls(record.id, record.collection, thread_digest, *blobs, normaliser, columns, labels, hashes)
+        return cls(
+            record.id, record.collection, thread_digest, *blobs, normaliser, columns, labels, hashes, record.aliases
+        )
+
+
+@dataclass
+class Stored:
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    notices: list[tuple[str, str]] = field(default_factory=list)  # a thread's id, and what became of it
 
 
 def copy_hashes_of(record: Record) -> frozenset[int]:

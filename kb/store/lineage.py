@@ -1,4 +1,4 @@
-"""Follows solutions from one version of a record to the next, so that votes and edits stay with them."""
+"""Follows a record from one version to the next, so that votes and edits stay with their solutions."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -6,38 +6,100 @@ from collections.abc import Collection, Iterable, Sequence
 from pydantic import BaseModel, Field
 
 from fixbase.kb.records import Solution
-from fixbase.kb.text.likeness import best_pairs, likeness, shingles
+from fixbase.kb.text.likeness import ALIKE, best_pairs, likeness, shingles
 from fixbase.kb.text.strings import digest
 
-_MIN_LIKENESS = 0.55
 _MAX_COMPARED = 200
+_MAX_REVISIONS = 100
+_DIGEST_MARK = "\0"  # no stored text holds it
 _POSITION = re.compile(r"\d{1,2}")
 
 
 class Lineage(BaseModel):
-    """A record's solutions before any edit, under the ids that they were first given."""
+    """What is kept of a record's past. Its solutions stand here unedited, under the ids that they were first given."""
 
     current: list[Solution] = Field(default_factory=list)
     dropped: list[Solution] = Field(default_factory=list)  # gone from the source, but edited or voted on
+    gained: dict[str, tuple[int, str]] = Field(default_factory=dict)  # the key of the merged record, and the id there
+    seen: dict[str, str] = Field(default_factory=dict)  # for each edited part, a digest of what the source said then
+    is_source_gone: bool = False
+    changes: list[tuple[str, list[str]]] = Field(default_factory=list)  # a revision, and the parts that changed next
 
-    def followed_by(
-        self, solutions: Sequence[Solution], remembered: Collection[str], kept: Collection[str]
-    ) -> "Lineage":
-        """Of the solutions that are gone, the `kept` ids stay current and the `remembered` ones count as dropped."""
-        known = [*self.current, *self.dropped]
-        earlier = pair_solutions(known, solutions)
-        taken = {solution.id for solution in known}
-        current = []
-        for position, solution in enumerate(solutions):
-            name = earlier[position].id if position in earlier else solution.id
-            while position not in earlier and name in taken:
-                name = digest(name, solution.text)[:10]
+    @property
+    def solutions(self) -> list[Solution]:
+        return [*self.current, *self.dropped]
+
+    def follow(
+        self,
+        solutions: Sequence[Solution],
+        owners: Sequence[tuple[int, str] | None],
+        remembered: Collection[str],
+        kept: Collection[str],
+    ) -> None:
+        """Takes the next version of the solutions. `owners` says of each which merged record it comes from.
+
+        Of those that are gone, the `kept` ids stay current and the `remembered` ones count as dropped.
+        """
+        known = {solution.id: solution for solution in self.solutions}
+        by_owner = {owner: name for name, owner in self.gained.items()}
+        names = {position: by_owner[owner] for position, owner in enumerate(owners) if owner in by_owner}
+        own = [position for position, owner in enumerate(owners) if not owner]
+        earlier = [solution for solution in known.values() if solution.id not in self.gained]
+        names |= {own[at]: old.id for at, old in pair_solutions(earlier, [solutions[at] for at in own]).items()}
+        current, taken = [], set(known)
+        for position, (solution, owner) in enumerate(zip(solutions, owners, strict=True)):
+            name = names.get(position) or (solution.id if owner and solution.id in known else None)
+            name = name or unused_id(solution, taken)
             taken.add(name)
             current.append(solution.model_copy(update={"id": name}))
+            self.gained |= {name: owner} if owner else {}
         found = {solution.id for solution in current}
-        current += [solution for solution in self.current if solution.id in kept and solution.id not in found]
-        gone = set(remembered).difference(solution.id for solution in current)
-        return Lineage(current=current, dropped=[solution for solution in known if solution.id in gone])
+        self.current = current + [each for each in self.current if each.id in kept and each.id not in found]
+        gone = set(remembered).difference(solution.id for solution in self.current)
+        self.dropped = [solution for solution in known.values() if solution.id in gone]
+        self.gained = {name: owner for name, owner in self.gained.items() if name in found or name in gone}
+
+    def forget(self, ids: Collection[str]) -> None:
+        self.current = [solution for solution in self.current if solution.id not in ids]
+        self.dropped = [solution for solution in self.dropped if solution.id not in ids]
+
+    def adopt(self, others: Sequence[Solution], remembered: Collection[str]) -> dict[str, str]:
+        """The ids that another record's solutions have here. A `remembered` one with no match is added as dropped."""
+        known = self.solutions
+        ids = {old.id: known[position].id for position, old in pair_solutions(others, known).items()}
+        for solution in others:
+            if solution.id not in ids:
+                ids[solution.id] = unused_id(solution, {*ids.values(), *(each.id for each in known)})
+                if solution.id in remembered:
+                    self.dropped.append(solution.model_copy(update={"id": ids[solution.id]}))
+        return ids
+
+    def without_text(self) -> "Lineage":
+        """Enough to know the solutions again, with none of the source's words."""
+        return Lineage(dropped=[Solution(id=each.id, text=_as_digest(each.text)) for each in self.solutions])
+
+    def note_change(self, revision: str, parts: list[str]) -> None:
+        self.changes = [*self.changes[-_MAX_REVISIONS:], (revision, parts)]
+
+    def changed_since(self, revision: str) -> set[str] | None:
+        """None if the revision is unknown."""
+        parts: set[str] = set()
+        for earlier, changed in reversed(self.changes):
+            parts.update(changed)
+            if earlier == revision:
+                return parts
+        return None
+
+
+def unused_id(solution: Solution, taken: Collection[str]) -> str:
+    name = solution.id
+    while name in taken:
+        name = digest(name, solution.text)[:10]
+    return name
+
+
+def _as_digest(text: str) -> str:
+    return text if text.startswith(_DIGEST_MARK) else _DIGEST_MARK + digest(text)
 
 
 def pair_solutions(old: Sequence[Solution], new: Sequence[Solution]) -> dict[int, Solution]:
@@ -47,10 +109,12 @@ def pair_solutions(old: Sequence[Solution], new: Sequence[Solution]) -> dict[int
     """
     pairs: dict[int, Solution] = {}
     left = {solution.id: solution for solution in old}
-    by_text = {solution.text: solution.id for solution in old}
+    by_text: dict[str, list[str]] = {}
+    for solution in old:
+        by_text.setdefault(_as_digest(solution.text), []).append(solution.id)
     for position, solution in enumerate(new):
-        if by_text.get(solution.text) in left:
-            pairs[position] = left.pop(by_text[solution.text])
+        if ids := by_text.get(_as_digest(solution.text)):
+            pairs[position] = left.pop(ids.pop(0))
     for position, solution in enumerate(new):
         if position not in pairs and solution.id in left and _is_same_post(left[solution.id], solution):
             pairs[position] = left.pop(solution.id)
@@ -73,5 +137,5 @@ def _likenesses(
         text = shingles(solution.text)
         for position, other in texts.items():
             authors = {solution.author, new[position].author} - {None}
-            if len(authors) < 2 and (score := likeness(text, other)) >= _MIN_LIKENESS:
+            if len(authors) < 2 and (score := likeness(text, other)) >= ALIKE:
                 yield score, solution.id, position

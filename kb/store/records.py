@@ -15,7 +15,8 @@ from fixbase.kb.store.codec import chunks, unpack, unpack_record
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.edits import Edits
 from fixbase.kb.store.entries import label_of, language_of
-from fixbase.kb.store.tables import LabelRow, RecordRow, ThreadRow
+from fixbase.kb.store.lineage import Lineage
+from fixbase.kb.store.tables import FormerIdRow, LabelRow, RecordRow, ThreadRow
 from fixbase.kb.text.strings import storable
 
 _EXPORT_PAGE = 200
@@ -44,17 +45,29 @@ def within(collections: Collections) -> ColumnElement[bool]:
 
 def find_row(session: Session, record_id: str, collections: Collections, *, hidden: bool = False) -> RecordRow:
     """By id or alias. With `hidden`, a deleted or merged record is found itself."""
-    rows = session.exec(
-        select(RecordRow)
-        .join(ThreadRow, col(ThreadRow.record_key) == RecordRow.key)
-        .where(ThreadRow.id == storable(record_id), within(collections))
-    ).all()
-    for row in sorted(rows, key=lambda row: (row.collection != DEFAULT_COLLECTION, row.collection)):
-        while row.merged_into is not None and not hidden:
-            row = session.get_one(RecordRow, row.merged_into)
-        if row.live or hidden:
+    for row in rows_named(session, record_id, collections):
+        if hidden or (row := shown_row(session, row)).live:
             return row
     raise NotFoundError(f"There is no record {storable(record_id[:200])!r}. Search results give the ids.")
+
+
+def rows_named(session: Session, record_id: str, collections: Collections) -> Iterator[RecordRow]:
+    """One for each collection that knows the id, as a thread's own, as its source's or as a former one."""
+    found: set[str] = set()
+    for table, column in ((ThreadRow, "id"), (ThreadRow, "source_id"), (FormerIdRow, "id")):
+        named = select(RecordRow).join(table, col(table.record_key) == RecordRow.key).where(within(collections))
+        rows = session.exec(named.where(getattr(table, column) == storable(record_id))).all()
+        for row in sorted(rows, key=lambda row: (row.collection != DEFAULT_COLLECTION, row.collection)):
+            if row.document and row.collection not in found:
+                found.add(row.collection)
+                yield row
+
+
+def shown_row(session: Session, row: RecordRow) -> RecordRow:
+    """The record into which this one was merged, or itself."""
+    while row.merged_into is not None:
+        row = session.get_one(RecordRow, row.merged_into)
+    return row
 
 
 def record_of(row: RecordRow) -> Record:
@@ -88,6 +101,12 @@ class Records:
         with self._database.read() as session:
             rows = session.exec(wanted).all()
             return Page([record_of(row) for row in rows[:limit]], str(rows[-2].key) if len(rows) > limit else None)
+
+    def changed_under_edits(self, collections: Collections = None, limit: int = 50) -> list[Record]:
+        """Those whose `source_changed` asks for a review, the latest change first."""
+        flagged = select(RecordRow).where(col(RecordRow.source_changed), col(RecordRow.live), within(collections))
+        with self._database.read() as session:
+            return list(map(record_of, session.exec(flagged.order_by(col(RecordRow.changed).desc()).limit(limit))))
 
     def count(self, filters: Filters) -> int:
         with self._database.read() as session:
@@ -127,15 +146,15 @@ class Records:
                 kept.where(RecordRow.key > after).order_by(col(RecordRow.key)).limit(_EXPORT_PAGE)
             ).all():
                 after = rows[-1].key
-                threads: dict[int, list[Any]] = {row.key: [] for row in rows}
-                theirs = select(ThreadRow.record_key, ThreadRow.thread).where(col(ThreadRow.record_key).in_(threads))
-                for key, blob in session.exec(theirs.order_by(ThreadRow.id)):
-                    threads[key].append(orjson.loads(unpack(blob)))
+                threads: dict[int, list[ThreadRow]] = {row.key: [] for row in rows}
+                theirs = select(ThreadRow).where(col(ThreadRow.record_key).in_(threads))
+                for thread in session.exec(theirs.order_by(ThreadRow.id)):
+                    threads[thread.record_key].append(thread)
                 for row in rows:
-                    edits = Edits.from_column(row.edits)
-                    if not edits.deleted:
-                        made_of = {"threads": threads[row.key], "edits": edits.model_dump(exclude_defaults=True)}
-                        yield record_of(row).model_dump() | made_of
+                    edits = _exported_edits(session, row, threads[row.key])
+                    if not edits.get("deleted"):
+                        said = [orjson.loads(unpack(thread.thread)) for thread in threads[row.key]]
+                        yield record_of(row).model_dump() | {"threads": said, "edits": edits}
 
     def _label_counts(self, kind: str, collections: Collections, limit: int) -> dict[str, int]:
         counted = select(LabelRow.label, func.count()).join(RecordRow, col(RecordRow.key) == LabelRow.record_key)
@@ -145,6 +164,23 @@ class Records:
         grouped = counted.where(col(RecordRow.live), within(collections)).group_by(column)
         with self._database.read() as session:
             return dict(session.exec(grouped.order_by(func.count().desc(), column).limit(limit)).all())
+
+
+def _exported_edits(session: Session, row: RecordRow, threads: list[ThreadRow]) -> dict[str, Any]:
+    """With the solutions that they lie over, since another store may give those other ids."""
+    edits = Edits.from_column(row.edits)
+    if row.merged_into is not None:
+        edits.merged_into = record_of(session.get_one(RecordRow, row.merged_into)).id
+    exported = edits.model_dump(exclude_defaults=True)
+    if row.lineage and edits.solution_ids:
+        lineage = Lineage.model_validate_json(unpack(row.lineage))
+        solutions = lineage.current + [each for each in lineage.dropped if each.id in edits.solution_ids]
+        exported["over"] = [
+            each.model_dump(exclude_defaults=True, exclude={"helped", "not_helped"}) for each in solutions
+        ]
+    if any(thread.apart for thread in threads):
+        exported["apart"] = True
+    return exported
 
 
 def wanted_labels(filters: Filters) -> list[tuple[str, str]]:

@@ -9,9 +9,10 @@ from sqlalchemy import Connection, Engine, insert, inspect
 from fixbase.kb.exceptions import StoreError
 from fixbase.kb.store.tables import State
 
-HEAD = "0002"
+HEAD = "0003"
 VERSION_TABLE = "alembic_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_BEFORE_LINEAGE = ("0001", "0002")
 _MIGRATION_LOCK = 0x666978
 
 
@@ -54,11 +55,15 @@ def _migrate(connection: Connection, place: str) -> None:
     from alembic import command
     from alembic.config import Config
 
-    is_new = _revision(connection, place) is None
+    former = _revision(connection, place)
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, HEAD)
-    if is_new:
+    if former is None:
         identity, secret = secrets.token_hex(16), secrets.token_hex(32)
         connection.execute(insert(State).values(id=1, identity=identity, secret=secret, record_clock=0, vector_clock=0))
+    elif former in _BEFORE_LINEAGE:
+        from fixbase.kb.store.upgrading import recompose_curated
+
+        recompose_curated(connection)
     connection.commit()

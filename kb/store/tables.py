@@ -36,6 +36,7 @@ class RecordRow(Table, table=True):
     solved: bool = False
     source: str | None = None
     text_digest: str = ""  # of the fields that are embedded
+    source_changed: bool = Field(default=False, index=True)  # under an edit
     merged_into: int | None = Field(None, sa_type=BigInteger, index=True)
     edits: str | None = None
     document: bytes | None = None
@@ -63,6 +64,18 @@ class ThreadRow(Table, table=True):
     thread: bytes
     record: bytes
     normaliser: int  # the version that made `record`
+    source_id: str | None = Field(None, index=True)  # what its source calls it, where that is not `id`
+    file: str | None = Field(None, index=True)  # the same for every version of the file that it came from
+    apart: bool = False  # never joined with a copy
+
+
+class FormerIdRow(Table, table=True):
+    """An id that no thread has any more, and the record that has its edits and votes."""
+
+    __tablename__ = "former_ids"
+    id: str = Field(primary_key=True)
+    collection: str = Field(primary_key=True)
+    record_key: int = Field(sa_type=BigInteger, index=True)
 
 
 class CopyKeyRow(Table, table=True):
@@ -101,6 +114,9 @@ class ChangeRow(Table, table=True):
     at: float
     edits_before: str
     undone: bool = False
+    edits_after: str | None = None  # null in changes of format 0001
+    thread_id: str | None = None  # set where that thread was joined or replaced
+    thread_before: bytes | None = None  # the columns of a replaced thread
 
 
 class VoteRow(Table, table=True):
@@ -154,6 +170,7 @@ class SourceRow(Table, table=True):
     last_attempt: float | None = None
     last_success: float | None = None
     last_error: str | None = None
+    skips: list[dict[str, Any]] | None = Field(None, sa_type=JSON)
 
 
 class EventRow(Table, table=True):

@@ -1,24 +1,22 @@
-"""Puts threads into the store and takes them out, joining copies into one record."""
+"""Puts threads into the store and takes them out."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import orjson
-from sqlalchemy import delete, insert, update
+from sqlalchemy import ColumnElement, delete, exists, func, update
 from sqlmodel import col, select
 
-from fixbase.kb.store.codec import chunks, unpack, unpack_record
-from fixbase.kb.store.composing import lineage_of, merged_rows, recompose
-from fixbase.kb.store.copies import are_copies
+from fixbase.kb.store.batch import Batch
+from fixbase.kb.store.codec import chunks, unpack
+from fixbase.kb.store.composing import changing_lineage, lineage_of, merged_rows, recompose, unmerge
 from fixbase.kb.store.database import Database, Write
 from fixbase.kb.store.edits import Edits
-from fixbase.kb.store.entries import MAX_RECORDS_PER_COPY_KEY, Entry, copy_hashes_of
-from fixbase.kb.store.records import record_of
-from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, LabelRow, RecordRow, SourceRow, ThreadRow, VoteRow
+from fixbase.kb.store.entries import Entry, Filing, Stored
+from fixbase.kb.store.joining import drop_thread, join, settle_joins
+from fixbase.kb.store.tables import RecordRow, SourceRow, ThreadRow, VoteRow
 from fixbase.kb.text.strings import checked_name
 
-Outcome = Literal["added", "updated", "merged", "unchanged"]
+_MAX_OF_FILES = 50_000
 
 
 class StoredThread(NamedTuple):
@@ -28,7 +26,17 @@ class StoredThread(NamedTuple):
     normaliser: int
 
 
+class FiledThread(NamedTuple):
+    id: str
+    source_id: str
+    file: str | None
+    is_curated: bool  # its record has edits or votes
+    json: bytes
+
+
 class Threads:
+    """A source speaks of its threads by its own ids. One of them may be stored under an id that it had before."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -46,26 +54,46 @@ class Threads:
                 pair for some in chunks(ids) for pair in session.exec(wanted.where(col(ThreadRow.id).in_(some)))
             )
 
+    def filed(self, collection: str, ids: Sequence[str], files: Sequence[str] = ()) -> list[FiledThread]:
+        """The threads that have one of these ids, here or at their source, or that came from one of these files."""
+        is_curated = col(RecordRow.edits).is_not(None) | exists().where(col(VoteRow.record_key) == RecordRow.key)
+        threads = select(ThreadRow, is_curated).join(RecordRow, col(RecordRow.key) == ThreadRow.record_key)
+        threads = threads.where(ThreadRow.collection == collection).limit(_MAX_OF_FILES)
+        wanted = [*map(_named, chunks(ids)), *(col(ThreadRow.file).in_(some) for some in chunks(files))]
+        with self._database.read() as session:
+            found = {it.id: (it, curated) for each in wanted for it, curated in session.exec(threads.where(each))}
+        return [
+            FiledThread(it.id, it.source_id or it.id, it.file, bool(c), unpack(it.thread)) for it, c in found.values()
+        ]
+
+    def refile(self, collection: str, filings: Mapping[str, Filing]) -> None:
+        with self._database.write() as write:
+            for name, filing in filings.items():
+                thread = update(ThreadRow).filter_by(id=name, collection=collection)
+                write.session.exec(thread.values(source_id=filing.source_id, file=filing.file))
+
     def put(
         self,
         entries: Sequence[Entry],
         collection: str,
         origin: str | None = None,
         cursor: dict[str, Any] | None = None,
-    ) -> Counter[Outcome]:
+        filings: Mapping[str, Filing] | None = None,
+        actor: str | None = None,
+    ) -> Stored:
         """One transaction, which also saves the `cursor` of the source named `origin`."""
         checked_name(collection, "collection")
         with self._database.write() as write:
-            outcomes = _Batch(write, collection, origin).put(entries)
+            stored = Batch(write, collection, origin, actor).put(entries, filings or {})
             if cursor is not None:
                 write.session.exec(update(SourceRow).where(col(SourceRow.name) == origin).values(cursor=cursor))
-        return outcomes
+        return stored
 
-    def refresh(self, entries: Sequence[Entry], collection: str) -> Counter[Outcome]:
+    def refresh(self, entries: Sequence[Entry], collection: str) -> Stored:
         """Stores records remade from `pages`, but not of a thread that was changed or removed since."""
         with self._database.write() as write:
             stored = self.digests(collection, [entry.id for entry in entries])
-            return _Batch(write, collection, None).put([each for each in entries if stored.get(each.id) == each.digest])
+            return Batch(write, collection).put([each for each in entries if stored.get(each.id) == each.digest], {})
 
     def collections_from(self, origin: str) -> list[str]:
         with self._database.read() as session:
@@ -73,30 +101,52 @@ class Threads:
 
     def ids_from(self, origin: str) -> list[str]:
         with self._database.read() as session:
-            return list(session.exec(select(ThreadRow.id).where(ThreadRow.origin == origin)))
+            names = select(func.coalesce(ThreadRow.source_id, ThreadRow.id))
+            return list(session.exec(names.where(ThreadRow.origin == origin)))
 
-    def withdraw(self, origin: str, ids: Sequence[str]) -> int:
-        """Removes threads that `origin` has dropped. One whose record a person edited stays, as their own."""
+    def withdraw(self, origin: str, ids: Sequence[str], *, even_if_edited: bool = False) -> int:
+        """Removes threads that `origin` has dropped. One whose record a person edited stays, flagged for review."""
         removed = 0
         for some in chunks(ids):
             with self._database.write() as write:
-                dropped = select(ThreadRow).where(ThreadRow.origin == origin, col(ThreadRow.id).in_(some))
-                for thread in write.session.exec(dropped).all():
+                for thread in _of_source(write, origin, some):
                     row = write.session.get_one(RecordRow, thread.record_key)
-                    edits = Edits.from_column(row.edits)
-                    if row.edits and not edits.deleted:
+                    if row.edits and not (even_if_edited or Edits.from_column(row.edits).deleted):
                         thread.origin = None
-                        continue
-                    lineage_of(write, row)
-                    write.session.delete(thread)
-                    recompose(write, row, keep_helpful=False)
-                    removed += 1
+                        with changing_lineage(write, row) as lineage:
+                            lineage.is_source_gone = True
+                    else:
+                        settle_joins(write, drop_thread(write, thread))
+                        removed += 1
+                    recompose(write, row, "retraction")
         return removed
 
+    def move(self, origin: str, moves: Mapping[str, str]) -> set[str]:
+        """For each old id, the stored thread of the new id takes over its record. Returns the old ids that moved."""
+        moved = set()
+        for some in chunks(list(moves)):
+            with self._database.write() as write:
+                for name in some:
+                    olds, news = _of_source(write, origin, [name]), _of_source(write, origin, [moves[name]])
+                    if olds and news and name != moves[name]:
+                        join(write, drop_thread(write, olds[0]), write.session.get_one(RecordRow, news[0].record_key))
+                        moved.add(name)
+        return moved
+
     def remove_record(self, key: int) -> None:
+        """For good, with its edits, votes and history."""
         with self._database.write() as write:
-            write.session.exec(delete(ThreadRow).where(col(ThreadRow.record_key) == key))
-            recompose(write, write.session.get_one(RecordRow, key))
+            row = write.session.get_one(RecordRow, key)
+            for merged in merged_rows(write, key):
+                unmerge(write, merged)
+                recompose(write, merged)
+            if row.merged_into is not None:
+                recompose(write, unmerge(write, row))
+            lineage_of(write, row)
+            for table in (ThreadRow, VoteRow):
+                write.session.exec(delete(table).filter_by(record_key=key))
+            row.edits = None
+            recompose(write, row)
 
     def pages(self, size: int = 200) -> Iterator[list[StoredThread]]:
         after = ""
@@ -113,159 +163,10 @@ class Threads:
             ]
 
 
-def _answers(thread: bytes) -> set[str]:
-    return {answer.get("body", "") for answer in orjson.loads(unpack(thread)).get("answers", [])}
+def _named(ids: Collection[str]) -> ColumnElement[bool]:
+    return col(ThreadRow.id).in_(ids) | col(ThreadRow.source_id).in_(ids)
 
 
-class _Batch:
-    """New threads with no copy in the store go in by bulk insert; the others are stored one by one."""
-
-    def __init__(self, write: Write, collection: str, origin: str | None) -> None:
-        self._write, self._session = write, write.session
-        self._collection, self._origin = collection, origin
-        self._holders: defaultdict[int, set[int]] = defaultdict(set)
-        self._new_rows: dict[type, list[dict[str, Any]]] = {RecordRow: [], ThreadRow: [], LabelRow: [], CopyKeyRow: []}
-        self._new_records: dict[int, bytes] = {}  # those among the new rows, by key
-
-    def put(self, entries: Sequence[Entry]) -> Counter[Outcome]:
-        stored_ids: set[str] = set()
-        for ids in chunks([entry.id for entry in entries]):
-            in_collection = select(ThreadRow.id).where(ThreadRow.collection == self._collection)
-            stored_ids.update(self._session.exec(in_collection.where(col(ThreadRow.id).in_(ids))))
-        self._load_holders(value for entry in entries for value in entry.copy_hashes)
-        outcomes: Counter[Outcome] = Counter()
-        for entry in entries:
-            outcomes[self._put(entry, entry.id in stored_ids)] += 1
-            stored_ids.add(entry.id)
-        self._insert_new_rows()
-        return outcomes
-
-    def _put(self, entry: Entry, is_stored: bool) -> Outcome:
-        thread, keep_helpful = None, True
-        if is_stored:
-            self._insert_new_rows()
-            thread = self._session.get_one(ThreadRow, (entry.id, self._collection))
-            keep_helpful = thread.digest == entry.digest or _answers(thread.thread) <= _answers(entry.thread)
-            thread.digest, thread.normaliser = entry.digest, entry.normaliser
-            thread.origin = self._origin or thread.origin
-            if unpack(thread.thread) == unpack(entry.thread) and unpack(thread.record) == unpack(entry.record):
-                return "unchanged"
-            lineage_of(self._write, self._session.get_one(RecordRow, thread.record_key))
-            thread.thread, thread.record = entry.thread, entry.record
-        keys = self._records_of_copies(entry)
-        if thread and thread.record_key not in keys:
-            self._part_from_copies(thread)
-        keys |= {thread.record_key} if thread else set()
-        if not keys:
-            self._add(entry)
-            return "added"
-        self._insert_new_rows()
-        row, *others = [self._session.get_one(RecordRow, key) for key in sorted(keys)]
-        lineage_of(self._write, row)
-        for other in others:
-            self._join(row, other)
-        if not thread:
-            self._new_rows[ThreadRow].append(self._thread_row(entry, row.key))
-        self._hold_copy_keys(entry.copy_hashes, row.key)
-        self._insert_new_rows()
-        recompose(self._write, row, keep_helpful=keep_helpful)
-        return "updated" if thread else "merged"
-
-    def _add(self, entry: Entry) -> None:
-        key = self._write.next_record_change()
-        place = {"key": key, "changed": key, "collection": self._collection, "live": True}
-        self._new_rows[RecordRow].append({**place, **entry.columns, "document": entry.record})
-        self._new_rows[ThreadRow].append(self._thread_row(entry, key))
-        self._new_rows[LabelRow].extend({**label, "record_key": key} for label in entry.labels)
-        self._hold_copy_keys(entry.copy_hashes, key)
-        self._new_records[key] = entry.record
-
-    def _thread_row(self, entry: Entry, key: int) -> dict[str, Any]:
-        place = {"id": entry.id, "collection": self._collection, "record_key": key, "origin": self._origin}
-        return place | {name: getattr(entry, name) for name in ("digest", "thread", "record", "normaliser")}
-
-    def _load_holders(self, hashes: Iterable[int]) -> None:
-        for some in chunks(list(hashes)):
-            held = select(CopyKeyRow.hash, CopyKeyRow.record_key).where(col(CopyKeyRow.hash).in_(some))
-            for value, key in self._session.exec(held):
-                self._holders[value].add(key)
-
-    def _hold_copy_keys(self, hashes: Iterable[int], key: int) -> None:
-        for value in hashes:
-            holders = self._holders[value]
-            if key not in holders and len(holders) < MAX_RECORDS_PER_COPY_KEY:
-                holders.add(key)
-                self._new_rows[CopyKeyRow].append({"hash": value, "record_key": key})
-
-    def _insert_new_rows(self) -> None:
-        for table, rows in self._new_rows.items():
-            if rows:
-                self._session.connection().execute(insert(table), rows)
-                rows.clear()
-        self._new_records.clear()
-
-    def _records_of_copies(self, entry: Entry) -> set[int]:
-        suspects = {key for value in entry.copy_hashes for key in self._holders[value]}
-        if not suspects:
-            return set()
-        record = unpack_record(entry.record)
-        others = [(key, self._new_records[key]) for key in suspects if key in self._new_records]
-        if stored := suspects.difference(self._new_records):
-            threads = select(ThreadRow.record_key, ThreadRow.record).where(ThreadRow.id != entry.id)
-            others += self._session.exec(threads.where(col(ThreadRow.record_key).in_(stored))).all()
-        found: set[int] = set()
-        for key, blob in others:
-            if key not in found and are_copies(record, unpack_record(blob)):
-                found.add(key)
-        return found
-
-    def _part_from_copies(self, thread: ThreadRow) -> None:
-        """A thread that was rewritten is no copy any more, and must not stay hidden behind the others.
-
-        Edits and feedback stay with the side that gave the record its id.
-        """
-        joined = select(ThreadRow).where(ThreadRow.record_key == thread.record_key, ThreadRow.id != thread.id)
-        others = self._session.exec(joined).all()
-        if not others:
-            return
-        row = self._session.get_one(RecordRow, thread.record_key)
-        leaving = others if record_of(row).id == thread.id else [thread]
-        key = self._write.next_record_change()
-        new_row = RecordRow(key=key, changed=key, collection=self._collection, live=False, merged_into=None)
-        if Edits.from_column(row.edits).deleted and leaving is others:
-            new_row.edits = Edits(deleted=True).to_column()
-        self._session.add(new_row)
-        hashes: set[int] = set()
-        for moved in leaving:
-            moved.record_key = key
-            hashes |= copy_hashes_of(unpack_record(moved.record))
-        self._load_holders(hashes)
-        self._hold_copy_keys(hashes, key)
-        self._insert_new_rows()
-        recompose(self._write, new_row)
-        recompose(self._write, row, keep_helpful=False)
-
-    def _join(self, row: RecordRow, other: RecordRow) -> None:
-        """Moves all that belongs to `other` over to `row`."""
-        session = self._session
-        edits = Edits.from_column(row.edits).joined_with(Edits.from_column(other.edits))
-        if row.merged_into in (None, other.key):
-            row.merged_into = edits.merged_into = None
-        row.edits = edits.to_column()
-        for table in (ThreadRow, ChangeRow):
-            session.exec(update(table).where(col(table.record_key) == other.key).values(record_key=row.key))
-        for vote in session.exec(select(VoteRow).where(VoteRow.record_key == other.key)).all():
-            session.merge(VoteRow.model_validate(vote, update={"record_key": row.key}))
-        for value in session.exec(select(CopyKeyRow.hash).where(CopyKeyRow.record_key == other.key)).all():
-            session.merge(CopyKeyRow(hash=value, record_key=row.key))
-            self._holders[value] = self._holders[value] - {other.key} | {row.key}
-        for merged in merged_rows(self._write, other.key):
-            if not self._leads_to(row, merged.key):
-                merged.merged_into = row.key
-        recompose(self._write, other)
-
-    def _leads_to(self, row: RecordRow, key: int) -> bool:
-        """Whether `row` is, or was merged into, that record; merging it back would make a loop."""
-        while row.key != key and row.merged_into is not None:
-            row = self._session.get_one(RecordRow, row.merged_into)
-        return row.key == key
+def _of_source(write: Write, origin: str, ids: Sequence[str]) -> list[ThreadRow]:
+    threads = write.session.exec(select(ThreadRow).where(_named(ids)))
+    return [thread for thread in threads if thread.origin == origin and (thread.source_id or thread.id) in ids]

@@ -7,6 +7,8 @@ from typing import TypeVar
 A = TypeVar("A")
 B = TypeVar("B")
 
+ALIKE = 0.55  # the least likeness of two versions of one text
+
 _MAX_CHARACTERS = 5000
 _ENOUGH_TO_CONTAIN = 16
 

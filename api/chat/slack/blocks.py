@@ -12,7 +12,7 @@ from fixbase.api.reply.markup import around, spaced
 from fixbase.api.reply.model import Answer, Reply
 from fixbase.api.reply.safety import without_broadcasts
 
-HELPED, NOT_HELPED = "helped", "not_helped"
+HELPED, NOT_HELPED, WITHDRAW = "helped", "not_helped", "withdraw"
 
 _MAX_BLOCKS = 50
 _MAX_SECTION = 3000
@@ -29,6 +29,12 @@ def message(answer: Reply | str) -> Json:
     text = _escaped(next(gists(answer)).text)
     blocks = fitted(answer, _blocks, _fits, ROOM)
     return {"text": text, "blocks": blocks} if blocks else {"text": text}
+
+
+def receipt(text: str, vote: str) -> Json:
+    """Shows a person their own vote, with a button that withdraws it. `vote` is the value of the button pressed."""
+    section = {"type": "section", "text": {"type": "plain_text", "text": text}}
+    return {"text": text, "blocks": [section, _actions({WITHDRAW: "Withdraw my vote"}, vote)]}
 
 
 def _fits(blocks: list[Json]) -> bool:
@@ -58,15 +64,20 @@ def _buttons(answer: Answer | None) -> Iterator[Json]:
     if not answer or not answer.solution:
         return
     result = answer.result
-    for error in (result.matched_error, None):
+    # A vote is signed by the start of its error, and one that names none would overwrite the votes for other errors.
+    for error in (result.matched_error, (result.matched_error or "")[: _MAX_BUTTON_VALUE // 2], None):
         value = json.dumps([result.id, result.collection, answer.solution.id, error], ensure_ascii=False)
         if len(value) <= _MAX_BUTTON_VALUE:
-            buttons = [
-                {"type": "button", "action_id": action, "text": {"type": "plain_text", "text": label}, "value": value}
-                for action, label in _LABELS.items()
-            ]
-            yield {"type": "actions", "elements": buttons}
+            yield _actions(_LABELS, value)
             return
+
+
+def _actions(labels: dict[str, str], value: str) -> Json:
+    buttons = [
+        {"type": "button", "action_id": action, "text": {"type": "plain_text", "text": label}, "value": value}
+        for action, label in labels.items()
+    ]
+    return {"type": "actions", "elements": buttons}
 
 
 def _mrkdwn(block: Block) -> str:

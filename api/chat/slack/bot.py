@@ -21,7 +21,7 @@ from starlette.responses import Response
 
 from fixbase.api.chat.search import STILL_LOOKING, TOO_SLOW, ChatSearch
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.chat.slack.blocks import HELPED, NOT_HELPED, message
+from fixbase.api.chat.slack.blocks import HELPED, NOT_HELPED, WITHDRAW, Json, message
 from fixbase.api.chat.slack.handlers import SlackHandlers
 from fixbase.api.chat.slack.workspace import Workspace, cause_of
 from fixbase.api.http.limits import BoundedExecutor
@@ -60,7 +60,7 @@ class Bot:
         )
         app.command(_ANYTHING)(self._on_command)
         app.event(_ANYTHING)(self._on_event)
-        app.action(re.compile(f"^({HELPED}|{NOT_HELPED})$"))(self._on_button)
+        app.action(re.compile(f"^({HELPED}|{NOT_HELPED}|{WITHDRAW})$"))(self._on_button)
         app.shortcut(SAVE_THREAD)(self._on_shortcut)
         app.error(_on_error)
 
@@ -142,12 +142,12 @@ class Bot:
     def _handlers(self, body: Payload, context: BoltContext) -> SlackHandlers:
         return SlackHandlers(context.get("search", self._search), self._workspace, body)
 
-    def _report(self, body: Payload, job: Callable[[], str]) -> None:
+    def _report(self, body: Payload, job: Callable[[], str | Json]) -> None:
         try:
             outcome = job()
         except Exception as error:
             outcome = refusal_for(error).detail
-        self._workspace.respond(body.get("response_url", ""), message(outcome))
+        self._workspace.respond(body.get("response_url", ""), message(outcome) if isinstance(outcome, str) else outcome)
 
     def _later(self, job: Callable[[], None]) -> None:
         def logged() -> None:

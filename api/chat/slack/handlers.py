@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fixbase.api.chat.search import ChatSearch
-from fixbase.api.chat.slack.blocks import HELPED, message
+from fixbase.api.chat.slack.blocks import HELPED, WITHDRAW, Json, message, receipt
 from fixbase.api.chat.slack.workspace import Workspace, written
 from fixbase.api.common.addresses import path_of
-from fixbase.api.common.contributing import contribute
 from fixbase.api.reply.layout import title_of
 from fixbase.api.reply.model import Reply
+from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
 from fixbase.ingest.services.slack.messages import Message, is_spoken, slack_thread
 from fixbase.kb.exceptions import InputError, StoreError
@@ -49,18 +49,18 @@ class SlackHandlers:
         if reply:
             self._post_once(event, reply)
 
-    def vote(self) -> str:
+    def vote(self) -> str | Json:
         action = as_objects(self.body.get("actions"))[0]
         record_id, collection, solution_id, error = json.loads(action["value"])
-        helped, visible = (
-            action["action_id"] == HELPED,
-            [name for name in self.search.collections if name == collection],
-        )
+        feedback, helped = self.search.service.kb.feedback, action["action_id"] == HELPED
+        visible = [name for name in self.search.collections if name == collection]
         voter = f"slack:{self._part('team').get('id')}:{self._part('user').get('id')}"
-        self.search.service.kb.feedback.vote(
-            record_id, solution_id, helped=helped, voter=voter, error=error, collections=visible
-        )
-        return "Thanks. That helps the next person find it." if helped else "Thanks. It will rank lower for this error."
+        if action["action_id"] == WITHDRAW:
+            feedback.withdraw(record_id, solution_id, voter=voter, error=error, collections=visible)
+            return "Your vote is withdrawn."
+        feedback.vote(record_id, solution_id, helped=helped, voter=voter, error=error, collections=visible)
+        text = "Thanks. That helps the next person find it." if helped else "Thanks. It will rank lower for this error."
+        return receipt(text, action["value"])
 
     def save(self, editors: Sequence[str] | None) -> str:
         """The thread of the message on which the shortcut was used."""
@@ -79,7 +79,7 @@ class SlackHandlers:
             if reply.id == chosen["ts"]:  # choosing a reply says that it is the fix
                 reply.accepted = True
         actor = f"{user.get('username') or user.get('name') or user.get('id')} (Slack)"
-        record = contribute(
+        record = add_thread(
             self.search.service.kb, thread, collection=self.search.collections[0], source="slack", actor=actor
         )
         place = self.search.portal_url + path_of(record) if self.search.portal_url else record.id

@@ -26,7 +26,7 @@ async function copy(block) {
   }
 }
 
-// `send(fields, form)` posts one vote and returns the response.
+// `send(fields, form)` sends one vote and returns the response. An empty `helped` withdraws the vote.
 export function handleVotes(root, send) {
   root.addEventListener("submit", async (event) => {
     const form = event.target;
@@ -39,10 +39,12 @@ export function handleVotes(root, send) {
       if (!response.ok) throw new Error(await reasonFor(response));
       const solution = (await response.json()).solutions.find(({ id }) => id === fields.solution_id);
       for (const button of form.querySelectorAll("button")) {
-        button.setAttribute("aria-pressed", button === event.submitter);
-        button.querySelector(".count").textContent = (button.value === "true" ? solution.helped : solution.not_helped) || "";
+        const isOwn = button.dataset.helped === fields.helped;
+        button.setAttribute("aria-pressed", isOwn);
+        button.value = isOwn ? "" : button.dataset.helped;
+        if (solution) button.querySelector(".count").textContent = (button.dataset.helped === "true" ? solution.helped : solution.not_helped) || "";
       }
-      status.textContent = "Thanks";
+      status.textContent = fields.helped ? "Thanks" : "Withdrawn";
     } catch (error) {
       status.textContent = error.message;
     }

@@ -34,7 +34,7 @@
         for (const name of FILTERS.filter((name) => this.hasAttribute(name))) {
           for (const value of (this.getAttribute(name) || "true").split(",")) options.append(name, value.trim());
         }
-        const response = await this.#post(`/widget?${options}`, "text/plain", log, signal);
+        const response = await this.#send(`/widget?${options}`, "text/plain", log, signal);
         if (!response.ok) throw new Error(await shared.reasonFor(response));
         return response.text();
       };
@@ -43,8 +43,10 @@
         for (const link of results.querySelectorAll("a")) link.target = "_blank";
       };
       this.#search = shared.handleSearches({ form, results, dropZone: form, load, show });
-      shared.handleVotes(root, (fields) =>
-        this.#post("/v1/feedback", "application/json", JSON.stringify({ ...fields, helped: fields.helped === "true" })),
+      shared.handleVotes(root, ({ helped, ...vote }) =>
+        helped
+          ? this.#send("/v1/feedback", "application/json", JSON.stringify({ ...vote, helped: helped === "true" }))
+          : this.#send(`/v1/feedback?${new URLSearchParams(vote)}`, "text/plain", null, null, "DELETE"),
       );
       form.hidden = false;
       this.attributeChangedCallback();
@@ -58,10 +60,10 @@
       this.#search();
     }
 
-    #post(path, type, body, signal) {
+    #send(path, type, body, signal, method = "POST") {
       const key = this.getAttribute("key");
       const headers = { "Content-Type": type, ...(key && { Authorization: `Bearer ${key}` }) };
-      return fetch((this.getAttribute("server") ?? HOME).replace(/\/$/, "") + path, { method: "POST", headers, body, signal });
+      return fetch((this.getAttribute("server") ?? HOME).replace(/\/$/, "") + path, { method, headers, body, signal });
     }
   }
 

@@ -47,7 +47,7 @@ def test_a_deleted_record_stays_out_until_that_is_undone(kb):
 
 
 def test_undoing_an_addition_can_be_undone(kb):
-    fill(kb).curation.note_added(QUOTA["id"], actor="ada", collection="default")
+    add_thread(kb, Thread(**QUOTA), actor="ada")
     undo_latest(kb)
     with pytest.raises(NotFoundError):
         kb.get(QUOTA["id"])

@@ -63,7 +63,17 @@ def test_records_that_turn_out_to_be_copies_keep_both_their_edits(kb):
     record = kb.get("two:2")
     assert record.solutions[0].helped == 1
     assert (record.id, record.pinned, record.solutions[0].text) == ("one:1", True, "Oil it.")
-    assert (kb.stats().records, len(kb.curation.history("one:1")), kb.check()) == (1, 2, [])
+    joined, *edits = kb.curation.history("one:1")
+    assert (kb.stats().records, joined.action, len(edits), kb.check()) == (1, "joined by the copy two:2", 2, [])
+    parted = kb.curation.undo(joined.id, actor="ada")
+    assert (parted.id, parted.pinned, parted.solutions[0].text, parted.solutions[0].helped) == (
+        "two:2",
+        False,
+        "Oil it.",
+        1,
+    )
+    assert (kb.get("one:1").pinned, len(kb.get("one:1").solutions)) == (True, 1)
+    assert (put(kb, copy_of(1, "two") | {"id": "two:2", "score": 3}).updated, kb.stats().records) == (1, 2)
 
 
 @pytest.mark.parametrize("rewritten", ["one", "two"])

@@ -1,0 +1,227 @@
+"""Gives each thread the id under which its problem is already stored, wherever in its file it now stands."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+import orjson
+
+from fixbase.ingest import ids
+from fixbase.ingest.normalise import redact_thread
+from fixbase.ingest.threads import Notice, Provenance, Thread
+from fixbase.ingest.versions import Version
+from fixbase.kb.entries import Filing
+from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.text.likeness import best_pairs
+
+_MAX_COMPARISONS = 40_000  # in one file; past this, a changed thread is compared only with those of its id or title
+_MAX_REMEMBERED = 50_000
+_MAX_NAMED = 5
+
+
+@dataclass
+class Identified:
+    threads: list[tuple[Thread, Filing]] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Known:
+    id: str
+    source_id: str
+    file: str | None
+    is_curated: bool
+    version: Version
+
+
+def needs_identifying(thread: Thread) -> bool:
+    """A forum's own id is beyond doubt, and that spares a large dump the work."""
+    made = thread.provenance
+    return made.file is not None and not (made.id_kind == "given" and thread.url and not thread.team)
+
+
+class Identifier:
+    """Serves one run. It remembers the ids that it gave, as those threads may not be stored yet."""
+
+    def __init__(self, kb: KnowledgeBase, origin: str | None = None) -> None:
+        self._kb, self._origin = kb, origin
+        self._given: dict[tuple[str, str], tuple[str | None, int, int]] = {}
+
+    def identify(self, threads: Sequence[Thread], collection: str, *, are_whole_files: bool = True) -> Identified:
+        files = list({thread.provenance.file for thread in threads if thread.provenance.file and are_whole_files})
+        by_id: defaultdict[str, list[_Known]] = defaultdict(list)
+        by_file: defaultdict[str | None, list[_Known]] = defaultdict(list)
+        for stored in _known(self._kb, collection, [*(thread.id or "" for thread in threads), *files], files):
+            by_file[stored.file].append(stored)
+            for name in {stored.id, stored.source_id}:
+                by_id[name].append(stored)
+        result, refiled = Identified(), {}
+        for file, group in groupby(threads, lambda thread: thread.provenance.file):
+            new = list(group)
+            # A note with one problem has its file's key as its id.
+            of_file = [*by_file[file], *by_id[file]] if file and are_whole_files else []
+            named = [known for thread in new for known in by_id[thread.id or ""]]
+            free = [
+                it for it in {it.id: it for it in of_file + named}.values() if not self._is_taken(collection, it, file)
+            ]
+            pairs = _paired(free, new)
+            for position, thread in enumerate(new):
+                known, name = pairs.get(position), thread.id or ""
+                final = known.id if known else self._new_id(thread, collection, by_id)
+                filing = self._filing(thread, final, known)
+                if known and (filing.source_id or final, filing.file) != (known.source_id, known.file):
+                    refiled[final] = filing
+                if filing.apart and self._given.get((collection, name), [None])[0] == file and file:
+                    message = f"the id {name} is used twice, and the second thread is kept as {final}"
+                    result.notices.append(Notice(thread.provenance.place, message))
+                self._remember(collection, final, thread)
+                result.threads.append((thread if final == name else thread.model_copy(update={"id": final}), filing))
+            gone = _left_out(of_file, pairs.values(), new)
+            names = {thread.id for thread in new}
+            refiled |= {it.id: Filing(f"{it.id}~gone", file) for it in gone if it.source_id in names}
+            if gone and not self._origin and (pairs or new[0].provenance.is_lasting):
+                result.notices.append(_stay_notice(new[0].provenance, gone))
+        if refiled:
+            self._kb.threads.refile(collection, refiled)
+        return result
+
+    def _is_taken(self, collection: str, known: _Known, file: str | None) -> bool:
+        return (collection, known.id) in self._given and self._given[collection, known.id][0] == file
+
+    def _new_id(self, thread: Thread, collection: str, stored: dict[str, list[_Known]]) -> str:
+        """Its own, unless another problem has that."""
+        made, version, name = thread.provenance, Version.of(thread), thread.id or ""
+        while (earlier := self._given.get((collection, name))) or any(it.id == name for it in stored.get(name, [])):
+            if earlier:
+                file, title, content = earlier
+                is_update = file != made.file and (
+                    made.id_kind == "given" or (title == hash(version.title) and not thread.team)
+                )
+                if is_update or content == hash(version):
+                    break
+            name = f"{thread.id}~{ids.digest(name, made.file or '', version.title, version.body, *version.answers)}"
+        return name
+
+    def _filing(self, thread: Thread, final: str, known: _Known | None) -> Filing:
+        made = thread.provenance
+        # The author of a file on disk has its earlier text. That of an upload or a form may not.
+        is_undoable = not self._origin and not (made.is_lasting and known and _is_own(known, thread))
+        is_undoable &= bool(thread.team or not thread.url or not made.file)
+        if known and (not made.file or (known.id == thread.id and known.file and not _is_own(known, thread))):
+            source_id = None if known.source_id == final else known.source_id
+            return Filing(source_id, known.file, is_undoable=is_undoable)
+        is_renamed = final != thread.id
+        return Filing(thread.id if is_renamed else None, made.file, is_renamed and not known, is_undoable)
+
+    def _remember(self, collection: str, final: str, thread: Thread) -> None:
+        version = Version.of(thread)
+        self._given[collection, final] = thread.provenance.file, hash(version.title), hash(version)
+        if len(self._given) > 2 * _MAX_REMEMBERED:
+            self._given = dict(list(self._given.items())[-_MAX_REMEMBERED:])
+
+
+def identify_one(kb: KnowledgeBase, thread: Thread, collection: str, *, has_own_id: bool) -> tuple[Thread, Filing]:
+    """For a thread that comes on its own. With no id or address to name one by, it adds to the earlier answers."""
+    thread = thread.with_provenance(Provenance(id_kind="given" if has_own_id else "made"))
+    [(thread, filing)] = Identifier(kb).identify([thread], collection).threads
+    if not (has_own_id or thread.url):
+        for stored in kb.threads.filed(collection, [thread.id or ""]):
+            earlier = Thread.model_validate(orjson.loads(stored.json)).answers
+            said = {answer.body for answer in earlier}
+            redacted = zip(thread.answers, redact_thread(thread).answers, strict=True)
+            thread.answers = [answer for answer, stored_as in redacted if stored_as.body not in said] + earlier
+    return thread, replace(filing, is_undoable=True)
+
+
+def moves_among(kb: KnowledgeBase, collection: str, gone: set[str], added: set[str]) -> dict[str, str]:
+    """Which of a source's files' threads only moved: for each such id that is `gone`, the `added` id that it has."""
+    if not (gone and added):
+        return {}
+    olds, news = (
+        [known for known in _known(kb, collection, sorted(names)) if known.source_id in names]
+        for names in (gone, added)
+    )
+    candidates: defaultdict[object, list[_Known]] = defaultdict(list)
+    for new in (each for each in news if each.file):
+        for key in new.version.keys_across_files():
+            candidates[key].append(new)
+    scored = [
+        (old.version.likeness(new.version), old.source_id, new.source_id)
+        for old in olds
+        for key in old.version.keys_across_files()
+        for new in candidates[key][:_MAX_NAMED]
+    ]
+    return dict(best_pairs(scored))
+
+
+def _known(kb: KnowledgeBase, collection: str, names: Sequence[str], files: Sequence[str] = ()) -> Iterator[_Known]:
+    for stored in kb.threads.filed(collection, names, files):
+        yield _Known(*stored[:4], Version.stored(stored.json))
+
+
+def _is_own(known: _Known, thread: Thread) -> bool:
+    """Whether it came from the same file as the thread."""
+    made = thread.provenance
+    return made.file is not None and (
+        made.file in (known.file, known.id) or (made.id_kind == "scoped" and known.source_id == thread.id)
+    )
+
+
+def _paired(stored: Sequence[_Known], threads: Sequence[Thread]) -> dict[int, _Known]:
+    """For positions in `threads`, the earlier version: one of the same text, else problem, else id."""
+    versions = [Version.of(thread) for thread in threads]
+    left, pairs = {known.id: known for known in stored}, {}
+    index: defaultdict[object, list[_Known]] = defaultdict(list)
+    for known in stored:
+        for key in {known.version, known.id, known.source_id, (known.version.title,)}:
+            index[key].append(known)
+
+    def pair(scored: Iterable[tuple[float, str, int]]) -> list[int]:
+        pairs.update({position: left.pop(name) for name, position in best_pairs(scored)})
+        return [position for position in range(len(threads)) if position not in pairs]
+
+    def scores(position: int, candidates: Iterable[_Known]) -> Iterator[tuple[float, str, int]]:
+        for known in [each for each in candidates if each.id in left]:
+            if score := _score(known, threads[position], versions[position]):
+                yield score, known.id, position
+
+    rest = pair(each for at, version in enumerate(versions) for each in scores(at, index[version][: _MAX_NAMED * 10]))
+    is_few = len(rest) * len(left) <= _MAX_COMPARISONS
+    near = {
+        at: left.values() if is_few else index[threads[at].id] + index[versions[at].title,][:_MAX_NAMED] for at in rest
+    }
+    pair(each for at in rest for each in scores(at, near[at]))
+    return pairs
+
+
+def _score(known: _Known, thread: Thread, version: Version) -> float:
+    """How surely the thread is a version of the stored one. 0: it is not."""
+    made, is_own = thread.provenance, _is_own(known, thread)
+    has_id = thread.id == known.source_id or (thread.id == known.id and not is_own)
+    if made.id_kind == "given":
+        return (
+            1 + known.version.likeness(version) + (known.id == thread.id) / 100
+            if thread.id in (known.id, known.source_id)
+            else 0
+        )
+    if known.version == version:
+        return 4 + has_id if is_own or has_id else 0
+    is_anothers = thread.team and made.file and known.file not in (None, made.name)
+    if not is_own and (is_anothers or not has_id):
+        return 0
+    if known.version.is_same_problem(version):
+        return 2 + known.version.likeness(version) + has_id / 100
+    # The same place in a file on disk was rewritten. What people did stays with the problem that they did it for.
+    is_rewritten = has_id and is_own and made.is_lasting
+    return 1 if is_rewritten and (not known.is_curated or known.version.may_have_become(version)) else 0
+
+
+def _left_out(of_file: Sequence[_Known], paired: Iterable[_Known], threads: Sequence[Thread]) -> list[_Known]:
+    kept = {known.id for known in paired} | {name for thread in threads for name in thread.former_ids}
+    return list({known.id: known for known in of_file if known.id not in kept}.values())
+
+
+def _stay_notice(made: Provenance, gone: Sequence[_Known]) -> Notice:
+    named = ", ".join(known.id for known in gone[:_MAX_NAMED]) + ", ..." * (len(gone) > _MAX_NAMED)
+    return Notice(made.place, f"{len(gone):,} from an earlier version of it stay until you remove them: {named}")
