@@ -38,6 +38,8 @@ class FrontMatter(BaseModel):
 
     title: str
     tags: list[str] = Field(min_length=1)
+    general: bool = False
+    phrases: list[str] = Field(default_factory=list)
     verified: str | None = None
     reproduce: Reproduction | None = None
 

@@ -32,6 +32,8 @@ def faults(entry):
         yield "needs a code block under Error and under Fix"
     if MACHINE_PATH.search(entry.header + entry.body):
         yield "holds a path of the machine that it was run on"
+    if not entry.meta.phrases:
+        yield "needs `phrases`"
     if (reproduction is None) != (entry.meta.verified is None):
         yield "must have both `reproduce` and `verified`, or neither"
     if reproduction is None:
