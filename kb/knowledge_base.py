@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from fixbase.kb.activity.curation import Curation
 from fixbase.kb.activity.feedback import Feedback
 from fixbase.kb.activity.gaps import Gaps
+from fixbase.kb.activity.review import Review
 from fixbase.kb.admin.keys import Keys
 from fixbase.kb.admin.sources import Sources
 from fixbase.kb.embedding.embedder import Model
@@ -70,7 +71,7 @@ class KnowledgeBase:
         self._indexer = Indexer(folder / "indexes", database, settings, progress)
         self.records, self.threads = Records(database), Threads(database)
         self.curation = Curation(database, self._indexer.index_words)
-        self.feedback = Feedback(database)
+        self.feedback, self.review = Feedback(database), Review(database)
         self._engine = Engine(database)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
         self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)

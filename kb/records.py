@@ -104,6 +104,11 @@ class Record(BaseModel):
         """Outdated by its date alone: nobody has said that it is wrong."""
         return self.outdated and self.banner == self._expiry_banner()
 
+    @property
+    def last_checked(self) -> date | None:
+        """A team's record that was never reviewed counts from the day that it was written."""
+        return _day(self.reviewed or (self.created if self.team else None))
+
     def _expiry_banner(self) -> str:
         return f"This page expired on {self.expires}."
 

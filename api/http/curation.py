@@ -14,6 +14,7 @@ from fixbase.ingest.pipeline import IngestReport
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import Change, RecordEdit
 from fixbase.kb.activity.gaps import Gap, SearchDay
+from fixbase.kb.activity.review import REVIEW_DAYS, ReviewItem
 from fixbase.kb.records import Record
 
 router = APIRouter(prefix="/v1", tags=["curation"])
@@ -150,6 +151,19 @@ async def list_gaps(context: Editor, cursor: Cursor = None, limit: Limit = 50) -
 def dismiss_gap(context: Editor, dismissal: Dismissal) -> None:
     """Forget a gap that needs no fix. It returns if someone searches for it again."""
     context.kb.gaps.dismiss(dismissal.signature, context.caller.collections)
+
+
+@router.get("/review")
+def list_review(
+    context: Editor,
+    days: Annotated[int, Query(ge=0, le=36_500, description="Unchecked for longer, a record is old.")] = REVIEW_DAYS,
+    owner: str = "",
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> Page[ReviewItem]:
+    """The records that are old, expired, voted down, or changed at the source under an edit."""
+    due = context.kb.review.due(context.caller.collections, days=days, owner=owner)
+    return ranked_page(lambda count: due[:count], cursor, limit)
 
 
 @router.get("/activity")

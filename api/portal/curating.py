@@ -1,6 +1,6 @@
-"""Editors' pages: write, edit, merge, delete, upload, history and gaps. A refused form comes back filled in."""
+"""Editors' pages: write, edit, merge, delete, upload, history, gaps, review. A refused form comes back filled in."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 
 from fixbase.api.common.addresses import path_of
 from fixbase.api.http import adding
-from fixbase.api.http.curation import gaps_page, history_page
+from fixbase.api.http.curation import gaps_page, history_page, list_review
 from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
@@ -22,6 +22,7 @@ from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.readers.note_outline import fenced
 from fixbase.ingest.threads import Answer, Thread, explain
 from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.activity.review import REVIEW_DAYS
 from fixbase.kb.exceptions import ConflictError, FixbaseError, InputError, StoreError
 from fixbase.kb.records import Record
 from fixbase.kb.text.redaction import redact
@@ -36,6 +37,8 @@ _MAX_ERROR_LINES = 12
 @router.get("/new")
 def new_page(context: Editor, error: str = "") -> Response:
     error = safe_text(error).strip()
+    if error.startswith("[FIRING] ") and "\n" not in error:  # the gap of an alert, whose runbook is found by its name
+        return _new_page(context, {"error": "", "title": error.partition(" ")[2]})
     return _new_page(context, {"error": error, "title": error.partition("\n")[0][:_MAX_SUGGESTED_TITLE]})
 
 
@@ -135,6 +138,21 @@ def dismiss_gap(form: EditorForm) -> Response:
     return see_other(form.context.request, "/gaps")
 
 
+@router.get("/review")
+def review(context: Editor, owner: str = "", cursor: str = "", done: str = "") -> Response:
+    due = list_review(context, REVIEW_DAYS, owner, cursor, _PAGE_SIZE)
+    return page(context.request, "review.html", due=due, days=REVIEW_DAYS, owner=owner, done=done)
+
+
+@router.post("/review")
+def mark_reviewed(form: EditorForm) -> Response:
+    context, edit = form.context, RecordEdit(reviewed=date.today().isoformat())
+    within = context.caller.within(form["collection"])
+    for record_id in form.all("id"):
+        context.kb.curation.edit(record_id, edit, actor=context.caller.name, collections=within)
+    return see_other(context.request, "/review", owner=form["owner"], done="saved")
+
+
 def _new_page(context: RequestContext, typed: Form | dict[str, str], **values: Any) -> Response:
     return page(context.request, "new.html", typed=typed, collections=_writable(context), **values)
 
@@ -214,6 +232,9 @@ def _edit(form: Form) -> RecordEdit:
         problem=form["problem"] if "problem" in changed else None,
         errors=_errors(form) if "errors" in changed else None,
         tags=loose_fields.tags(f"{form['tags']},") if "tags" in changed else None,
+        owner=form["owner"].strip() if "owner" in changed else None,
+        reviewed=form["reviewed"].strip() if "reviewed" in changed else None,
+        alerts=[name.strip() for name in form["alerts"].split(",") if name.strip()] if "alerts" in changed else None,
         solution_texts={name.partition(":")[2]: form[name] for name in changed if name.startswith("solution:")},
         keep_edits=form["keep_edits"] == "true",
         remove_solutions=form.all("remove"),

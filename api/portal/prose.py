@@ -1,9 +1,9 @@
 """Markdown from forums to HTML that is safe in a page: no raw HTML, no script links, no images."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from html import escape
+from html import escape, unescape
 from typing import Any
 
 import nh3
@@ -17,6 +17,8 @@ from pygments.lexers import get_lexer_by_name
 
 _MAX_PARSED = 40_000  # of one text; a longer one is shown as it is
 _MAX_PARSED_IN_A_PAGE = 200_000
+_MAX_PAGE_LINKS = 100
+_PAGE_PATH = re.compile(r"<a [^<>]*+><code>|<code>([^<>\n]{1,200}\.(?:mdx?|rst|adoc|docx|pdf))</code>")
 _MAX_HIGHLIGHTED = 3000
 _MAX_HIGHLIGHTED_LINE = 300
 _LANGUAGES = frozenset(
@@ -39,15 +41,24 @@ _CLEANER = nh3.Cleaner(
 class Prose:
     """Renders the texts of one page, and limits how much Markdown is parsed for all of them."""
 
-    def __init__(self) -> None:
-        self._allowance = _MAX_PARSED_IN_A_PAGE
+    def __init__(self, address_of_page: Callable[[str], str | None] = lambda path: None) -> None:
+        self._allowance, self._links_left = _MAX_PARSED_IN_A_PAGE, _MAX_PAGE_LINKS
+        self._address_of_page = address_of_page
 
     def __call__(self, markdown: str) -> Markup:
         markdown = visible(markdown)
         if len(markdown) > min(_MAX_PARSED, self._allowance):
             return Markup('<pre class="wrap"><code>{}</code></pre>').format(markdown)
         self._allowance -= len(markdown)
-        return Markup(_CLEANER.clean(_parser().render(markdown)))
+        return Markup(_PAGE_PATH.sub(self._linked, _CLEANER.clean(_parser().render(markdown))))
+
+    def _linked(self, path: re.Match[str]) -> str:
+        """A note's link to another page of its folder is stored as that page's path, in code."""
+        if not path[1] or self._links_left <= 0:
+            return path[0]
+        self._links_left -= 1
+        address = self._address_of_page(unescape(path[1]))
+        return f'<a href="{escape(address)}">{path[0]}</a>' if address else path[0]
 
 
 def visible(text: str) -> str:

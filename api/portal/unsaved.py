@@ -22,6 +22,9 @@ _LABELS = {
     "add_solution": "New solution",
     "problem": "Problem",
     "tags": "Tags",
+    "owner": "Owner",
+    "reviewed": "Reviewed",
+    "alerts": "Alerts",
 }
 
 

@@ -86,7 +86,9 @@ def _without(section: Section, left: dict[Section, str]) -> Section | None:
     text = "\n".join(_CONTENTS_LINE.sub("", text) if code is None else text for text, code in stretches)
     children = [kept for child in section.children if (kept := _without(child, left))]
     if not any(map(str.isalnum, text)):
-        return replace(section, lines=[], children=children, label_line="") if children else None
+        # A heading with nothing under it may be a warning, or a step that needs no more words.
+        says_it_all = not (section.text or section in left) and section.heading.count(" ") > 3
+        return replace(section, lines=[], children=children, label_line="") if children or says_it_all else None
     return replace(section, lines=text.split("\n"), children=children, label_line="")
 
 
@@ -108,6 +110,8 @@ def _entries(section: Section, title: str, is_page: bool = False) -> Iterator[En
 
 def _is_topic(section: Section, parent_stays_whole: bool) -> bool:
     """Whether a subsection gets a record of its own."""
+    if not section.text:
+        return False
     if any(errors_in_heading(inner.heading) for inner in section.walk()) or _listed_errors(section):
         return True
     if is_part(section):

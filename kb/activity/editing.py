@@ -44,6 +44,8 @@ def apply_edit(
     """Writes the edit into `edits`, and says in words what changed. What is so already is no change, and no clash."""
     if edit.title is not None and not edit.title.strip():
         raise InputError("A record needs a title.")
+    if edit.reviewed and edit.reviewed != record.reviewed and not Record(id="", reviewed=edit.reviewed).last_checked:
+        raise InputError("The day of the review is not a date. Write it as 2026-03-31.")
     shown = parts_of(record)
     wanted = edit.model_dump(include={*FIELDS, "pinned"}, exclude_none=True)
     wanted |= {solution_part(name): text for name, text in (edit.solution_texts or {}).items()}

@@ -74,7 +74,9 @@ def summary_columns(record: Record) -> dict[str, Any]:
 
 def labels(record: Record) -> set[tuple[str, str]]:
     languages = [record.language, *(translation.language for translation in record.translations)]
-    return {("tag", label_of(tag)) for tag in record.tags} | {("language", language_of(code)) for code in languages}
+    found = {("tag", label_of(tag)) for tag in record.tags} | {("language", language_of(code)) for code in languages}
+    of_page = {"path": record.path, "checked": record.last_checked, "expires": record.expires}
+    return found | {(kind, label_of(str(value))) for kind, value in of_page.items() if value}
 
 
 def label_of(text: str) -> str:

@@ -102,6 +102,13 @@ class Records:
             rows = session.exec(wanted).all()
             return Page([record_of(row) for row in rows[:limit]], str(rows[-2].key) if len(rows) > limit else None)
 
+    def first_of_page(self, path: str, collections: Collections = None) -> Record | None:
+        of_page = select(LabelRow.record_key).where(LabelRow.kind == "path", LabelRow.label == label_of(storable(path)))
+        wanted = select(RecordRow).where(col(RecordRow.key).in_(of_page), col(RecordRow.live), within(collections))
+        with self._database.read() as session:
+            row = session.exec(wanted.order_by(col(RecordRow.key)).limit(1)).first()
+            return record_of(row) if row else None
+
     def changed_under_edits(self, collections: Collections = None, limit: int = 50) -> list[Record]:
         """Those whose `source_changed` asks for a review, the latest change first."""
         flagged = select(RecordRow).where(col(RecordRow.source_changed), col(RecordRow.live), within(collections))
