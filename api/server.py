@@ -13,7 +13,7 @@ from starlette.routing import Match
 
 from fixbase.api import portal
 from fixbase.api.chat import chat_router
-from fixbase.api.http import curation, logs, operations, problems, records, search
+from fixbase.api.http import curation, logs, operations, problems, records, search, sources
 from fixbase.api.http.access import CREATE_A_KEY, is_loopback
 from fixbase.api.http.connections import KEEP_ALIVE_SECONDS, Connection
 from fixbase.api.http.description import DescribedApp
@@ -45,7 +45,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site = Site(kb, settings)
-    for router in (search.router, operations.router, records.router, curation.router):
+    for router in (search.router, operations.router, records.router, curation.router, sources.router):
         app.include_router(router)
     app.include_router(chat_router(site))
     mount_mcp(app)
@@ -85,8 +85,9 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
     if not has_keys and not is_loopback(host):
         raise InputError(f"With no key, anyone who can reach {host or 'this machine'} could edit. {CREATE_A_KEY}")
     raise_open_file_limit()
+    app = create_app(kb, settings)
     config = uvicorn.Config(
-        create_app(kb, settings),
+        app,
         http=Connection,
         ws="none",
         log_config=None,
@@ -97,7 +98,7 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server, stop = uvicorn.Server(config), threading.Event()
+    server, stop = uvicorn.Server(config), app.state.site.syncs.stop
     for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once requests have finished
         signal.signal(number, server.handle_exit)
     with _listening(host, port) as listener:

@@ -5,7 +5,8 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -17,7 +18,7 @@ from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.pipeline import Checkpoint, IngestReport, ingest_threads
 from fixbase.ingest.removals import Removals
 from fixbase.ingest.threads import ReadItem, Thread, explain
-from fixbase.kb.admin.sources import Source
+from fixbase.kb.admin.sources import SkippedItem, Source, as_flags
 from fixbase.kb.exceptions import FixbaseError, InputError, NotFoundError, SyncError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import logger
@@ -38,11 +39,18 @@ class SyncResult:
     message: str | None = None
     report: IngestReport = field(default_factory=IngestReport)
     removed: int = 0
+    places_read: set[str | None] = field(default_factory=set)  # the addresses and paths of the threads
 
     @property
     def counts(self) -> dict[str, int]:
         stored = self.report.model_dump(include={"added", "updated", "merged", "unchanged", "skipped"})
         return stored | {"removed": self.removed}
+
+    def log(self) -> None:
+        if self.message:
+            logger.warning("The sync of %s %s: %s", self.name, self.outcome, self.message)
+        else:
+            logger.info("Synced %s: %s", self.name, self.counts)
 
 
 def add_source(
@@ -130,7 +138,7 @@ def sync_source(
         if not held:
             return SyncResult(name, "busy", "Another process is syncing it.")
         source = kb.sources.get(name)
-        source = source.model_copy(update={"cursor": {}}) if full else source
+        source = source.model_copy(update={"cursor": {}, "skips": []}) if full else source
         return _sync(kb, source, stop or threading.Event(), allow_removals)
 
 
@@ -145,10 +153,12 @@ def run_due_syncs(kb: KnowledgeBase, stop: threading.Event) -> None:
             except NotFoundError:
                 continue
             result = _sync(kb, source, stop)
-        if result.message:
-            logger.warning("The sync of %s %s: %s", name, result.outcome, result.message)
-        else:
-            logger.info("Synced %s: %s", name, result.counts)
+        result.log()
+
+
+def is_syncing(kb: KnowledgeBase, name: str) -> bool:
+    with kb.leases.hold(_lease(name)) as held:
+        return not held
 
 
 def _lease(name: str) -> str:
@@ -166,7 +176,7 @@ def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event, allow_remova
     run = Run(source, frozenset(kb.threads.ids_from(source.name)), stop)
     removals = Removals(kb, run, result.report)
     try:
-        items = _for_pipeline(run, connector_for(source.kind).changes(run), removals)
+        items = _for_pipeline(run, connector_for(source.kind).changes(run), removals, result.places_read)
         try:
             ingest_threads(kb, items, collection=source.collection, origin=source.name, report=result.report)
         finally:
@@ -178,8 +188,17 @@ def _sync(kb: KnowledgeBase, source: Source, stop: threading.Event, allow_remova
     result.removed = removals.count
     # A server that is shutting down leaves the source due, so that the sync resumes when it starts again.
     if not (stop.is_set() and result.outcome == "paused"):
-        kb.sources.record_attempt(source.name, result.counts, result.message)
+        kb.sources.record_attempt(source.name, result.counts, result.message, _skips(source, result))
     return result
+
+
+def _skips(source: Source, result: SyncResult) -> list[SkippedItem]:
+    """A sync passes over what has not changed, so an earlier sync's skips stand until their places are read again."""
+    now = datetime.now(UTC)
+    fresh = [SkippedItem(**asdict(skip), at=now) for skip in result.report.skips]
+    again = result.places_read | {skip.place for skip in fresh}
+    earlier = [it for it in source.skips if again.isdisjoint({it.place, it.place.removeprefix(f"{source.target}/")})]
+    return sorted(fresh + earlier, key=lambda skip: not skip.failed)
 
 
 def _explained(source: Source, error: Exception) -> str:
@@ -192,8 +211,10 @@ def _explained(source: Source, error: Exception) -> str:
     )
 
 
-def _for_pipeline(run: Run, events: Iterator[Event], removals: Removals) -> Iterator[ReadItem | Checkpoint]:
-    """Sets removals aside, and thins out checkpoints, as each costs a commit."""
+def _for_pipeline(
+    run: Run, events: Iterator[Event], removals: Removals, places_read: set[str | None]
+) -> Iterator[ReadItem | Checkpoint]:
+    """Sets removals aside, and thins out checkpoints, as each costs a commit. Fills in `places_read`."""
     latest: Checkpoint | None = None
     threads, committed_at = 0, time.monotonic()
     try:
@@ -209,6 +230,7 @@ def _for_pipeline(run: Run, events: Iterator[Event], removals: Removals) -> Iter
                     latest, threads, committed_at = None, 0, time.monotonic()
             elif isinstance(event, Thread):
                 threads += 1
+                places_read |= {event.url, event.path}
                 yield removals.spare(with_final_id(event, run.source.name))
             else:
                 yield event
@@ -226,9 +248,7 @@ def _why_nothing(source: Source, report: IngestReport) -> str:
     if report.reasons:
         reason = max(report.reasons, key=lambda reason: report.reasons[reason])
         return f"Nothing could be read from {source.target}: {report.skipped:,} skipped, most often as {reason!r}."
-    lists = {option: values for option, values in source.options.items() if isinstance(values, list)}
-    filters = [f"--{option} {value}" for option, values in lists.items() for value in values]
-    if filters:
-        return f"Nothing at {source.target} matches {' '.join(filters)}. Check the spelling, and add the source again."
+    if filters := as_flags({option: values for option, values in source.options.items() if isinstance(values, list)}):
+        return f"Nothing at {source.target} matches {filters}. Check the spelling, and add the source again."
     private = "" if source.kind in ("folder", "git") else ", and that a private one has its token"
     return f"Nothing was found at {source.target}. Check that it holds questions or notes{private}."

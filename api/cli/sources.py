@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 source_app = typer.Typer(help="The services and folders to stay in sync with.", no_args_is_help=True)
 
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _KIND_HELP = "git, confluence, jira, gitlab, github, slack, discourse, stackexchange, folder, or a plugin's."
 _TARGET_HELP = "The service's URL, a folder, a site such as stackoverflow, OWNER/REPO, or Slack channels."
 
@@ -156,24 +155,21 @@ def sync(
 
 
 def _seconds(interval: str) -> int:
+    from fixbase.kb.admin.sources import UNITS
+
     found = re.fullmatch("([0-9]{1,4}) ?([dhms])", interval.strip().lower())
     if not found:
         raise InputError("--every takes a number with m, h or d, such as 30m, 6h or 1d.")
-    return int(found[1]) * _UNITS[found[2]]
+    return int(found[1]) * UNITS[found[2]]
 
 
 def _describe(source: "Source", threads: int) -> str:
-    every = source.every_seconds or 0
-    unit = next(unit for unit, seconds in _UNITS.items() if every % seconds == 0)
-    flags = [
-        f"--{option.replace('_', '-')}" + ("" if value is True else f" {value}")
-        for option, values in source.options.items()
-        for value in (values if isinstance(values, list) else [values])
-    ]
+    from fixbase.kb.admin.sources import as_flags, as_interval
+
     facts = {
-        "reads": " ".join([source.kind, source.target, *flags]),
+        "reads": f"{source.kind} {source.target} {as_flags(source.options)}".strip(),
         "collection": source.collection,
-        "schedule": f"every {every // _UNITS[unit]}{unit}" if every else "none",
+        "schedule": f"every {as_interval(source.every_seconds)}" if source.every_seconds else "none",
         "threads": f"{threads:,}",
         "last success": f"{source.last_success:%Y-%m-%d %H:%M} UTC" if source.last_success else "never",
         "last sync": ", ".join(f"{count:,} {what}" for what, count in source.counts.items()),

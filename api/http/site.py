@@ -8,6 +8,7 @@ from urllib.parse import quote
 from fastapi import Depends, Request
 
 from fixbase.api.common.searching import SearchService
+from fixbase.api.common.syncing import BackgroundSyncs
 from fixbase.api.http.access import Access, Caller
 from fixbase.api.http.limits import SMALL_BYTES, BoundedExecutor
 from fixbase.api.http.metrics import Metrics
@@ -23,6 +24,7 @@ class Site:
         self.searches = BoundedExecutor(max(2, settings.search_processes), settings.search_queue, max_wait_seconds=15)
         # A long log takes a process for seconds, so the others are left to the short searches.
         self._long_searches = BoundedExecutor(1, min(32, settings.search_queue), max_wait_seconds=60)
+        self.syncs = BackgroundSyncs(kb)
         self.uploads = BoundedExecutor(1, 4, max_wait_seconds=300)
         self.metrics = Metrics(kb, lambda: self.searches.pending + self._long_searches.pending)
         self.service = SearchService(kb, self.metrics.count_search)

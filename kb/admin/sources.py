@@ -1,10 +1,12 @@
 """The services and folders that a knowledge base stays in sync with."""
 
+import shlex
 import time
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import update
 from sqlmodel import Session, col, select
 
@@ -14,6 +16,16 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.tables import SourceRow, State, ThreadRow
 from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import checked_name, storable
+
+UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+MAX_SKIPS = 100
+
+
+class SkippedItem(BaseModel):
+    place: str
+    reason: str
+    failed: bool = Field(description="Bad input, as against input that holds no problem or is restricted.")
+    at: datetime
 
 
 class Source(BaseModel):
@@ -28,6 +40,21 @@ class Source(BaseModel):
     last_attempt: datetime | None = None
     last_success: datetime | None = None
     last_error: str | None = None
+    skips: Annotated[list[SkippedItem], BeforeValidator(lambda stored: stored or [])] = Field(default_factory=list)
+
+
+def as_flags(options: dict[str, Any]) -> str:
+    """`{"tag": ["a b"], "team": True}` gives `--tag 'a b' --team`."""
+    return " ".join(
+        f"--{option.replace('_', '-')}" + ("" if value is True else f" {shlex.quote(str(value))}")
+        for option, values in options.items()
+        for value in (values if isinstance(values, list) else [values])
+    )
+
+
+def as_interval(seconds: int) -> str:
+    """7200 gives `2h`."""
+    return next(f"{seconds // size}{unit}" for unit, size in UNITS.items() if seconds % size == 0)
 
 
 class Sources:
@@ -65,11 +92,14 @@ class Sources:
             write.session.delete(_row(write.session, name))
             write.session.exec(update(ThreadRow).where(col(ThreadRow.origin) == name).values(origin=None))
 
-    def record_attempt(self, name: str, counts: dict[str, int], error: str | None = None) -> None:
+    def record_attempt(
+        self, name: str, counts: dict[str, int], error: str | None = None, skips: Sequence[SkippedItem] = ()
+    ) -> None:
         with self._database.write() as write:
             row = _row(write.session, name)
             row.counts, row.last_attempt = counts, time.time()
             row.last_error = error and redact(storable(error))
+            row.skips = [skip.model_dump(mode="json") for skip in skips[:MAX_SKIPS]]
             if error is None:
                 row.last_success = row.last_attempt
 

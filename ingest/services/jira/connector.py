@@ -15,7 +15,7 @@ from fixbase.ingest.pipeline import Checkpoint
 from fixbase.ingest.readers.service_json import Json, as_int, as_object, as_objects, as_text, site_of
 from fixbase.ingest.services import atlassian
 from fixbase.ingest.services.jira.reader import FIELDS, to_thread
-from fixbase.ingest.threads import Skipped
+from fixbase.ingest.threads import Skipped, Thread
 from fixbase.kb.exceptions import InputError, SyncError
 
 BATCH = 50
@@ -79,7 +79,8 @@ class _Jira:
         return {issue["key"]: issue["id"] for issue in self._search(self._scope, ["key"])}
 
     def changes(self) -> Iterator[Event]:
-        mark = Overlap(**self._run.source.cursor)
+        mark = Overlap(**self._run.source.cursor.get("mark", {}))
+        former: dict[str, list[str]] = self._run.source.cursor.get("former", {})  # the earlier ids of moved issues
         # A relative time avoids the time zone of the user's profile.
         since = f" AND updated >= -{int(max(time.time() - mark.start, 0) // 60) + 1}m" if mark.time else ""
         changed = {issue["id"]: _position(issue) for issue in self._search(self._scope + since, ["updated"])}
@@ -88,26 +89,37 @@ class _Jira:
         # An issue can come into view with no change of its own, as when the token gains a permission.
         unseen = {number for name, number in listed.items() if name not in self._run.stored_ids}
         due += sorted(unseen.difference(due))
+        gone = sorted(self._run.stored_ids - listed.keys())
+        for name in gone if unseen else []:
+            if (number := self._number_of(name)) in unseen:
+                former = former | {number: sorted({name, *former.get(number, [])})}
         for start in range(0, len(due), BATCH):
             numbers = due[start : start + BATCH]
             query = f"{self._scope} AND id in ({', '.join(str(int(number)) for number in numbers)})"
             issues = {issue["id"]: issue for issue in self._search(query, FIELDS)}
             for number in numbers:
                 if number in issues:
-                    yield from self._issue(issues[number])
+                    yield from self._issue(issues[number], former.get(number, []))
                 if number in changed:
                     mark.advance(*changed[number])
-                yield Checkpoint(mark.save())
-        if gone := self._run.stored_ids - listed.keys():
+                yield Checkpoint({"mark": mark.save(), "former": former})
+        if gone:
             if self._options.token_env:
                 self._signed_in()  # a token that expired during the sync would have emptied the list
-            yield Removed(sorted(gone))
+            yield Removed(gone)
 
-    def _issue(self, issue: Json) -> Iterator[Event]:
+    def _number_of(self, name: str) -> str:
+        """An issue that moves to another project gets a new key, and still answers to the old one."""
+        try:
+            path = f"{self._api}/issue/{name.removeprefix(self._prefix)}"
+            return as_text(self._http.request(path, {"fields": "key"}).data.get("id"))
+        except (Missing, Refused):
+            return ""
+
+    def _issue(self, issue: Json, former_ids: list[str]) -> Iterator[Event]:
         fields, place = issue["fields"], f"{self._run.source.target}/browse/{issue['key']}"
         if fields.get("security") and not self._options.restricted:
-            if (name := self._prefix + issue["key"]) in self._run.stored_ids:
-                yield Removed([name], restricted=True)
+            yield Removed([self._prefix + issue["key"], *former_ids], restricted=True)
             yield Skipped(place, "it has a security level; --restricted takes these")
             return
         page = as_object(fields.get("comment"))
@@ -119,7 +131,10 @@ class _Jira:
             except Missing:  # deleted since it was listed
                 return
         site, restricted = self._run.source.target, self._options.restricted
-        yield converted(place, partial(to_thread, issue, comments, site, restricted=restricted))
+        thread = converted(place, partial(to_thread, issue, comments, site, restricted=restricted))
+        if isinstance(thread, Thread):
+            thread.former_ids = [name for name in former_ids if name != thread.id]
+        yield thread
 
     def _comments(self, number: int) -> list[Json]:
         comments: list[Json] = []

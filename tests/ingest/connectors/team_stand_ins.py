@@ -127,6 +127,8 @@ class JiraCloud(Atlassian):
             return Response({"id": "1", "key": "OPS"})
         if path == ("search/jql" if self.is_cloud else "search"):
             return self._search(request)
+        if (found := re.fullmatch(r"issue/OPS-(\d+)", path)) and int(found[1]) in self.topics:
+            return Response(self._issue(self.topics[int(found[1])], []))
         if found := re.fullmatch(r"issue/(\d+)/comment", path):
             comments = self._comments(self.topics[int(found[1]) - 9000], request.get("expand") == "properties")
             start = int(request.get("startAt", 0))

@@ -10,6 +10,7 @@ import pytest
 
 from fixbase.ingest.services.git.connector import _files_url
 from fixbase.ingest.sync import add_source
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, SyncError
 
 NOTE = "# Valve {0} jams\n\n## Error\n\n```\nValveError: E{0} jammed\n```\n\n## Fix\n\nOil valve {0} and turn it {1}.\n"
@@ -85,6 +86,22 @@ def test_changed_and_deleted_files_follow(synced, repository):
     result = synced.sync()
     assert (result.report.read, result.report.updated, result.removed, result.report.skipped) == (1, 1, 1, 0)
     assert "right" in synced.kb.get("it:docs/one").solutions[0].text
+
+
+def test_a_note_that_is_moved_and_changed_keeps_its_edits_and_votes(synced, repository):
+    add_source(synced.kb, "git", str(repository.folder), name="it", options={"path": ["docs"]})
+    synced.sync()
+    record = synced.kb.curation.edit("it:docs/one", RecordEdit(title="Our own title"), actor="maple")
+    synced.kb.feedback.vote(record.id, record.solutions[0].id, helped=True, voter="maple")
+    repository.commit({"docs/one.md": None, "docs/valves/first.md": NOTE.format(101, "left, slowly")})
+    assert (synced.sync().removed, synced.kb.stats().records) == (0, 3)
+    moved = synced.kb.get("it:docs/one")
+    assert (moved.title, moved.path, moved.solutions[0].helped) == ("Our own title", "docs/valves/first.md", 1)
+
+    repository.git("mv", "docs", "elsewhere")
+    repository.commit({})
+    assert "--allow-removals" in synced.sync("failed").message
+    assert synced.sync(allow_removals=True).removed == 2
 
 
 def test_a_branch_that_is_rewritten_and_then_deleted(synced, repository):

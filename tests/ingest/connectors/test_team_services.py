@@ -9,6 +9,7 @@ from fixbase.ingest.connectors import http, watermark
 from fixbase.ingest.services.confluence import connector as confluence
 from fixbase.ingest.services.jira import connector as jira
 from fixbase.ingest.sync import add_source
+from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import SyncError
 from tests.ingest.connectors.stand_ins import DAY, FIX, Response
 from tests.ingest.connectors.team_stand_ins import (
@@ -179,6 +180,20 @@ def test_jira_takes_jql_and_names_its_faults(kb, synced, team, stored):
     for wrong, said in (({"jql": "nonsense"}, "Error in the JQL"), ({"project": ["OSP"]}, "no project OSP")):
         with pytest.raises(SyncError, match=said):
             add_source(kb, "jira", team.url, options=team.source()[1] | wrong, on_found=print)
+
+
+@on(JiraCloud)
+def test_jira_issue_keeps_its_edits_when_moved_and_goes_with_them_when_restricted(kb, synced, team):
+    issue = team.add(2)
+    synced.add(team)
+    synced.sync()
+    kb.curation.edit("127.0.0.1:OPS-2", RecordEdit(title="Our own title"), actor="maple")
+    issue.extra = {"key": "DEV-7"}
+    synced.sync()
+    assert (kb.get("127.0.0.1:DEV-7").title, kb.stats().records) == ("Our own title", 2)
+    issue.restricted = True
+    team.reply(2)
+    assert (synced.sync().removed, kb.stats().records) == (1, 1)
 
 
 @on(JiraCloud, ConfluenceCloud)
