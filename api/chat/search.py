@@ -56,6 +56,10 @@ class ChatSearch:
         reply = Reply.of(found, self.portal_url, sure_only=True)
         return replace(reply, unanswered=[], alternatives=[]) if reply.is_match and found.errors else None
 
+    def has_match(self, text: str) -> bool:
+        """It is not counted as a search."""
+        return self.service.kb.search(text, 1, Filters(collections=self.collections)).verdict == "match"
+
 
 async def in_time(future: Future[Any], seconds: float) -> bool:
     """Whether the work finished within that time. If not, it is left running."""

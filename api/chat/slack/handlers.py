@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from fixbase.api.chat.search import ChatSearch
@@ -20,6 +21,8 @@ from fixbase.kb.failures import find_failures
 _LEADING_MENTION = re.compile(r"\A\s*+<@\w++(?:\|[^<>]*+)?>")
 _WORD = re.compile(r"\w")
 _MAX_LOOKED_BACK = 20
+_MAX_WORDS_OF_A_NUDGE = 12
+_JUST_BEFORE_SECONDS = 15 * 60
 
 
 @dataclass(frozen=True)
@@ -95,29 +98,39 @@ class SlackHandlers:
 
     def _question(self, event: Message) -> str:
         paste = self.workspace.paste(self._without_mention(event))
-        if _WORD.search(paste):
-            return paste
-        if event.get("files"):
-            raise InputError("I can read only text. Paste the error, or attach the log itself.")
-        return self._above(event) if event.get("thread_ts") else ""
+        if not _WORD.search(paste):
+            if event.get("files"):
+                raise InputError("I can read only text. Paste the error, or attach the log itself.")
+            earlier = self._above(event)
+            said = map(written, earlier if event.get("thread_ts") else [])
+            return self._error_in(earlier) or next(filter(_WORD.search, said), "")
+        # A few words with no error and no answer of their own, such as "any idea?", are about the error above.
+        if len(paste.split()) <= _MAX_WORDS_OF_A_NUDGE and not find_failures(paste, 1):
+            with suppress(InputError):  # where the thread cannot be read, the words are all there is
+                if (error := self._error_in(self._above(event))) and not self.search.has_match(paste):
+                    return error
+        return paste
 
     def _without_mention(self, event: Message) -> Message:
         text, own = as_text(event.get("text")), re.escape(self._own_user)
         text = re.sub(rf"<@{own}(?:\|[^<>]*+)?>", "", text) if own else _LEADING_MENTION.sub("", text)
         return {**event, "text": text.lstrip(" :,")}
 
-    def _above(self, event: Message) -> str:
-        """The nearest earlier message that holds an error, since "same here" often stands between."""
-        thread = self.workspace.thread(event["channel"], event["thread_ts"])
-        earlier = [
-            self._without_mention(each)
-            for each in reversed(thread)
-            if float(each["ts"]) < float(event["ts"]) and not self._is_own(each)
-        ]
-        for each in [*earlier[:_MAX_LOOKED_BACK], *earlier[_MAX_LOOKED_BACK:][-1:]]:
-            if find_failures(paste := self.workspace.paste(each), 1):
-                return paste
-        return next(filter(_WORD.search, map(written, earlier)), "")
+    def _above(self, event: Message) -> list[Message]:
+        """The earlier messages of its thread, nearest first. Outside a thread, those of a channel just before it."""
+        if event.get("thread_ts"):
+            messages = self.workspace.thread(event["channel"], event["thread_ts"])[::-1]
+        elif event.get("channel_type") == "im":  # the error there has had its answer
+            messages = []
+        else:
+            messages = self.workspace.just_before(event["channel"], event["ts"], _JUST_BEFORE_SECONDS)
+        earlier = [each for each in messages if float(each["ts"]) < float(event["ts"]) and not self._is_own(each)]
+        return list(map(self._without_mention, earlier))
+
+    def _error_in(self, earlier: list[Message]) -> str:
+        """The nearest message that holds an error, since "same here" often stands between. The first always counts."""
+        pastes = map(self.workspace.paste, [*earlier[:_MAX_LOOKED_BACK], *earlier[_MAX_LOOKED_BACK:][-1:]])
+        return next((paste for paste in pastes if find_failures(paste, 1)), "")
 
     def _is_own(self, other: Message) -> bool:
         own = (("user", self._own_user), ("app_id", self.body.get("api_app_id")))

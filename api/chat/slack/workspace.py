@@ -24,6 +24,7 @@ _MAX_FILE_BYTES = 10 * 1024 * 1024
 _MAX_REDIRECTS = 4
 _MAX_PAGES = 10
 _MAX_NAMES = 30
+_MAX_JUST_BEFORE = 3
 _log = logging.getLogger(__name__)
 
 
@@ -58,6 +59,17 @@ class Workspace:
         except SlackApiError as error:
             raise InputError(f"I cannot read this thread ({cause_of(error)}). Invite me to the channel.") from error
         return list(messages.values())
+
+    def just_before(self, channel: str, moment: str, seconds: int) -> list[Message]:
+        """The channel's last few messages within `seconds` before that one, newest first. None if it cannot be read."""
+        oldest = f"{float(moment) - seconds:.6f}"
+        try:
+            page = self.client.conversations_history(
+                channel=channel, latest=moment, oldest=oldest, limit=_MAX_JUST_BEFORE
+            )
+        except SlackApiError:
+            return []
+        return [*as_objects(page.get("messages"))]
 
     def names(self, users: Iterable[str]) -> dict[str, str]:
         names = {}

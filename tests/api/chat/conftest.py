@@ -13,7 +13,7 @@ def _platform():
 
 @pytest.fixture
 def platform(_platform):
-    _platform.replies.clear()
+    _platform.replies = {"/api/conversations.history": {"ok": True, "messages": []}}
     yield _platform
     assert _platform.calls.empty(), _platform.calls.get()
 

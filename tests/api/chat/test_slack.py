@@ -122,6 +122,17 @@ def test_a_bare_mention_looks_at_the_error_above(server, platform):
     assert "missing_scope" in platform.next_call().fields["text"]
 
 
+def test_a_few_words_under_an_error_ask_about_that_error(server, platform):
+    above = {"ok": True, "messages": [{"ts": "1.1", "user": "UBO", "text": AS_SLACK_SENDS_IT}]}
+    platform.replies |= {"/api/conversations.replies": above, "/api/conversations.history": above}
+    for place in ({"thread_ts": "1.1"}, {}):
+        deliver(server, envelope("<@UBOT> any idea?", **place))
+        assert LOCK_FIX in shown(platform.next_call().fields)
+    for own_question in (QUOTA, "the quota trouble"):
+        deliver(server, envelope(f"<@UBOT> {own_question}", thread_ts="1.1"))
+        assert "widgetctl" in shown(platform.next_call().fields)
+
+
 def test_a_log_in_a_direct_message_is_fetched_only_from_slack(server, platform):
     log = f"starting\r\nloading\r\n{QUOTA}\r\n".encode("utf-16")
     platform.replies["/log"] = lambda call: log if call.headers["authorization"] == "Bearer bot" else b"sign in"
