@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import delete, update
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.filters import Collections
 from fixbase.kb.records import Record
-from fixbase.kb.store.codec import unpack
-from fixbase.kb.store.composing import recompose
+from fixbase.kb.store.composing import home_of, recompose
 from fixbase.kb.store.database import Database, Write
-from fixbase.kb.store.lineage import Lineage
 from fixbase.kb.store.records import find_row, record_of, rows_named, shown_row
 from fixbase.kb.store.tables import RecordRow, State, VoteRow
 from fixbase.kb.text.masking import signature
@@ -70,7 +68,7 @@ class Feedback:
         """Whether each solution that the voter has voted on helped with that error."""
         with self._database.read() as session:
             row = find_row(session, record_id, collections)
-            homes = {_home(session, row, solution.id): solution.id for solution in record_of(row).solutions}
+            homes = {home_of(session, row, solution.id): solution.id for solution in record_of(row).solutions}
             theirs = select(VoteRow).filter_by(voter=digest(session.get_one(State, 1).secret, voter))
             theirs = theirs.where(col(VoteRow.record_key).in_({key for key, _ in homes}), *_about(error))
             votes = {
@@ -106,16 +104,7 @@ def _ballot(
     shown = find_row(write.session, record_id, collections)
     for row in (*rows_named(write.session, record_id, [shown.collection]), shown):
         if any(solution.id == solution_id for solution in record_of(row).solutions):
-            key, name = _home(write.session, row, solution_id)
+            key, name = home_of(write.session, row, solution_id)
             ballot = {"record_key": key, "solution_id": name, "voter": digest(write.state.secret, voter)}
             return write.session.get_one(RecordRow, key), ballot
     raise NotFoundError("The record has no such solution. Load it again and retry.")
-
-
-def _home(session: Session, row: RecordRow, solution_id: str) -> tuple[int, str]:
-    """The key of the record that a solution came from, and its id there."""
-    lineage = Lineage.model_validate_json(unpack(row.lineage)) if row.lineage else Lineage()
-    if solution_id in lineage.gained and any(solution.id == solution_id for solution in lineage.current):
-        key, name = lineage.gained[solution_id]
-        return _home(session, session.get_one(RecordRow, key), name)
-    return row.key, solution_id

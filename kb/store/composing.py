@@ -73,6 +73,15 @@ def unedited(session: Session, row: RecordRow) -> Record:
     return source.model_copy(update={"solutions": Lineage.model_validate_json(unpack(row.lineage)).current})
 
 
+def home_of(session: Session, row: RecordRow, solution_id: str) -> tuple[int, str]:
+    """The key of the record that a solution came from, which holds its votes, and its id there."""
+    gained = Lineage.model_validate_json(unpack(row.lineage)).gained if row.lineage else {}
+    if solution_id not in gained:
+        return row.key, solution_id
+    key, name = gained[solution_id]
+    return home_of(session, session.get_one(RecordRow, key), name)
+
+
 def merged_rows(write: Write, key: int) -> list[RecordRow]:
     return list(write.session.exec(select(RecordRow).where(RecordRow.merged_into == key).order_by(col(RecordRow.key))))
 
@@ -125,12 +134,17 @@ def _compose(write: Write, row: RecordRow, source: Record, cause: Cause) -> Reco
     before = unpack_record(row.document) if row.document else None
     with changing_lineage(write, row) as lineage:
         helpful = {name for name, helped in votes if helped and cause != "retraction"}
-        lineage.follow(*_solutions(source, merged), {*edits.solution_ids, *(name for name, _ in votes)}, helpful)
+        lineage.follow(*_solutions(source, merged), {*_edited_ids(write, row), *(name for name, _ in votes)}, helpful)
         source.solutions = lineage.current
         if cause == "rules" and before:
             lineage.seen = {part: seen for part, seen in lineage.seen.items() if part in before.source_changed}
         flagged = _changed_under_edits(source, edits, lineage)
-        source.solutions = lineage.current + [each for each in lineage.dropped if each.id in edits.solution_texts]
+        rewritten = [each for each in lineage.dropped if each.id in edits.solution_texts]
+        for each in rewritten:  # a merged record no longer shows these, but still holds their votes
+            key, name = home_of(write.session, row, each.id)
+            theirs = _votes(write, key) if key != row.key else {}
+            each.helped, each.not_helped = theirs.get((name, True), 0), theirs.get((name, False), 0)
+        source.solutions = lineage.current + rewritten
         record = _with_votes(edits.applied_to(source, list(merged.values())), votes)
         record.source_changed, row.source_changed = flagged, bool(flagged)
         record.follow_expiry()  # type: ignore[operator]
@@ -139,6 +153,16 @@ def _compose(write: Write, row: RecordRow, source: Record, cause: Cause) -> Reco
             old, new = parts_of(before), parts_of(record)
             lineage.note_change(before.revision, [part for part in old | new if old.get(part) != new.get(part)])
     return record
+
+
+def _edited_ids(write: Write, row: RecordRow) -> set[str]:
+    """Of its solutions that were edited here, or in the record that it is merged into."""
+    ids = Edits.from_column(row.edits).solution_ids
+    if row.merged_into is not None:
+        target = write.session.get_one(RecordRow, row.merged_into)
+        above, gained = _edited_ids(write, target), lineage_of(write, target).gained
+        ids |= {there for here, (key, there) in gained.items() if key == row.key and here in above}
+    return ids
 
 
 def _of_threads(session: Session, row: RecordRow) -> Record | None:

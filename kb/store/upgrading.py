@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 from sqlmodel import Session, col, select
 
-from fixbase.kb.store.composing import lineage_of, move_votes, recompose
+from fixbase.kb.store.composing import home_of, lineage_of, move_votes, recompose
 from fixbase.kb.store.database import Write
 from fixbase.kb.store.edits import Edits
 from fixbase.kb.store.tables import ChangeRow, RecordRow
@@ -41,8 +41,6 @@ def _complete_history(write: Write, row: RecordRow) -> None:
 
 def _move_votes_home(write: Write, row: RecordRow) -> None:
     """A vote on a solution that a merge brought belongs to the record that brought it."""
-    for here, (key, there) in lineage_of(write, row).gained.items():
-        owner = write.session.get_one(RecordRow, key)
-        while there in (gained := lineage_of(write, owner).gained):
-            owner, there = write.session.get_one(RecordRow, gained[there][0]), gained[there][1]
-        move_votes(write, row, owner, {here: there})
+    for here in lineage_of(write, row).gained:
+        key, there = home_of(write.session, row, here)
+        move_votes(write, row, write.session.get_one(RecordRow, key), {here: there})
