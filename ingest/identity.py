@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
+from typing import NamedTuple
 
 import orjson
 
@@ -17,6 +18,7 @@ from fixbase.kb.text.likeness import best_pairs
 
 _MAX_COMPARISONS = 40_000  # in one file; past this, a changed thread is compared only with those of its id or title
 _MAX_REMEMBERED = 50_000
+_MAX_NEAR = 20
 _MAX_NAMED = 5
 
 
@@ -24,6 +26,13 @@ _MAX_NAMED = 5
 class Identified:
     threads: list[tuple[Thread, Filing]] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    refiled: dict[str, Filing] = field(default_factory=dict)  # stored threads whose file or source's id has changed
+
+
+class _Given(NamedTuple):
+    file: str | None
+    title: int  # hashes, to keep a long run small
+    version: int
 
 
 @dataclass(frozen=True)
@@ -35,18 +44,26 @@ class _Known:
     version: Version
 
 
-def needs_identifying(thread: Thread) -> bool:
-    """A forum's own id is beyond doubt, and that spares a large dump the work."""
-    made = thread.provenance
-    return made.file is not None and not (made.id_kind == "given" and thread.url and not thread.team)
-
-
 class Identifier:
     """Serves one run. It remembers the ids that it gave, as those threads may not be stored yet."""
 
     def __init__(self, kb: KnowledgeBase, origin: str | None = None) -> None:
         self._kb, self._origin = kb, origin
-        self._given: dict[tuple[str, str], tuple[str | None, int, int]] = {}
+        self._given: dict[tuple[str, str], _Given] = {}
+
+    def plain_filing(self, thread: Thread, collection: str) -> Filing | None:
+        """None if the thread needs `identify`. A forum's own id is beyond doubt, which spares a large dump the work."""
+        made = thread.provenance
+        if made.file is None:
+            return Filing()
+        if made.id_kind != "given" or thread.team or not thread.url:
+            return None
+        earlier = self._given.get((collection, thread.id or ""))
+        if earlier and earlier.file == made.file and earlier.title != hash(thread.title):
+            return None
+        self._given[collection, thread.id or ""] = _Given(made.file, hash(thread.title), 0)
+        self._forget_oldest()
+        return Filing(is_undoable=bool(earlier or not made.is_lasting) and not self._origin)
 
     def identify(self, threads: Sequence[Thread], collection: str, *, are_whole_files: bool = True) -> Identified:
         files = list({thread.provenance.file for thread in threads if thread.provenance.file and are_whole_files})
@@ -56,38 +73,46 @@ class Identifier:
             by_file[stored.file].append(stored)
             for name in {stored.id, stored.source_id}:
                 by_id[name].append(stored)
-        result, refiled = Identified(), {}
+        result = Identified()
         for file, group in groupby(threads, lambda thread: thread.provenance.file):
-            new = list(group)
             # A note with one problem has its file's key as its id.
             of_file = [*by_file[file], *by_id[file]] if file and are_whole_files else []
-            named = [known for thread in new for known in by_id[thread.id or ""]]
-            free = [
-                it for it in {it.id: it for it in of_file + named}.values() if not self._is_taken(collection, it, file)
-            ]
-            pairs = _paired(free, new)
-            for position, thread in enumerate(new):
-                known, name = pairs.get(position), thread.id or ""
-                final = known.id if known else self._new_id(thread, collection, by_id)
-                filing = self._filing(thread, final, known)
-                if known and (filing.source_id or final, filing.file) != (known.source_id, known.file):
-                    refiled[final] = filing
-                if filing.apart and self._given.get((collection, name), [None])[0] == file and file:
-                    message = f"the id {name} is used twice, and the second thread is kept as {final}"
-                    result.notices.append(Notice(thread.provenance.place, message))
-                self._remember(collection, final, thread)
-                result.threads.append((thread if final == name else thread.model_copy(update={"id": final}), filing))
-            gone = _left_out(of_file, pairs.values(), new)
-            names = {thread.id for thread in new}
-            refiled |= {it.id: Filing(f"{it.id}~gone", file) for it in gone if it.source_id in names}
-            if gone and not self._origin and (pairs or new[0].provenance.is_lasting):
-                result.notices.append(_stay_notice(new[0].provenance, gone))
-        if refiled:
-            self._kb.threads.refile(collection, refiled)
+            self._identify_file(list(group), collection, of_file, by_id, result)
+        if result.refiled:
+            self._kb.threads.refile(collection, result.refiled)
+        self._forget_oldest()
         return result
 
-    def _is_taken(self, collection: str, known: _Known, file: str | None) -> bool:
-        return (collection, known.id) in self._given and self._given[collection, known.id][0] == file
+    def _identify_file(
+        self,
+        threads: list[Thread],
+        collection: str,
+        of_file: list[_Known],
+        by_id: defaultdict[str, list[_Known]],
+        result: Identified,
+    ) -> None:
+        made, names = threads[0].provenance, {thread.id or "" for thread in threads}
+        candidates = {known.id: known for known in chain(of_file, *(by_id[name] for name in sorted(names)))}
+        pairs = _paired([it for it in candidates.values() if not self._is_taken(collection, it.id, made.file)], threads)
+        seen: set[str] = set()
+        for position, thread in enumerate(threads):
+            known, name, version = pairs.get(position), thread.id or "", Version.of(thread)
+            final = known.id if known else self._new_id(thread, collection, by_id)
+            filing = self._filing(thread, final, known)
+            if known and (filing.source_id or final, filing.file) != (known.source_id, known.file):
+                result.refiled[final] = filing
+            if filing.apart and (name in seen or name not in candidates):
+                result.notices.append(Notice(made.place, f"the id {name} is used twice; the second is kept as {final}"))
+            seen.add(name)
+            self._given[collection, final] = _Given(made.file, hash(thread.title), hash(version))
+            result.threads.append((thread if final == name else thread.model_copy(update={"id": final}), filing))
+        gone = _left_out(of_file, pairs.values(), threads)
+        result.refiled |= {it.id: Filing(f"{it.id}~gone", made.file) for it in gone if it.source_id in names}
+        if gone and not self._origin and (pairs or made.is_lasting):
+            result.notices.append(_stay_notice(made, gone))
+
+    def _is_taken(self, collection: str, name: str, file: str | None) -> bool:
+        return (collection, name) in self._given and self._given[collection, name].file == file
 
     def _new_id(self, thread: Thread, collection: str, stored: dict[str, list[_Known]]) -> str:
         """Its own, unless another problem has that."""
@@ -108,15 +133,13 @@ class Identifier:
         # The author of a file on disk has its earlier text. That of an upload or a form may not.
         is_undoable = not self._origin and not (made.is_lasting and known and _is_own(known, thread))
         is_undoable &= bool(thread.team or not thread.url or not made.file)
-        if known and (not made.file or (known.id == thread.id and known.file and not _is_own(known, thread))):
+        if known and not made.is_lasting and (not made.file or (known.file and not _is_own(known, thread))):
             source_id = None if known.source_id == final else known.source_id
             return Filing(source_id, known.file, is_undoable=is_undoable)
         is_renamed = final != thread.id
         return Filing(thread.id if is_renamed else None, made.file, is_renamed and not known, is_undoable)
 
-    def _remember(self, collection: str, final: str, thread: Thread) -> None:
-        version = Version.of(thread)
-        self._given[collection, final] = thread.provenance.file, hash(version.title), hash(version)
+    def _forget_oldest(self) -> None:
         if len(self._given) > 2 * _MAX_REMEMBERED:
             self._given = dict(list(self._given.items())[-_MAX_REMEMBERED:])
 
@@ -150,7 +173,7 @@ def moves_among(kb: KnowledgeBase, collection: str, gone: set[str], added: set[s
         (old.version.likeness(new.version), old.source_id, new.source_id)
         for old in olds
         for key in old.version.keys_across_files()
-        for new in candidates[key][:_MAX_NAMED]
+        for new in candidates[key][:_MAX_NEAR]
     ]
     return dict(best_pairs(scored))
 
@@ -170,28 +193,30 @@ def _is_own(known: _Known, thread: Thread) -> bool:
 
 def _paired(stored: Sequence[_Known], threads: Sequence[Thread]) -> dict[int, _Known]:
     """For positions in `threads`, the earlier version: one of the same text, else problem, else id."""
-    versions = [Version.of(thread) for thread in threads]
     left, pairs = {known.id: known for known in stored}, {}
     index: defaultdict[object, list[_Known]] = defaultdict(list)
     for known in stored:
         for key in {known.version, known.id, known.source_id, (known.version.title,)}:
             index[key].append(known)
 
-    def pair(scored: Iterable[tuple[float, str, int]]) -> list[int]:
+    def pair(candidates: Iterable[tuple[int, Version, Iterable[_Known]]]) -> None:
+        scored = [
+            (score, known.id, position)
+            for position, version, some in candidates
+            for known in some
+            if known.id in left and (score := _score(known, threads[position], version))
+        ]
         pairs.update({position: left.pop(name) for name, position in best_pairs(scored)})
-        return [position for position in range(len(threads)) if position not in pairs]
 
-    def scores(position: int, candidates: Iterable[_Known]) -> Iterator[tuple[float, str, int]]:
-        for known in [each for each in candidates if each.id in left]:
-            if score := _score(known, threads[position], versions[position]):
-                yield score, known.id, position
+    def near(position: int, version: Version) -> list[_Known]:
+        return index[threads[position].id] + index[version][:_MAX_NEAR] + index[version.title,][:_MAX_NEAR]
 
-    rest = pair(each for at, version in enumerate(versions) for each in scores(at, index[version][: _MAX_NAMED * 10]))
+    versions = enumerate(map(Version.of, threads if left else ()))
+    pair((at, it, [known for known in near(at, it) if known.version == it]) for at, it in versions)
+    # The stored text has no secrets, so only the rest is worth redacting.
+    rest = {at: Version.of(redact_thread(thread)) for at, thread in enumerate(threads) if left and at not in pairs}
     is_few = len(rest) * len(left) <= _MAX_COMPARISONS
-    near = {
-        at: left.values() if is_few else index[threads[at].id] + index[versions[at].title,][:_MAX_NAMED] for at in rest
-    }
-    pair(each for at in rest for each in scores(at, near[at]))
+    pair((at, it, left.values() if is_few else near(at, it)) for at, it in rest.items())
     return pairs
 
 
@@ -200,21 +225,16 @@ def _score(known: _Known, thread: Thread, version: Version) -> float:
     made, is_own = thread.provenance, _is_own(known, thread)
     has_id = thread.id == known.source_id or (thread.id == known.id and not is_own)
     if made.id_kind == "given":
-        return (
-            1 + known.version.likeness(version) + (known.id == thread.id) / 100
-            if thread.id in (known.id, known.source_id)
-            else 0
-        )
+        is_named = has_id or thread.id == known.id
+        return is_named and 1 + (known.version == version or known.version.likeness(version))
+    may_be_own = is_own or known.file in (None, made.name)  # the first release did not note the file
     if known.version == version:
-        return 4 + has_id if is_own or has_id else 0
-    is_anothers = thread.team and made.file and known.file not in (None, made.name)
-    if not is_own and (is_anothers or not has_id):
-        return 0
-    if known.version.is_same_problem(version):
+        return 4 + has_id if may_be_own or has_id else 0
+    if (may_be_own or (has_id and not (thread.team and made.file))) and known.version.is_same_problem(version):
         return 2 + known.version.likeness(version) + has_id / 100
     # The same place in a file on disk was rewritten. What people did stays with the problem that they did it for.
     is_rewritten = has_id and is_own and made.is_lasting
-    return 1 if is_rewritten and (not known.is_curated or known.version.may_have_become(version)) else 0
+    return is_rewritten and (not known.is_curated or known.version.may_have_become(version))
 
 
 def _left_out(of_file: Sequence[_Known], paired: Iterable[_Known], threads: Sequence[Thread]) -> list[_Known]:

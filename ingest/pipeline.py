@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from fixbase.ingest.identity import Identifier, identify_one, needs_identifying
+from fixbase.ingest.identity import Identifier, identify_one
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.normalise import VERSION
 from fixbase.ingest.threads import Exported, Notice, ReadItem, Skipped, Thread, dump_thread
@@ -216,7 +216,8 @@ class _Run:
         held: list[Thread] = []
         characters, cut_file = 0, None  # a file too large to hold is taken piece by piece
         for item in chain(items, [None]):
-            thread = item if isinstance(item, Thread) and needs_identifying(item) else None
+            filing = self._identifier.plain_filing(item, self._collection) if isinstance(item, Thread) else None
+            thread = item if isinstance(item, Thread) and not filing else None
             is_cut = bool(thread and held and thread.provenance.file == held[-1].provenance.file)
             if is_cut:
                 is_due = len(held) >= _MAX_HELD_THREADS or characters >= _MAX_HELD_CHARACTERS
@@ -233,7 +234,7 @@ class _Run:
                 held.append(thread)
                 characters += len(thread.body) + sum(len(answer.body) for answer in thread.answers)
             elif isinstance(item, Thread):
-                yield item, Filing(), self._collection
+                yield item, filing or Filing(), self._collection
             elif isinstance(item, Exported):
                 yield from self._exported(item)
             elif item:

@@ -6,12 +6,13 @@ import pytest
 
 from bench.kill_points import write_threads
 from fixbase.ingest.files.walk import InputFile, read_file, read_paths
-from fixbase.ingest.pipeline import add_thread, ingest_threads
+from fixbase.ingest.pipeline import add_thread, ingest_threads, renormalise
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.entries import Filing
 from fixbase.kb.filters import Filters
 from tests.durability.material import opened
-from tests.examples import runbook
+from tests.examples import fake_token, runbook
 
 LINK = "https://wiki.example/ops"
 PUSH = "# Push fails\n\n## Error\n\n```\nfatal: the push was refused by the gate\n```\n\n## Fix\n\n{}\n"
@@ -83,13 +84,49 @@ def test_two_files_of_one_run_that_cite_one_link_stay_apart(kb, tmp_path):
     assert (fixes(kb), reports[1].unchanged) == (["Restart production", "Restart staging"], 2)
 
 
-@pytest.mark.parametrize("repeated", ["7", "wiki:7"])
+@pytest.mark.parametrize("repeated", [{"id": "7"}, {"id": "wiki:7"}])
 def test_a_repeated_id_in_one_file_keeps_both_and_says_so(kb, ingest, repeated):
-    lines = [json.dumps({"id": repeated, "title": row.split(",")[0], "fix": row.split(",")[1]}) for row in ROWS[:2]]
+    lines = [json.dumps({**repeated, "title": row.split(",")[0], "fix": row.split(",")[1]}) for row in ROWS[:2]]
     [notice] = ingest("faq.jsonl", *lines).notices
     before = records(kb)
     assert len(fixes(kb)) == 2 and before[1].id in notice.message
     assert (ingest("faq.jsonl", *reversed(lines)).unchanged, records(kb)) == (2, before)
+
+
+def test_a_forums_id_that_is_repeated_loses_nothing(kb, ingest):
+    said = [("Fan rattles", "Tighten it."), ("Fan rattles", "Swap the fan."), ("Lamp flickers", "Swap the bulb.")]
+    lines = [json.dumps({"id": "wiki:7", "url": LINK, "title": title, "fix": fix}) for title, fix in said]
+    assert (len(ingest("dump.jsonl", *lines).notices), fixes(kb)) == (2, ["Swap the bulb.", "Swap the fan."])
+    kb.curation.undo(kb.curation.history()[0].id, actor="ada")
+    assert fixes(kb) == ["Swap the bulb.", "Tighten it."]
+
+
+def test_a_thread_with_a_secret_in_its_title_is_known_again(kb):
+    table = f"problem,fix\n{fake_token()} is refused,Rotate it\n"
+    assert [upload(kb, "faq.csv", table).added for _ in range(2)] == [1, 0]
+
+
+def test_what_the_first_release_merged_comes_apart_with_its_edits_and_votes(kb, ingest, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr("fixbase.ingest.workers.preparing.VERSION", 1)
+        released.setattr("fixbase.kb.store.copies._fixes_conflict", lambda *_: False)
+        for name in ("billing", "payments"):
+            [thread] = read_file(InputFile.from_bytes(runbook(name).encode(), f"{name}.md"))
+            report = ingest_threads(kb, [thread.model_copy(update={"team": None})])
+    [record] = records(kb)
+    theirs = next(solution.id for solution in record.solutions if "payments" in solution.text)
+    kb.curation.edit(record.id, RecordEdit(solution_texts={theirs: "Corrected."}), actor="ada")
+    kb.feedback.vote(record.id, theirs, helped=True, voter="ada")
+    assert (report.merged, len(renormalise(kb).notices), len(fixes(kb)), kb.check()) == (1, 1, 2, [])
+    assert [(it.text, it.helped) for it in kb.get(thread.id).solutions] == [("Corrected.", 1)]
+
+
+def test_rows_that_the_first_release_stored_are_known_after_a_swap(kb, ingest):
+    rows = [f"{row},{LINK}" for row in ROWS[:2]]
+    ingest("faq.csv", "problem,fix,link", *rows)
+    before = records(kb)
+    kb.threads.refile("default", {record.id: Filing() for record in before})
+    assert (ingest("faq.csv", "problem,fix,link", *rows[::-1]).unchanged, records(kb)) == (2, before)
 
 
 def test_a_revised_upload_replaces_its_fix_with_notice_and_can_be_undone(kb):

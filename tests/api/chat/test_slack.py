@@ -11,6 +11,7 @@ import yaml
 from slack_sdk.models.blocks import Block
 from websockets.sync.server import serve
 
+from fixbase.api.chat.slack.blocks import receipt
 from fixbase.api.chat.slack.bot import SAVE_THREAD
 from fixbase.kb.knowledge_base import KnowledgeBase
 from tests.api.chat.requests import PORTAL, SETTINGS, slash, to_slack
@@ -177,6 +178,10 @@ def test_buttons_count_each_persons_latest_word(server, platform, folder):
     with KnowledgeBase.open(folder) as kb:
         solution, hidden = kb.get("team:quota").solutions[0], kb.get("team:payroll").solutions[0]
     assert (solution.helped, solution.not_helped) == (2, 0)
+    withdraw = receipt("Thanks", helped["value"])["blocks"][-1]["elements"]
+    assert "withdrawn" in interact(server, platform, "UBO", type="block_actions", actions=withdraw)
+    with KnowledgeBase.open(folder) as kb:
+        assert kb.get("team:quota").solutions[0].helped == 1
     beyond = helped | {"value": json.dumps(["team:payroll", "finance", hidden.id, None])}
     assert "Thanks" not in interact(server, platform, type="block_actions", actions=[beyond])
 

@@ -17,6 +17,14 @@ def test_show_finds_a_record_by_id_or_alias():
     assert fixbase("show", "plant:4", "--collection", "default").status == 2
 
 
+def test_the_history_lists_an_automatic_merge_and_undo_parts_it(kb):
+    [line] = [line for line in fixbase("history").out.splitlines() if "joined by the copy zmirror:1" in line]
+    assert fixbase("undo", line.split()[0]).out == "Undone in zmirror:1\n"
+    assert (kb.get("plant:1").aliases, kb.get("plant:1").solutions[0].helped) == ([], 1)
+    assert json.loads(fixbase("history", "plant:1", "--json").out)[0]["undone"]
+    assert fixbase("undo", line.split()[0]).status == 2
+
+
 def test_a_typing_error_removes_nothing(kb):
     assert fixbase("remove", "plant:0", "plant:typo").status == 2
     assert kb.stats().records == 4

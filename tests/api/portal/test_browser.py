@@ -1,6 +1,7 @@
 """The portal and the widget in Chromium, against the real server."""
 
 import functools
+import re
 import threading
 from contextlib import suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -82,6 +83,10 @@ def test_paste_result_copy_and_feedback(page):
     expect(second).to_have_text("This fixed it 1")
     page.reload()
     expect(page.locator(".best > .solution .destructive")).to_contain_text("rm -rf .sprocket")
+    own = page.get_by_role("button", pressed=True)
+    expect(own).to_have_text("This fixed it 1")
+    own.click()
+    expect(page.locator(".best > .solution .vote")).to_have_text(re.compile(r"This fixed it\s+Didn't help\s+Withdrawn"))
 
 
 def test_a_miss_becomes_a_gap_then_a_fix_and_is_found(page, site):
@@ -145,6 +150,8 @@ def test_the_widget_works_on_another_origin(page, site):
     expect(page.locator(".best")).to_have_css("border-radius", "12px")
     page.get_by_role("button", name="Didn't help").first.click()
     expect(page.locator("[aria-pressed=true]")).to_have_text("Didn't help 1")
+    page.locator("[aria-pressed=true]").click()
+    expect(page.locator(".best .vote").first).to_have_text(re.compile(r"Didn't help\s+Withdrawn"))
 
 
 def test_a_script_in_any_field_stays_text_and_no_page_overflows_a_phone(page, site):

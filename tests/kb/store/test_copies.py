@@ -115,5 +115,17 @@ def test_merging_is_the_same_in_any_order_and_changes_no_input():
     assert len({solution.id for solution in merged.solutions}) == 2
 
 
+def test_what_a_team_wrote_is_never_a_copy():
+    assert not are_copies(variant("ours", team="fix", url=ORIGINAL.url), ORIGINAL)
+
+
+@pytest.mark.parametrize("command", ["`deploy --to {}`", "deploy --to={}", "\n\n```\ndeploy {}\n```"])
+def test_solutions_that_differ_in_a_command_are_different(command):
+    text = f"Tell the channel what you are about to do, wait for the nightly job to end, and then run {command}"
+    a, b = (variant(name, solutions=[Solution(id="1", text=text.format(name))]) for name in ("staging", "production"))
+    assert not are_copies(a, b)
+    assert len(merge_copies([a, b]).solutions) == 2
+
+
 def test_one_record_comes_back():
     assert merge_copies([ORIGINAL]) == ORIGINAL
