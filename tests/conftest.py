@@ -1,10 +1,12 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.settings import Settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -38,3 +40,17 @@ def kb(tmp_path):
     """An empty knowledge base. It loads the real model only once `embed` or `follow` is called."""
     with KnowledgeBase.open(tmp_path / "kb") as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def empty_folder(tmp_path_factory):
+    """Copying it is quicker than running the migrations for each test."""
+    with KnowledgeBase.open(tmp_path_factory.mktemp("empty")) as opened:
+        return opened.folder
+
+
+@pytest.fixture
+def words_kb(tmp_path, empty_folder):
+    """An empty knowledge base that searches by words alone."""
+    with KnowledgeBase.open(shutil.copytree(empty_folder, tmp_path / "kb"), settings=Settings.load(model="none")) as kb:
+        yield kb

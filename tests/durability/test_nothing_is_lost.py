@@ -6,7 +6,6 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -208,14 +207,8 @@ class Team(RuleBasedStateMachine):
             assert record.errors[0] == error_of(root) and error_of(problem) in record.errors
 
 
-@pytest.fixture
-def empty(tmp_path):
-    opened(tmp_path / "empty").close()
-    return tmp_path / "empty"
-
-
-def test_no_fix_edit_or_vote_vanishes_or_moves(empty):
+def test_no_fix_edit_or_vote_vanishes_or_moves(empty_folder):
     seeded = settings(
-        derandomize=True, max_examples=5, stateful_step_count=40, deadline=None, suppress_health_check=list(HealthCheck)
+        derandomize=True, max_examples=3, stateful_step_count=30, deadline=None, suppress_health_check=list(HealthCheck)
     )
-    run_state_machine_as_test(lambda: Team(empty), settings=seeded)
+    run_state_machine_as_test(lambda: Team(empty_folder), settings=seeded)

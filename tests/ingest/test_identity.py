@@ -21,9 +21,8 @@ ROWS = ["Disk is full,Prune the old images", "Login loops,Clear the session cook
 
 
 @pytest.fixture
-def kb(tmp_path):
-    with opened(tmp_path / "kb") as empty:
-        yield empty
+def kb(words_kb):
+    return words_kb
 
 
 @pytest.fixture

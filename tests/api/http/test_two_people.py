@@ -4,7 +4,6 @@ import pytest
 
 from fixbase.kb.exceptions import StoreError
 from tests.api.portal.test_pages import fields_of, parsed
-from tests.durability.material import opened
 from tests.examples import LOCK, LOCK_ERROR, QUOTA, QUOTA_ERROR, UNKNOWN_ERROR, fill
 from tests.serving import client_for
 
@@ -13,9 +12,8 @@ HTML = {"Accept": "text/html"}
 
 
 @pytest.fixture
-def kb(tmp_path):
-    with opened(tmp_path) as empty:
-        yield fill(empty)
+def kb(words_kb):
+    return fill(words_kb)
 
 
 @pytest.fixture

@@ -12,9 +12,8 @@ RESTART, WIPE, RAISE = "Restart the pump daemon.", "Run `rm -rf /var/pump` and r
 
 
 @pytest.fixture
-def kb(tmp_path):
-    with opened(tmp_path) as empty:
-        yield empty
+def kb(words_kb):
+    return words_kb
 
 
 def curated(kb, answers):
