@@ -50,6 +50,7 @@ class Identifier:
     def __init__(self, kb: KnowledgeBase, origin: str | None = None) -> None:
         self._kb, self._origin = kb, origin
         self._given: dict[tuple[str, str], _Given] = {}
+        self._renamed: dict[int, str] = {}
 
     def plain_filing(self, thread: Thread, collection: str) -> Filing | None:
         """None if the thread needs `identify`. A forum's own id is beyond doubt, which spares a large dump the work."""
@@ -97,7 +98,12 @@ class Identifier:
         seen: set[str] = set()
         for position, thread in enumerate(threads):
             known, name, version = pairs.get(position), thread.id or "", Version.of(thread)
+            read = hash((collection, made.file, name, version))
+            if not known and read in self._renamed:  # the file was named twice
+                result.threads.append((thread.model_copy(update={"id": self._renamed[read]}), Filing(name, made.file)))
+                continue
             final = known.id if known else self._new_id(thread, collection, by_id)
+            self._renamed |= {read: final} if final != name else {}
             filing = self._filing(thread, final, known)
             if known and (filing.source_id or final, filing.file) != (known.source_id, known.file):
                 result.refiled[final] = filing
@@ -106,7 +112,9 @@ class Identifier:
             seen.add(name)
             self._given[collection, final] = _Given(made.file, hash(thread.title), hash(version))
             result.threads.append((thread if final == name else thread.model_copy(update={"id": final}), filing))
-        gone = _left_out(of_file, pairs.values(), threads)
+        folded = {name for thread in threads for name in thread.former_ids}
+        unread = (known for known in of_file if not self._is_taken(collection, known.id, made.file))
+        gone = list({known.id: known for known in unread if known.id not in folded}.values())
         result.refiled |= {it.id: Filing(f"{it.id}~gone", made.file) for it in gone if it.source_id in names}
         if gone and not self._origin and (pairs or made.is_lasting):
             result.notices.append(_stay_notice(made, gone))
@@ -235,11 +243,6 @@ def _score(known: _Known, thread: Thread, version: Version) -> float:
     # The same place in a file on disk was rewritten. What people did stays with the problem that they did it for.
     is_rewritten = has_id and is_own and made.is_lasting
     return is_rewritten and (not known.is_curated or known.version.may_have_become(version))
-
-
-def _left_out(of_file: Sequence[_Known], paired: Iterable[_Known], threads: Sequence[Thread]) -> list[_Known]:
-    kept = {known.id for known in paired} | {name for thread in threads for name in thread.former_ids}
-    return list({known.id: known for known in of_file if known.id not in kept}.values())
 
 
 def _stay_notice(made: Provenance, gone: Sequence[_Known]) -> Notice:

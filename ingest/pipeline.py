@@ -218,7 +218,7 @@ class _Run:
         for item in chain(items, [None]):
             filing = self._identifier.plain_filing(item, self._collection) if isinstance(item, Thread) else None
             thread = item if isinstance(item, Thread) and not filing else None
-            is_cut = bool(thread and held and thread.provenance.file == held[-1].provenance.file)
+            is_cut = bool(held) and isinstance(item, Thread) and item.provenance.file == held[-1].provenance.file
             if is_cut:
                 is_due = len(held) >= _MAX_HELD_THREADS or characters >= _MAX_HELD_CHARACTERS
             else:

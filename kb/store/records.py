@@ -109,12 +109,6 @@ class Records:
             row = session.exec(wanted.order_by(col(RecordRow.key)).limit(1)).first()
             return record_of(row) if row else None
 
-    def changed_under_edits(self, collections: Collections = None, limit: int = 50) -> list[Record]:
-        """Those whose `source_changed` asks for a review, the latest change first."""
-        flagged = select(RecordRow).where(col(RecordRow.source_changed), col(RecordRow.live), within(collections))
-        with self._database.read() as session:
-            return list(map(record_of, session.exec(flagged.order_by(col(RecordRow.changed).desc()).limit(limit))))
-
     def count(self, filters: Filters) -> int:
         with self._database.read() as session:
             return session.exec(select(func.count()).select_from(RecordRow).where(*_conditions(filters))).one()

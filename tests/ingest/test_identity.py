@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bench.kill_points import write_threads
+from bench.kill_points import thread_of, write_threads
 from fixbase.ingest.files.walk import InputFile, read_file, read_paths
 from fixbase.ingest.pipeline import add_thread, ingest_threads, renormalise
 from fixbase.ingest.threads import Thread
@@ -100,6 +100,11 @@ def test_a_forums_id_that_is_repeated_loses_nothing(kb, ingest):
     assert fixes(kb) == ["Swap the bulb.", "Tighten it."]
 
 
+def test_a_file_that_mixes_a_forums_threads_with_others_is_read_as_one(ingest):
+    lines = [json.dumps(thread_of(number, url=f"{LINK}/{number}" if number % 2 else None)) for number in range(5)]
+    assert [ingest("mixed.jsonl", *lines).notices for _ in range(2)] == [[], []]
+
+
 def test_a_thread_with_a_secret_in_its_title_is_known_again(kb):
     table = f"problem,fix\n{fake_token()} is refused,Rotate it\n"
     assert [upload(kb, "faq.csv", table).added for _ in range(2)] == [1, 0]
@@ -156,7 +161,7 @@ def test_a_thread_sent_again_under_its_id_is_replaced_and_can_be_undone(kb):
     assert kb.curation.undo(kb.curation.history()[0].id, actor="ada") == first
 
 
-def test_a_note_that_gains_a_problem_keeps_its_record(kb, ingest):
+def test_a_note_that_gains_a_problem_keeps_its_record(kb, ingest, tmp_path):
     ingest("git.md", PUSH.format("Force the push."))
     [first] = records(kb)
     kb.curation.edit(first.id, RecordEdit(pinned=True), actor="ada")
@@ -164,6 +169,8 @@ def test_a_note_that_gains_a_problem_keeps_its_record(kb, ingest):
     assert (report.added, report.updated, fixes(kb)) == (1, 1, ["Sign the commit.", "Use the second mirror."])
     assert (kb.get(first.id).pinned, kb.get(first.id).solutions[0].text) == (True, "Sign the commit.")
     assert ingest("git.md", PULL, PUSH.format("Sign the commit.")).unchanged == 2
+    twice = ingest_threads(kb, read_paths([str(tmp_path / "git.md")] * 2))
+    assert (twice.unchanged, twice.notices) == (4, [])
 
 
 def test_a_problem_that_left_its_file_is_named(kb, ingest):

@@ -85,13 +85,11 @@ def test_an_edited_record_whose_file_goes_is_flagged_and_inherited_by_no_sibling
     (notes / "billing.md").unlink()
     (notes / "orders.md").write_text(runbook("orders"))
     synced.sync()
-    assert [(it.id, it.source_changed) for it in synced.kb.records.changed_under_edits()] == [
-        ("it:billing", ["record"])
-    ]
+    assert synced.kb.get("it:billing").source_changed == ["record"]
     assert len(synced.kb.get("it:orders").solutions) == 1
     (notes / "billing.md").write_text(runbook("billing"))
     synced.sync()
-    assert synced.kb.records.changed_under_edits() == []
+    assert synced.kb.get("it:billing").source_changed == []
 
 
 def test_files_that_all_move_keep_their_edits_votes_and_old_ids(synced, notes):
