@@ -64,7 +64,7 @@ def _verdict(label: set[str], reading: PostCues, on_tracker: bool) -> str | None
     if not (reading.has_code or reading.size >= 6):
         return None
     opening = {cue for sentence in reading.sentences[:3] for cue in sentence.cues}
-    if reading.ends_well() and not reading.sentences[-1].asks:
+    if reading.ends_well and not reading.sentences[-1].asks:
         if "solved" in opening or ("works" in opening and ("thanks" in opening or "fix_heading" in label)):
             return "solved"
     elif reading.asks or not reading.cues.isdisjoint(("fails", "me_too")):

@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from fixbase.ingest.normalise import bilingual, tidy
-from fixbase.ingest.normalise.blocks import Block, markdown_of, prose_of
-from fixbase.ingest.normalise.cues import Lexicon, lexicon
+from fixbase.ingest.normalise.blocks import Block, join_blocks, markdown_of, prose_of
+from fixbase.ingest.normalise.cues import Lexicon, lexicon, tokens
 from fixbase.ingest.normalise.language import detect, language_of
 from fixbase.ingest.normalise.markdown_writer import as_printed, clean, rendered, web_url
 from fixbase.ingest.normalise.markup import format_of, to_blocks
 from fixbase.ingest.normalise.sentences import PostCues
-from fixbase.ingest.normalise.sites import base_of
+from fixbase.ingest.normalise.sites import base_of, kind_of
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.failures.posts import errors_in_post
 from fixbase.kb.records import SolutionTranslation, Translation
@@ -30,11 +31,23 @@ class ThreadReply:
     def cues(self) -> PostCues:
         return PostCues(self.blocks, self.lexicon)
 
+    @cached_property
+    def long_words(self) -> set[str]:
+        """Those that may show one post to echo another. In Chinese and the like, pairs of characters."""
+        text = join_blocks(self.blocks)[:1500]
+        words = tokens(text)
+        pairs = (
+            () if text.isascii() else (first + second for first, second in pairwise(words) if len(first + second) == 2)
+        )
+        return {*[word for word in words if len(word) > 4], *pairs} - {"thank", "thanks"}
+
 
 class ThreadPosts:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.format = format_of(thread)
+        self.kind = kind_of(thread)
+        self.is_teams_own = bool(thread.team) and self.kind in ("qa", None)
         self.url = web_url(thread.url)
         self.base = self.url or base_of(thread)
         self.translations: dict[str, Translation] = {}
@@ -55,10 +68,16 @@ class ThreadPosts:
             problem = markdown_of(self._blocks(given.problem))
             self._translate(given.language, " ".join(clean(given.title).split()), problem)
         self.replies = self._replies()
-        self.question = tidy.without_courtesies(self.question, self.lexicon)
+        self.question = self._tidied(self.question, self.lexicon)
 
     def _blocks(self, text: str) -> list[Block]:
         return to_blocks(text, self.format, self.base) if text else []
+
+    def _tidied(self, blocks: list[Block], spoken: Lexicon) -> list[Block]:
+        """What a team wrote stays whole. In any form or table, a line of dashes may as well start the next step."""
+        if self.is_teams_own:
+            return blocks
+        return tidy.without_courtesies(blocks, spoken, signed=self.kind in ("forum", "tracker"))
 
     def _translate(self, language: str, title: str = "", problem: str = "") -> None:
         translation = self.translations.setdefault(language, Translation(language=language))
@@ -85,11 +104,12 @@ class ThreadPosts:
         posts = [self._blocks(answer.body) for answer in thread.answers]
         if not self.question and posts:  # a quote may be the only copy of the question
             self.question = _unquoted(posts[0][:2])
-        self.question, *posts = tidy.without_signatures(
-            [self.question, *posts], [thread.author, *(answer.author for answer in thread.answers)]
-        )
+        trimmed: list[tuple[list[Block], int | None]] = [(blocks, None) for blocks in posts]
+        if not self.is_teams_own:
+            authors = [thread.author, *(answer.author for answer in thread.answers)]
+            self.question, *posts = tidy.without_signatures([self.question, *posts], authors)
+            trimmed = tidy.without_repeats([self.question, *posts], self.lexicon)[1:]
         replies: list[ThreadReply] = []
-        trimmed = tidy.without_repeats([self.question, *posts], self.lexicon)[1:]
         for answer, (blocks, quoted) in zip(thread.answers, trimmed, strict=True):
             by_asker = answer.by_asker or (
                 answer.by_asker is None and bool(thread.author) and answer.author == thread.author
@@ -102,7 +122,7 @@ class ThreadPosts:
                 blocks = parted.original
                 translations.append(SolutionTranslation(language=parted.language, text=markdown_of(parted.translation)))
             spoken = self._lexicon_for(blocks)
-            blocks = tidy.without_courtesies(blocks, spoken)
+            blocks = self._tidied(blocks, spoken)
             quotes = replies[quoted - 1] if quoted else None
             replies.append(ThreadReply(answer, blocks, spoken, by_asker, quotes, translations))
         return replies

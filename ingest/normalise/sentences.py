@@ -32,6 +32,7 @@ class Sentence(NamedTuple):
     size: int
     """Words that belong to no cue."""
     asks: bool
+    words: list[str]
 
 
 class PostCues:
@@ -48,6 +49,7 @@ class PostCues:
         self.cues = {cue for sentence in self.sentences for cue in sentence.cues}
         self.size = sum(sentence.size for sentence in self.sentences)
         self.asks = any(sentence.asks for sentence in self.sentences)
+        self.ends_well = self._ends_well()
 
     def states(self, *cues: str, unless: tuple[str, ...] = ()) -> int:
         """How many sentences assert one of the cues, rather than ask about it."""
@@ -55,7 +57,7 @@ class PostCues:
             return 0
         return sum(not s.asks and not s.cues.isdisjoint(cues) and s.cues.isdisjoint(unless) for s in self.sentences)
 
-    def ends_well(self) -> bool:
+    def _ends_well(self) -> bool:
         """Whether the last word on the outcome is that it works."""
         for sentence in reversed(self.sentences):
             if not sentence.asks and not sentence.cues.isdisjoint(("solved", "works", "workaround")):
@@ -127,4 +129,4 @@ def _sentence(text: str, lexicon: Lexicon, asks: bool, unfinished: bool) -> Sent
         cues.add("solved")
     if not text.isascii() and _UNSPACED.search(text):
         size = (size + 1) * 2 // 3
-    return Sentence(cues, size, asks)
+    return Sentence(cues, size, asks, words)

@@ -1,9 +1,8 @@
 """What the site of a thread says about its replies and its licence."""
 
 import re
-from enum import Enum, auto
 
-from fixbase.ingest.threads import Thread
+from fixbase.ingest.threads import Thread, ThreadKind
 
 _STACK_EXCHANGE = re.compile(
     r"\b(?:stackoverflow|stackexchange|serverfault|superuser|askubuntu)\.com\b|\bmathoverflow\.net\b"
@@ -13,27 +12,36 @@ _FORUM = re.compile(r"discuss|discourse|forum|community|reddit|/t/|viewtopic|/th
 _HOST = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,5}(?:com|org|net|dev|(?!md|[gx]z)[a-z]{2})")
 
 
-class Venue(Enum):
-    QA = auto()
-    FORUM = auto()
-    TRACKER = auto()
-    UNKNOWN = auto()
-
-
-def venue_of(thread: Thread) -> Venue:
-    """A declared kind wins. Without one, the address and the replies decide."""
+def kind_of(thread: Thread) -> ThreadKind | None:
+    """A declared kind wins. Without one, the address and the replies decide, if they can."""
     if thread.kind:
-        return {"qa": Venue.QA, "forum": Venue.FORUM}.get(thread.kind, Venue.TRACKER)
+        return thread.kind
     place = _place(thread)
-    if _TRACKER.search(place) and not _FORUM.search(place.partition("/")[0]) and "/discussions/" not in place:
-        return Venue.TRACKER
+    if _is_tracker(place):
+        return "tracker"
     if _STACK_EXCHANGE.search(place):
-        return Venue.QA
+        return "qa"
+    if thread.resolution:
+        return "ticket"
     converses = any(
         answer.by_asker or answer.reply_to or (thread.author and answer.author == thread.author)
         for answer in thread.answers
     )
-    return Venue.FORUM if converses or _FORUM.search(place) else Venue.UNKNOWN
+    return "forum" if converses or _FORUM.search(place) else None
+
+
+def upgraded(thread: Thread) -> Thread:
+    """A thread that normaliser 1 stored. It had no kind for trackers, and its readers called them forums."""
+    return (
+        thread.model_copy(update={"kind": "tracker"})
+        if thread.kind == "forum" and _is_tracker(_place(thread))
+        else thread
+    )
+
+
+def _is_tracker(place: str) -> bool:
+    """True for "github.com/acme/svc/issues/7", but not for "forum.gitlab.com" or a GitHub discussion."""
+    return bool(_TRACKER.search(place)) and not _FORUM.search(place.partition("/")[0]) and "/discussions/" not in place
 
 
 def base_of(thread: Thread) -> str | None:

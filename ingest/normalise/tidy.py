@@ -133,12 +133,15 @@ def _without_last_lines(blocks: list[Block], count: int) -> list[Block]:
     return blocks
 
 
-def without_courtesies(blocks: list[Block], lexicon: Lexicon) -> list[Block]:
-    """Drops a greeting, commands to bots, and the closing, name and footer, unless they are the whole post."""
+def without_courtesies(blocks: list[Block], lexicon: Lexicon, *, signed: bool) -> list[Block]:
+    """Drops a greeting, commands to bots, and the closing, name and footer, unless they are the whole post.
+
+    Where posts may be `signed`, as mails are, a line of "--" or underscores near the end starts a signature.
+    """
     if not blocks or not _has_several_lines(blocks):
         return blocks
     blocks = [block for block in map(_without_commands, blocks) if block.text] or blocks
-    kept = _without_last_lines(blocks, _signature_length(blocks, lexicon)) or blocks
+    kept = _without_last_lines(blocks, _signature_length(blocks, lexicon, signed)) or blocks
     first, _, rest = kept[0].text.partition("\n")
     if kept[0].kind == "prose" and len(first) <= 40 and _is_only(first, "greeting", lexicon, names=2):
         body = [Block("prose", rest), *kept[1:]] if rest else kept[1:]
@@ -155,7 +158,7 @@ def _without_commands(block: Block) -> Block:
     return Block("prose", _COMMAND.sub("", block.text).strip())
 
 
-def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
+def _signature_length(blocks: list[Block], lexicon: Lexicon, signed: bool) -> int:
     """How many of the last lines are a signature."""
     lines: list[str] = []
     for block in reversed(blocks[-_SIGNATURE_LINES:]):
@@ -167,7 +170,12 @@ def _signature_length(blocks: list[Block], lexicon: Lexicon) -> int:
         line = line.strip()
         closes = only_names and len(line) <= 40 and _is_only(line, "closing", lexicon, names=0)
         divides = length == count - 1 > 0 and not line.strip("-_=\ufdd1")
-        if closes or divides or (count > 1 and _SIGNATURE_RULE.fullmatch(line)) or _starts_footer(line, lexicon):
+        if (
+            closes
+            or divides
+            or (signed and count > 1 and _SIGNATURE_RULE.fullmatch(line))
+            or _starts_footer(line, lexicon)
+        ):
             length, only_names = count, True
         elif count - length > 3 or not _may_be_name(line, lexicon):
             only_names = False

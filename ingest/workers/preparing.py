@@ -6,6 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from fixbase.ingest.normalise import VERSION, normalise_all, redact_thread
+from fixbase.ingest.normalise.sites import upgraded
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
 from fixbase.kb.entries import Entry
 from fixbase.kb.exceptions import FixbaseError
@@ -61,7 +62,7 @@ def _from_first_release(json: str) -> str:
     is_bare = thread.score is None and all(not answer.id and answer.score is None for answer in thread.answers)
     if is_bare and thread.kind == "qa" and thread.format != "html" and thread.site != "starter":
         thread.team = thread.team or "fix"
-    return dump_thread(thread)
+    return dump_thread(upgraded(thread))
 
 
 def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> Entry | Skipped:

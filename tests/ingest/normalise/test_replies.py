@@ -1,6 +1,7 @@
 import pytest
 
-from fixbase.ingest.normalise import normalise
+from fixbase.ingest.normalise import normalise, normalise_all
+from fixbase.ingest.normalise.sites import kind_of
 from fixbase.ingest.threads import Answer, Thread
 
 QUESTION = "After the update the service does not start, and I have no idea why it is like that."
@@ -132,9 +133,14 @@ def test_confirmation_finds_the_post_it_echoes():
     assert "timeout" in made.solutions[0].text
 
 
-@pytest.mark.parametrize("reply", ["That didn't work.", "I will see if that works tomorrow.", "Does that work now?"])
+@pytest.mark.parametrize("reply", ["I will see if that works tomorrow.", "Does that work now?"])
 def test_no_confirmation(reply):
     assert not record(FIX, asker(reply)).solutions[0].confirmed
+
+
+def test_what_the_asker_tried_in_vain_is_not_offered():
+    made = record("Try a reboot first.", asker("That didn't work."), FIX)
+    assert fixes(made) == [FIX]
 
 
 def test_self_answer_comes_first():
@@ -178,9 +184,10 @@ def test_trackers_ask_more_of_a_fix():
 
 @pytest.mark.parametrize("site", ["forum.example.com", "forum.gitlab.com", "jira.example.com"])
 def test_a_declared_kind_wins_over_the_address(site):
-    reply = "The unit starts before the network is up."
-    assert fixes(record(reply, site=site)) == [reply]
+    reply = "We could take the lock in the planner instead."
+    assert fixes(record(reply, site=site, kind="qa")) == [reply]
     assert fixes(record(reply, site=site, kind="tracker")) == []
+    assert kind_of(Thread(title="x", site=site, kind="forum")) == "forum"
 
 
 def test_answers_on_a_question_site_need_no_cue():
@@ -215,3 +222,75 @@ def test_a_line_under_each_post_of_an_author_is_a_signature():
 def test_a_quote_may_be_the_only_copy_of_the_question():
     made = record(f"Ana wrote:\n\n> {QUESTION}\n\n{FIX}", body="")
     assert (made.problem, fixes(made)) == (QUESTION, [FIX])
+
+
+def standings(record):
+    return [solution.standing for solution in record.solutions]
+
+
+@pytest.mark.parametrize(
+    ("replies", "expected"),
+    [
+        ([FIX], ["fix"]),
+        (["Have you tried another port?"], ["suggestion"]),
+        (["Did you open the port?", asker("That was it, thank you!")], ["fix"]),
+        (["Fixed by https://github.com/acme/svc/pull/31"], ["pointer"]),
+        (["Have you tried another port?", FIX], ["fix", "suggestion"]),
+        ([Answer(body="Have you tried another port?", accepted=True)], ["fix"]),
+    ],
+)
+def test_standing(replies, expected):
+    assert standings(record(*replies)) == expected
+
+
+def test_a_question_that_the_asker_answers_with_yes_is_not_offered():
+    assert fixes(record("Did you enable the unit?", asker("Yes, it is enabled."), FIX)) == [FIX]
+
+
+def test_a_fix_that_helped_another_reader_leads_the_askers_own():
+    own, advice = "Got it working with the older kernel.", "Try setting the socket path to /run/svc."
+    made = record(asker(own), "Same here, any ideas?", advice, "The socket path did the trick, thanks!")
+    assert (fixes(made), standings(made)) == ([advice, own], ["fix", "fix"])
+
+
+def test_an_answer_that_was_voted_down_is_a_suggestion():
+    answers = Answer(body="Disable the firewall.", score=-2), Answer(body=FIX, score=5)
+    assert standings(record(*answers, kind="qa")) == ["fix", "suggestion"]
+
+
+@pytest.mark.parametrize(
+    "closing", ["Swapped the cable.", "The quota was used up, raised it. Closing.", "Mailbox recreated, please retry."]
+)
+def test_the_closing_comment_of_a_fixed_ticket_is_its_fix(closing):
+    comments = "Looking at it.", closing, asker("Works again, thanks!"), "Closing as fixed."
+    made = record(*comments, kind="ticket", resolution="Fixed")
+    assert (fixes(made), standings(made)) == ([closing], ["fix"])
+
+
+@pytest.mark.parametrize("resolution", ["Done", "Won't Do", "Duplicate", "Not solved"])
+def test_other_resolutions_make_no_fix(resolution):
+    assert fixes(record("We are retiring this service next month.", kind="ticket", resolution=resolution)) == []
+
+
+@pytest.mark.parametrize("rule", ["--", "________________"])
+@pytest.mark.parametrize("fields", [{"kind": "qa"}, {"kind": "ticket"}, {"kind": None, "team": "fix"}])
+def test_a_rule_in_a_form_or_cell_starts_no_signature(rule, fields):
+    text = f"Stop the worker.\n{rule}\nThen empty its queue."
+    made = record(Answer(body=text, accepted=True), body=text, **fields)
+    assert made.problem == made.solutions[0].text == text
+
+
+def test_a_mail_loses_its_signature():
+    assert fixes(record(f"{FIX}\n--\nBo Lind\nPlatform team, room 4")) == [FIX]
+
+
+def test_what_a_team_wrote_stays_whole():
+    answers = ["Hi all,\n\nIs the VPN on?\n\nThanks", "Same here."]
+    made = record(*answers, kind="qa", team="fix")
+    assert (fixes(made), standings(made)) == (answers, ["fix", "fix"])
+
+
+def test_a_record_does_not_depend_on_its_batch():
+    stories = [[FIX, asker("That worked!")], ["Any news?"], [], ["Maybe the disk is full?", "Which version?", FIX]]
+    threads = [Thread(id=f"t:{n}", title="Down", kind="forum", answers=posts) for n, posts in enumerate(stories)]
+    assert normalise_all(threads) == list(map(normalise, threads))

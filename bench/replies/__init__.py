@@ -1,0 +1,1 @@
+"""Fits the model that tells which replies of a thread are fixes."""
