@@ -27,14 +27,31 @@ class Why(BaseModel):
 
 
 class Result(Record):
-    confidence: float = Field(description="The probability that this record is the very problem.")
+    confidence: float = Field(
+        description="An estimate of the chance that it is this very problem, or explains this kind of message."
+    )
     verdict: Verdict = Field(description="Of this result alone. Interfaces for people fold `none` away.")
+    general: bool = Field(False, description="The match explains this kind of message. The cause is still to be found.")
     matched_error: str | None = Field(description="Which of the reply's errors it answers. Null for a prose query.")
     why: Why
 
 
+class Cause(BaseModel):
+    """What was behind the same message for someone else."""
+
+    record_id: str = Field(description="Of one of the reply's results.")
+    collection: str
+    text: str = Field(description="One line of plain text.")
+
+
 class SearchReply(BaseModel):
-    verdict: Verdict = Field(description="match: the first result is this very problem. related: worth a look.")
+    verdict: Verdict = Field(
+        description="Of the likeliest failure. match: the first result answers it. related: worth a look."
+    )
     errors: list[FoundError] = Field(description="Found in the paste, likeliest cause first.")
     results: list[Result] = Field(description="The nearest records, whatever the verdict.")
+    causes: list[Cause] = Field(
+        default_factory=list,
+        description="The distinct causes that others found for this message. Empty where the fix is known.",
+    )
     notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")

@@ -1,139 +1,114 @@
-"""Fits the ranker's linear models: a softmax over each query's candidates for order, a logistic one for confidence."""
+"""Fits the whole ranker. Boosted trees judge whether a record would help: one set for notes, two for forum threads."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+import lightgbm
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from bench.ranking.examples import Example
-from fixbase.kb.search.features import Features
-from fixbase.kb.search.scoring import Ranker, confidence_head, order_features, order_head, ordered
+from bench.ranking.linear import AGAINST, FOR, Weights, fit_linear, logistic_fit
+from bench.trees import exported
+from fixbase.kb.search.message_features import Features
+from fixbase.kb.search.scoring import PHRASE_HEAD, Ranker, has_phrase, ordered, table_of
+from fixbase.kb.trees import Trees
 
-Array = NDArray[np.float64]
-
-# Each weight's sign is fixed by what the feature means, which keeps a small training set from inventing rules.
-AGAINST = {
-    "asked_missing",
-    "known_missing",
-    "swapped",
-    "absent",
-    "deciding_difference",
-    "quoted_error",
-    "unlikely",
-    "behind",
-    "ambiguous",
-    "other_headline",
-    "word_replaced",
-    "title_word_replaced",
-    "title_word_missing",
+# These lean on the size of the knowledge base, or on which site a thread is from.
+_UNUSED = {
+    *("bm25_error", "bm25_body", "cosine", "cosine_gap", "translated_cosine_gap", "no_vectors", "unlikely", "later"),
+    *("phrase_end", "solved", "has_fix", "common_replies", "common_cosine_gap", "votes", "many_replies", "behind"),
 }
-EITHER_WAY = {"bias", "length", "translated", "no_vectors", "later"}
-AT_LEAST = {"solved": 0.5, "votes": 0.4}  # among equals, the solved and well-voted come first
-AT_MOST = {"replies": 1.5, "many_replies": 0.8}  # or busy forums would drown a team's own notes
-NOT_FOR_ORDER = {"cosine", "translated"}
-# These lean on the corpus or on the other candidates, or say nothing about being the same problem.
-NOT_FOR_CONFIDENCE = {
-    "bm25_error",
-    "bm25_body",
-    "cosine_gap",
-    "translated_cosine_gap",
-    "solved",
-    "votes",
-    "unlikely",
-    "later",
-    "no_vectors",
-    "replies",
-    "many_replies",
+_UNUSED_FOR_NOTES = {
     "length",
+    "errors",
+    "message_share",
+    "same_message_rivals",
+    "general",
+    "title_absent",
+    "fix_echo",
+    "fix_code",
+    "fix_length",
 }
-_BUCKET_WEIGHT = {"tools": 1.0, "starter": 0.25, "rust": 1.0, "stackoverflow": 1.0, "titanium": 1.0}
-_ORDER_PENALTY = 0.8
-_CONFIDENCE_PENALTY = 0.1
+_UNUSED_FOR_CASES = {"tags_in_paste"}
+_FOR_PHRASES = {
+    *("bias", "phrase", "phrase_inside", "phrase_nearby", "after_phrase", "unexplained", "outphrased", "phrase_behind"),
+    *("phrase_is_wrapper", "overlap", "tags_in_paste", "context_share", "asked_found", "overlap_behind", "same_code"),
+}
+_BUCKET_WEIGHT = {"wild": 2.5, "pairs": 1.5, "graded": 1.0, "written": 1.0, "tools": 1.0, "staged": 0.2}
+_LEADERS = 4  # ungraded records further down teach nothing new
+_FAR = 0.3  # an ungraded record whose message is less close than this is taken not to help
+PARAMETERS = {
+    "objective": "binary",
+    "learning_rate": 0.05,
+    "max_depth": 4,
+    "num_leaves": 12,
+    "min_sum_hessian_in_leaf": 2.0,
+    "lambda_l2": 10,
+    "feature_fraction": 0.4,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "num_threads": 1,
+    "verbose": -1,
+    "seed": 0,
+}
+ROUNDS = 300
 
 
-def fit(examples: Sequence[Example], without: Collection[str] = ()) -> Ranker:
-    ranker = _fit_order(examples, {*NOT_FOR_ORDER, *without})
-    return ranker | _fit_confidence(examples, ranker, {*NOT_FOR_CONFIDENCE, *without})
+class Pair(NamedTuple):
+    features: Features
+    grade: int
+    weight: float
+    is_case: bool
+    example: Example
 
 
-def _fit_order(examples: Sequence[Example], unused: set[str]) -> dict[str, dict[str, float]]:
-    lists = defaultdict(list)
-    for example in examples:
-        for found in example.longer_lists:
-            rows = order_features(found)
-            right = [comparison.candidate.key in example.right_keys for _, comparison, _ in rows]
-            if any(right):
-                lists[order_head(found)].append(([row[2] for row in rows], right, _weight(example)))
-    return {head: _softmax_fit(theirs, unused) for head, theirs in lists.items()}
-
-
-def _fit_confidence(examples: Sequence[Example], ranker: Ranker, unused: set[str]) -> dict[str, dict[str, float]]:
-    """Duplicate links are left out: they miss too many right answers to calibrate on."""
-    rows = defaultdict(list)
-    for example in examples:
-        if example.query.bucket.startswith(("tools/", "starter/")):
-            for found in (example.with_vectors, example.words_only):
-                leading = [row for row in ordered(found, ranker) if row.question == 0][:2]
-                for row, share in zip(leading, (1, 0.3), strict=False):
-                    right = row.comparison.candidate.key in example.right_keys
-                    weight = share * _weight(example)
-                    rows[confidence_head(found[0])].append((row.features | {"bias": 1}, right, weight))
-    return {head: _logistic_fit(theirs, unused) for head, theirs in rows.items()}
-
-
-def _weight(example: Example) -> float:
-    bucket = example.query.bucket
-    return 1.0 if bucket == "starter/described" else _BUCKET_WEIGHT[bucket.partition("/")[0]]
-
-
-def _softmax_fit(lists: list[tuple[list[Features], list[bool], float]], unused: set[str]) -> dict[str, float]:
-    names, matrix = _matrix([features for rows, _, _ in lists for features in rows], unused)
-    right = np.concatenate([each for _, each, _ in lists])
-    owner = np.repeat(np.arange(len(lists)), [len(rows) for rows, _, _ in lists])
-    weights = np.array([weight for _, _, weight in lists])
-
-    def loss(coefficients: Array) -> tuple[float, Array]:
-        odds = np.exp(np.clip(matrix @ coefficients, -200, 200))
-        everything, wanted = np.bincount(owner, odds), np.bincount(owner, odds * right)
-        pull = weights[owner] * odds * (1 / everything[owner] - right / wanted[owner])
-        return float(weights @ np.log(everything / wanted)), pull @ matrix
-
-    return _minimised(loss, names, _ORDER_PENALTY)
-
-
-def _logistic_fit(rows: list[tuple[Features, bool, float]], unused: set[str]) -> dict[str, float]:
-    names, matrix = _matrix([features for features, _, _ in rows], unused)
-    right, weights = np.array([row[1] for row in rows]), np.array([row[2] for row in rows])
-
-    def loss(coefficients: Array) -> tuple[float, Array]:
-        logits = matrix @ coefficients
-        probability = np.exp(-np.logaddexp(0, -logits))
-        return float(weights @ (np.logaddexp(0, logits) - right * logits)), (weights * (probability - right)) @ matrix
-
-    return _minimised(loss, names, _CONFIDENCE_PENALTY)
-
-
-def _matrix(rows: list[Features], unused: set[str]) -> tuple[list[str], Array]:
-    names = sorted(Counter(name for row in rows for name in row).keys() - unused)
-    return names, np.array([[row.get(name, 0.0) for name in names] for row in rows], dtype=float)
-
-
-def _minimised(loss: Callable[[Array], tuple[float, Array]], names: list[str], penalty: float) -> dict[str, float]:
-    penalties = np.array([0.0 if name == "bias" else penalty for name in names])
-
-    def penalised(coefficients: Array) -> tuple[float, Array]:
-        value, gradient = loss(coefficients)
-        return value + penalties @ coefficients**2, gradient + 2 * penalties * coefficients
-
-    bounds = [
-        (None, None)
-        if name in EITHER_WAY
-        else (None, 0)
-        if name in AGAINST
-        else (AT_LEAST.get(name, 0), AT_MOST.get(name))
-        for name in names
+def fit(examples: Sequence[Example]) -> Ranker:
+    linear = fit_linear(examples)
+    pairs = [pair for example in examples for pair in pairs_of(example, linear)]
+    notes = [pair for pair in pairs if not pair.is_case and not has_phrase(pair.features)]
+    cases = [pair for pair in pairs if pair.is_case]
+    # A staged paste always holds its entry's phrase and all else too, so it cannot show how far a phrase alone goes.
+    phrased = [
+        (features | {"bias": 1}, grade > 0, weight * (0.1 if "staged" in example.paste.bucket else 1))
+        for features, grade, weight, _, example in pairs
+        if has_phrase(features)
     ]
-    best = minimize(penalised, np.zeros(len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x
-    return {name: round(float(value), 3) for name, value in zip(names, best, strict=True) if abs(value) >= 0.001}
+    linear[PHRASE_HEAD] = logistic_fit(phrased, _FOR_PHRASES, penalty=1.0)
+    trees = {
+        "note_helps": _fit_trees(notes, 1, _UNUSED_FOR_NOTES),
+        "case_helps": _fit_trees(cases, 1, _UNUSED_FOR_CASES),
+        "case_is_same": _fit_trees([pair for pair in cases if pair.grade], 2, _UNUSED_FOR_CASES),
+    }
+    return Ranker(linear, trees)
+
+
+def pairs_of(example: Example, linear: Weights) -> Iterator[Pair]:
+    """Duplicate links are left out: they miss too many right answers to calibrate on."""
+    weight = _BUCKET_WEIGHT.get(example.paste.bucket.partition("/")[0])
+    if not weight or not example.queries[0].is_error:
+        return
+    weight *= 0.5 if example.setting in ("tiny", "bench-answer", "notes") else 1
+    rows = ordered(example.words_only, linear)
+    for place, row in enumerate(row for row in rows if row.query == 0):
+        grade, features = example.grades.get(row.comparison.candidate.key), row.features
+        is_case = row.comparison.record.kind == "case"
+        is_phrased = has_phrase(features)
+        if grade is not None:
+            yield Pair(features, grade, weight, is_case, example)
+        elif example.paste.is_complete:
+            # With the answer taken out, an entry whose phrase is there may well help, and nobody graded it.
+            if (place < _LEADERS or is_phrased) and not (is_phrased and example.setting.endswith("-answer")):
+                yield Pair(features, 0, weight * (0.3 if is_case else 1), is_case, example)
+        elif place < _LEADERS and features.get("closeness", 0.0) < _FAR and not is_phrased:
+            yield Pair(features, 0, weight / 2, is_case, example)
+
+
+def _fit_trees(pairs: Sequence[Pair], least_grade: int, unused: set[str]) -> Trees:
+    names = sorted({name for pair in pairs for name, value in pair.features.items() if value} - _UNUSED - unused)
+    data = lightgbm.Dataset(
+        table_of([pair.features for pair in pairs], names),
+        np.array([pair.grade >= least_grade for pair in pairs]),
+        weight=np.array([pair.weight for pair in pairs]),
+    )
+    signs = [(name in FOR) - (name in AGAINST) for name in names]
+    return exported([lightgbm.train(PARAMETERS | {"monotone_constraints": signs}, data, ROUNDS)], names)

@@ -1,85 +1,99 @@
-"""Cross-validated figures: each query is scored by a ranker that saw nothing of its group."""
+"""Figures for examples that the ranker was not fitted on."""
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from bench.ranking.examples import Example
 from bench.ranking.fitting import fit
-from fixbase.kb.results import MATCH_CONFIDENCE
-from fixbase.kb.search.scoring import Scored, is_decisive, rank
+from fixbase.kb.search.scoring import Ranker, score
+from fixbase.kb.search.verdict import Ruling, decide, needs_vectors, overall, shortlist
 
 FOLDS = 4
 _PASTES = ("tools/terminal", "tools/ci-log", "tools/line")
-_BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.001)
+_BANDS = (0, 0.15, 0.3, 0.5, 0.7, 0.9, 1.001)
 
 
 @dataclass
 class Outcome:
     example: Example
-    top: list[Scored]
+    top: list[Ruling]
+    was_embedded: bool
 
     @property
-    def hits(self) -> list[bool]:
-        return [row.comparison.candidate.key in self.example.right_keys for row in self.top]
+    def grades(self) -> list[int | None]:
+        ungraded = 0 if self.example.paste.is_complete else None
+        return [self.example.grades.get(ruling.key, ungraded) for ruling in self.top]
 
     @property
-    def confidence(self) -> float:
-        return self.top[0].confidence if self.top else 0.0
+    def is_match(self) -> bool:
+        return overall(self.top) == "match"
 
 
-def cross_validate(examples: Sequence[Example], without: Collection[str] = ()) -> tuple[list[Outcome], list[Outcome]]:
-    """The outcomes with vectors, and with words alone."""
-    with_vectors, words_only = [], []
+def outcome(example: Example, ranker: Ranker) -> Outcome:
+    rulings = decide(score(example.words_only, ranker), example.queries, {})
+    if embeds := needs_vectors(rulings, example.queries[0]):
+        rulings = decide(score(example.with_vectors, ranker), example.queries, {})
+    return Outcome(example, shortlist(rulings, 5), embeds)
+
+
+def cross_validate(examples: Sequence[Example]) -> list[Outcome]:
+    outcomes = []
     for fold in range(FOLDS):
-        ranker = fit([example for example in examples if _fold(example) != fold], without)
-        for example in examples:
-            if _fold(example) == fold:
-                by_words = rank(example.words_only, ranker, {})
-                is_settled = is_decisive(example.words_only, by_words)
-                final = by_words if is_settled else rank(example.with_vectors, ranker, {})
-                with_vectors.append(Outcome(example, final[:5]))
-                words_only.append(Outcome(example, by_words[:5]))
-    return with_vectors, words_only
+        ranker = fit([example for example in examples if _fold(example) != fold])
+        outcomes += [outcome(example, ranker) for example in examples if _fold(example) == fold]
+    return outcomes
 
 
-def figures(outcomes: Sequence[Outcome]) -> dict[str, list[bool]]:
+def report(outcomes: Sequence[Outcome]) -> None:
     tally = defaultdict(list)
-    for outcome in outcomes:
-        example, hits, sure = outcome.example, outcome.hits, outcome.confidence >= MATCH_CONFIDENCE
-        bucket, setting = example.query.bucket, example.setting
-        kind = "described" if "described" in bucket else "errors"
-        if bucket.startswith(("tools/", "starter/")) and sure and not setting.endswith("-answer"):
-            tally[f"{setting}: claimed matches that are right"].append(hits[0])
-        if not example.right_keys:
-            tally[f"{setting}: no match claimed on unanswerable {kind}"].append(not sure)
-            continue
-        if bucket in _PASTES:
-            tally[f"{setting}: right match claimed on pastes"].append(sure and hits[0])
-        elif bucket.startswith(("tools/", "starter/")):
-            tally[f"{setting}: right match claimed on {bucket}"].append(sure and hits[0])
-        if setting != "tiny":
-            name = "tools/all pastes" if bucket in _PASTES else bucket
-            tally[f"{setting}: {name} hit@1"].append(any(hits[:1]))
-            tally[f"{setting}: {name} hit@5"].append(any(hits))
-    return dict(sorted(tally.items()))
+    for each in outcomes:
+        for name, good in _checks(each):
+            tally[f"{each.example.setting}: {name}"].append(good)
+    for name, goods in sorted(tally.items()):
+        print(f"{name:72}{sum(goods) / len(goods):.3f}  n={len(goods)}")
+    for bucket, setting in (("wild", "pack"), ("pairs", "bench")):
+        own = [each for each in outcomes if (each.example.paste.bucket, each.example.setting) == (bucket, setting)]
+        print("\n".join(f"{bucket} {line}" for line in _reliability(own)))
 
 
-def reliability(outcomes: Sequence[Outcome]) -> list[str]:
-    """Of the first result, on the queries whose labels are complete."""
-    labelled = [each for each in outcomes if each.top and each.example.query.bucket.startswith(("tools/", "starter/"))]
-    lines = []
+def _checks(each: Outcome) -> Iterator[tuple[str, bool]]:
+    paste, grades = each.example.paste, each.grades
+    first, is_known = grades[0] if grades else 0, 2 in each.example.grades.values()
+    bucket = "tools/all pastes" if paste.bucket in _PASTES else paste.bucket
+    if not paste.is_complete:
+        if each.is_match and first is not None:
+            yield f"{bucket}, claimed matches that help", first >= 1
+            if not each.top[0].general:
+                yield f"{bucket}, particular matches that are the very problem", first == 2
+        if is_known and not paste.is_vague:
+            yield f"{bucket}, known errors answered", each.is_match and first == 2
+            yield f"{bucket}, known errors in the first three", 2 in grades[:3]
+        return
+    if is_known and each.example.setting in ("bench", "pack", "mixed"):
+        yield f"{bucket}, hit@1", first == 2
+        yield f"{bucket}, hit@5", 2 in grades
+    if "duplicate" not in bucket and "question" not in bucket:
+        if not is_known:
+            yield f"{bucket}, no match where none is right", not each.is_match
+            if each.example.setting.endswith("-answer"):
+                return
+        else:
+            yield f"{bucket}, known errors answered", each.is_match and first == 2
+        if each.is_match:
+            yield f"{bucket}, claimed matches that are right", first == 2
+
+
+def _reliability(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """Of the first result, where it is graded."""
+    graded = [(each.top[0].confidence, each.grades[0]) for each in outcomes if each.top and each.grades[0] is not None]
     for low, high in pairwise(_BANDS):
-        if band := [each for each in labelled if low <= each.confidence < high]:
-            mean, right = (
-                sum(each.confidence for each in band) / len(band),
-                sum(each.hits[0] for each in band) / len(band),
-            )
-            lines.append(f"{low:.1f} to {high:.1f}: mean confidence {mean:.2f}, right {right:.2f}, n={len(band)}")
-    return lines
+        if band := [(confidence, grade) for confidence, grade in graded if low <= confidence < high]:
+            mean, helped = sum(pair[0] for pair in band) / len(band), sum(bool(pair[1]) for pair in band) / len(band)
+            yield f"{low:.2f} to {high:.2f}: mean confidence {mean:.2f}, helped {helped:.2f}, n={len(band)}"
 
 
 def _fold(example: Example) -> int:
-    return zlib.crc32(example.query.group.encode()) % FOLDS
+    return zlib.crc32(example.paste.group.encode()) % FOLDS

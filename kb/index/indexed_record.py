@@ -1,17 +1,24 @@
 """What the ranker needs of a record, worked out once and kept in the word index."""
 
-from typing import NamedTuple
+import re
+from typing import Literal, NamedTuple
 
 import orjson
 
+from fixbase.kb.index.libraries import libraries_in
 from fixbase.kb.index.messages import Message
 from fixbase.kb.records import Record
-from fixbase.kb.text.terms import terms, without_links
+from fixbase.kb.text.terms import terms, without_links, words
 
 _MAX_ERRORS = 12
 _MAX_QUOTED_ERRORS = 3
+_MAX_PHRASES = 50
 _MAX_PROBLEM_CHARACTERS = 6000
-_MAX_SOLUTION_CHARACTERS = 1500
+_MAX_FIX, _MAX_TEAM_CHARACTERS = 1500, 20_000
+_WORD_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
+
+# A case is one person's thread. The others were written to be reused: a pack's entry, a team's fix, a team's how-to.
+RecordKind = Literal["case", "pack", "team", "how-to"]
 
 
 class IndexedRecord(NamedTuple):
@@ -28,17 +35,34 @@ class IndexedRecord(NamedTuple):
     pinned: bool
     outdated: bool
     stock_names: str
+    kind: RecordKind
+    general: bool
+    phrases: list[str]
+    main_errors: list[int]  # positions
+    tags: str
+    libraries: list[str]
+    has_fix: bool  # and not only suggestions or pointers
+    fix_echo: float  # the share of the fix's terms that repeat the problem, as a corrected copy of the code does
+    fix_code: float  # the share of the fix that is code
 
     @classmethod
     def of(cls, record: Record) -> "IndexedRecord":
-        title = _joined([record.title, *(translation.title for translation in record.translations)])
+        titles = [record.title, *(translation.title for translation in record.translations)]
+        title = _joined(titles + _page_words(record) if record.team else titles)
         problems = [record.problem, *(translation.problem for translation in record.translations)]
-        fixes = [text for best in record.solutions[:1] for text in (best.text, *(t.text for t in best.translations))]
+        # All of a team's page is searchable, and a how-to section is nothing but its solution.
+        solutions, most = (record.solutions, _MAX_TEAM_CHARACTERS) if record.team else (record.solutions[:1], _MAX_FIX)
+        fixes = [text[:most] for each in solutions for text in (each.text, *(t.text for t in each.translations))]
+        problem, fix = (
+            title + _joined([*record.tags, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
+            _joined(fixes),
+        )
+        fix_terms, size = set(fix.split()), sum(map(len, fixes))
         errors = enumerate(indexed_errors(record))
         return cls(
             title=title,
-            problem=title + _joined([*record.tags, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
-            fix=_joined([text[:_MAX_SOLUTION_CHARACTERS] for text in fixes]),
+            problem=problem,
+            fix=fix,
             messages=[(position, message) for position, error in errors for message in Message.readings(error)],
             own_errors=len(record.errors[:_MAX_ERRORS]),
             solved=bool(record.solutions),
@@ -47,6 +71,15 @@ class IndexedRecord(NamedTuple):
             pinned=record.pinned,
             outdated=record.outdated,
             stock_names=_joined(record.stock_names),
+            kind=_kind(record),
+            general=record.general,
+            phrases=record.phrases[:_MAX_PHRASES],
+            main_errors=[at for at, error in enumerate(record.errors) if not at or error in record.main_errors],
+            tags=_joined(record.tags),
+            libraries=libraries_in(record.problem[:_MAX_PROBLEM_CHARACTERS]),
+            has_fix=any(solution.standing == "fix" for solution in record.solutions),
+            fix_echo=round(len(fix_terms.intersection(problem.split())) / (len(fix_terms) + 1), 3),
+            fix_code=round(sum(len(code) for text in fixes for code in text.split("```")[1::2]) / (size + 1), 3),
         )
 
     @classmethod
@@ -61,6 +94,19 @@ class IndexedRecord(NamedTuple):
 
 def indexed_errors(record: Record) -> list[str]:
     return [*record.errors[:_MAX_ERRORS], *record.quoted_errors[:_MAX_QUOTED_ERRORS]]
+
+
+def _page_words(record: Record) -> list[str]:
+    """What a page's names say that its title does not: `db/KubeletDown.md` gives db, kubelet and down."""
+    names = " ".join([(record.path or "").rpartition(".")[0], record.title, *record.alerts])
+    known = set(words(record.title.lower()))
+    return [word for word in dict.fromkeys(words(_WORD_JOINT.sub(" ", names).lower())) if word not in known]
+
+
+def _kind(record: Record) -> RecordKind:
+    if record.team:
+        return "team" if record.team == "fix" else "how-to"
+    return "pack" if record.phrases or record.stock_names else "case"
 
 
 def _joined(texts: list[str]) -> str:

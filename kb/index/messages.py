@@ -1,4 +1,7 @@
-"""An error message as terms, each with its role: wording, a name that fills a slot, or a deciding code."""
+"""An error message as segments of terms. A term is wording, a name that fills a slot, or a deciding code.
+
+`sync: open "a.db": permission denied` has three segments: two wrappers, then the cause. `a.db` is a name.
+"""
 
 import re
 from typing import NamedTuple
@@ -8,7 +11,7 @@ from fixbase.kb.text.masking import PLACEHOLDER, mask
 from fixbase.kb.text.terms import is_symbol, terms
 
 _MAX_CHARACTERS = 1200
-_MAX_TERMS = 70
+_MAX_TERMS = 160
 
 _NAME = re.compile(
     r"""(?<!\w)(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|`[^`'\n]{1,80}[`']|[‘„“«»「][^\n’“”»«」]{1,80}[’“”»«」])"""
@@ -25,8 +28,12 @@ _RESPELLINGS = [
     (re.compile(r"zsh: command not found: ([\w.+-]{1,60})"), r"bash: \1: command not found"),
     (re.compile(r"\b(?:OpenTofu|tofu)\b"), "terraform"),
     (re.compile(r"(sh ?: (?:\w{1,10} \d{1,6} ?: )?)(?=\./)"), r"\1script "),  # masking would lose that a file was run
-    (re.compile(r"(?:\\n){2,9}|(?<=[ .:])\\n"), " "),  # a line break in JSON, but not C:\new
+    (re.compile(r"(?:\\r)?(?:\\n){2,9}|(?<=[ .:])\\n|(?:\\r)?\\n(?![a-z])"), "\n"),  # JSON's line break, not C:\new
+    (re.compile(r'\\{1,7}"'), "'"),  # a quote inside a quoted message
 ]
+# Where one program's words end and another's begin: `a: b`, `desc = b`, `err="b"`, `", "`, `a -> b`, a new sentence.
+_SEGMENT_END = re.compile(r"""[:;]["']? |(?<=[a-z]{2})\. (?=[A-Z])| [-=]{1,2}>? |(?<=[a-z])=(?=")|", "|\(Caused by""")
+_END_OF_SEGMENT, _END_OF_LINE = "_segment_", "_line_"
 _FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
 _CODE = re.compile(
     r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
@@ -44,7 +51,8 @@ class Message(NamedTuple):
     """Terms are joined by spaces, which is the quickest form to store and load."""
 
     terms: str
-    headline: int  # how many of the terms are on the first line
+    segment_ends: list[int]  # counted in terms
+    line_ends: list[int]
     names: str
     codes: str
     translated: bool
@@ -57,20 +65,34 @@ class Message(NamedTuple):
             error = pattern.sub(spelling, error)
         masked = mask(error).strip()
         plain = PLACEHOLDER.sub(" ", masked)
-        words = terms(plain, symbols=True)[:_MAX_TERMS]
+        words, segment_ends, line_ends = _segmented(plain)
         codes = " ".join({(found[found.lastindex or 0]).lower(): 0 for found in _CODE.finditer(plain)})
         kinds = " ".join(_FILE_KIND.findall(masked))
         wording = set(terms(f"{PLACEHOLDER.sub(' ', _NAME.sub(_unless_sentence, masked))} {codes} {kinds}"))
         names = " ".join(dict.fromkeys(word for word in words if word not in wording and not is_symbol(word)))
-        first_line, _, detail = plain.partition("\n")
-        headline = min(len(words), len(terms(first_line, symbols=True))) if detail else len(words)
-        printed = cls(" ".join(words), headline, names, codes, False)
+        printed = cls(" ".join(words), segment_ends, line_ends, names, codes, False)
         glosses = glossed(words, keep=names.split())
         if not glosses:
             return [printed]
         english = [term for gloss in glosses for term in gloss]
-        headline = len(english) * headline // len(words)
-        return [printed, cls(" ".join(english), headline, names, codes, True)]
+        ends = sorted({len(english) * end // len(words) for end in line_ends} - {0})  # word order differs within a line
+        return [printed, cls(" ".join(english), ends, ends, names, codes, True)]
+
+
+def _segmented(plain: str) -> tuple[list[str], list[int], list[int]]:
+    """The terms, and where among them each segment and each line ends."""
+    marked = _SEGMENT_END.sub(rf"\g<0> {_END_OF_SEGMENT} ", plain).replace("\n", f" {_END_OF_LINE} ")
+    words: list[str] = []
+    segment_ends, line_ends = set(), set()
+    for term in terms(marked, symbols=True):
+        if term == _END_OF_SEGMENT:
+            segment_ends.add(len(words))
+        elif term == _END_OF_LINE:
+            line_ends.add(len(words))
+        elif len(words) < _MAX_TERMS:
+            words.append(term)
+    line_ends.add(len(words))
+    return words, sorted((segment_ends | line_ends) - {0}), sorted(line_ends - {0})
 
 
 def _unless_sentence(name: re.Match[str]) -> str:

@@ -8,10 +8,11 @@ from fixbase.kb.records import Record
 from fixbase.kb.store.codec import unpack_record
 from fixbase.kb.store.entries import MAX_LABEL, labels
 from fixbase.kb.store.records import RecordChange, wanted_labels
+from fixbase.kb.text.phrases import parse_phrase
 from fixbase.kb.text.strings import storable
-from fixbase.kb.text.terms import pairs
+from fixbase.kb.text.terms import pairs, terms
 
-VERSION = 10  # a new number makes every knowledge base rebuild its word index
+VERSION = 11  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()
@@ -19,6 +20,7 @@ SCHEMA = (
     .add_unsigned_field("changed", fast=True)
     .add_text_field("label", tokenizer_name="raw", index_option="basic")
     .add_text_field("error", tokenizer_name="whitespace", index_option="freq")
+    .add_text_field("phrase", tokenizer_name="whitespace", index_option="freq")
     .add_text_field("body", tokenizer_name="whitespace", index_option="freq")
     .add_bytes_field("profile", stored=True)
     .build()
@@ -40,6 +42,7 @@ def document_for(key: int, changed: int, record: Record) -> Document:
         document.add_text("label", "solved")
     messages = [message.terms.split() for _, message in profile.messages]
     document.add_text("error", " ".join({term for words in messages for term in (*words, *pairs(words))}))
+    document.add_text("phrase", " ".join({_lookup_key(phrase) for phrase in profile.phrases}))
     document.add_text("body", profile.problem + profile.fix)
     document.add_bytes("profile", profile.to_bytes())
     return document
@@ -55,6 +58,12 @@ def required_labels(filters: Filters) -> list[list[str]]:
     if filters.collections is not None:
         required.append([_label("collection", name) for name in filters.collections])
     return required
+
+
+def _lookup_key(phrase: str) -> str:
+    """The longest pair of neighbouring terms, or lone term. Every text that holds the phrase holds this too."""
+    stretches = [terms(stretch) for stretch in parse_phrase(phrase).words]
+    return max((key for words in stretches for key in pairs(words) or words), key=len, default="")
 
 
 def _label(kind: str, value: str) -> str:

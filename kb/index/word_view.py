@@ -36,13 +36,18 @@ class WordView:
             query = Query.boolean_query([(Occur.Must, query), *self._required])
         return self._run(query, limit)
 
+    def with_phrase_keys(self, keys: Iterable[str], limit: int) -> list[int]:
+        """The records that have a deciding phrase under one of the keys."""
+        wanted = Query.term_set_query(SCHEMA, "phrase", list(keys))
+        return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
+
     def allowed(self, keys: Sequence[int] | None = None) -> list[int]:
         """Those of the keys, or of all, that are indexed and pass the filters."""
         wanted = Query.all_query() if keys is None else Query.term_set_query(SCHEMA, "key", keys)
         limit = self.size if keys is None else len(keys)
         return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
 
-    def profile(self, key: int) -> IndexedRecord:
+    def record(self, key: int) -> IndexedRecord:
         """Of a key that `best` or `allowed` returned."""
         return IndexedRecord.from_bytes(self._searcher.doc(self._addresses[key])["profile"][0])
 

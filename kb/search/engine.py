@@ -1,4 +1,4 @@
-"""Runs a search: questions, candidates, comparisons, scores, reply."""
+"""Runs a search: queries, candidates, comparisons, scores, verdicts, reply."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -10,12 +10,14 @@ from fixbase.kb.failures import Baseline, fingerprint
 from fixbase.kb.filters import Filters
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.index.words import WordIndex, tantivy_errors
-from fixbase.kb.results import MATCH_CONFIDENCE, FoundError, Result, SearchReply, Verdict
+from fixbase.kb.results import FoundError, Result, SearchReply
+from fixbase.kb.search.causes import distinct_causes
 from fixbase.kb.search.explanation import Explainer
 from fixbase.kb.search.features import Comparer, Comparison
-from fixbase.kb.search.query import Question, questions_in
+from fixbase.kb.search.query import Query, queries_in
 from fixbase.kb.search.retrieval import Retriever, VectorSearch
-from fixbase.kb.search.scoring import Evidence, Scored, is_decisive, learned_ranker, rank
+from fixbase.kb.search.scoring import Evidence, learned_ranker, score
+from fixbase.kb.search.verdict import Ruling, decide, needs_vectors, overall, shortlist
 from fixbase.kb.search.weights import TermWeights
 from fixbase.kb.store.database import Database
 from fixbase.kb.store.records import Records
@@ -38,23 +40,21 @@ LazyVectors = Callable[[], VectorSearch | None]  # called only if the words leav
 
 
 class QuerySearch:
-    """The search for one question: by words at first, and by vector too if that is asked for."""
+    """The search for one query: by words at first, and by vector too if that is asked for."""
 
-    def __init__(self, question: Question, retriever: Retriever, comparer: Comparer) -> None:
-        self._question, self._retriever, self._comparer = question, retriever, comparer
+    def __init__(self, query: Query, retriever: Retriever, comparer: Comparer) -> None:
+        self._query, self._retriever, self._comparer = query, retriever, comparer
         self._comparisons: list[Comparison] = []
 
     def evidence(self, vectors: VectorSearch | None = None) -> Evidence:
-        question, cosines = self._question, None
+        query, cosines = self._query, {}
         if vectors:
-            query = vectors.embed(query_text(question.text))
-            cosines = self._retriever.by_vector(
-                vectors, query, _NEAREST_TO_ERROR if question.is_error else _NEAREST_TO_PROSE
-            )
+            depth = _NEAREST_TO_ERROR if query.is_error else _NEAREST_TO_PROSE
+            cosines = self._retriever.by_vector(vectors, vectors.embed(query_text(query.text)), depth)
         new = list(self._retriever.candidates.values())[len(self._comparisons) :]
         self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
         calibrated = vectors is not None and vectors.is_calibrated
-        return Evidence(question.is_error, question.likelihood, self._comparisons, cosines or {}, calibrated)
+        return Evidence(query.is_error, query.likelihood, self._comparisons, cosines, calibrated)
 
 
 class Engine:
@@ -63,56 +63,68 @@ class Engine:
         self._weights: TermWeights | None = None
 
     def search(self, request: Request, index: WordIndex, vectors: LazyVectors) -> SearchReply:
-        questions = questions_in(request.paste, request.line)
+        queries = queries_in(request.paste, request.line, request.baseline)
         with tantivy_errors():
             words = index.view(request.filters)
-            reply = self._answer(questions, request.limit, words, vectors)
+            rulings = self._rulings(worth_searching(queries), request.limit, words, vectors) if words.size else []
+            reply = self._reply(queries, shortlist(rulings, request.limit), self._weights_for(words))
         if not words.size:
             reply.notice = "This knowledge base is empty. Fill it with `fixbase ingest`, or check --kb."
         return reply
 
-    def _answer(self, questions: Sequence[Question], limit: int, words: WordView, load: LazyVectors) -> SearchReply:
-        searched = worth_searching(questions) if words.size else []
-        support = self._feedback.support([question.text for question in searched])
-        inquiries = self.inquire(searched, words, support, limit)
-        found = [inquiry.evidence() for inquiry in inquiries]
-        scored = rank(found, learned_ranker(), support) if found else []
-        if found and not is_decisive(found, scored) and (vectors := load()):
-            scored = rank([inquiries[0].evidence(vectors), *found[1:]], learned_ranker(), support)
-        scored = _each_failure_answered(scored, limit)
-        records = self._records.by_keys([row.comparison.candidate.key for row in scored])
-        weights = self._weights_for(words)
-        explainers = {number: Explainer(questions[number], weights) for number in {row.question for row in scored}}
-        results = []
-        for row in scored:
-            # The store has the last word: the index may not have heard of a deletion yet.
-            if record := records.get(row.comparison.candidate.key):
-                question = questions[row.question]
-                results.append(
-                    Result.model_construct(
-                        **vars(record),
-                        confidence=round(row.confidence, 3),
-                        verdict=row.verdict,
-                        matched_error=question.text if question.is_error else None,
-                        why=explainers[row.question].explain(record, row.comparison.error_position),
-                    )
-                )
-        return SearchReply(verdict=_verdict(results), errors=_errors(questions, scored), results=results)
-
-    def inquire(
-        self,
-        questions: Sequence[Question],
-        words: WordView,
-        voted_on: Collection[tuple[int, int]] = (),
-        limit: int = 1,
+    def start(
+        self, queries: Sequence[Query], words: WordView, voted_on: Collection[tuple[int, int]] = (), limit: int = 1
     ) -> list[QuerySearch]:
-        weights, inquiries = self._weights_for(words), []
-        for number, question in enumerate(questions):
-            retriever = Retriever(question, words, weights)
+        """Gathers each query's candidates by words."""
+        weights, searches = self._weights_for(words), []
+        for number, query in enumerate(queries):
+            retriever = Retriever(query, words, weights)
             fewest, most = _LATER_COMPARED if number else (max(count, limit) for count in _COMPARED)
             retriever.by_words(fewest, most, [key for asked, key in voted_on if asked == number])
-            inquiries.append(QuerySearch(question, retriever, Comparer(question, weights)))
-        return inquiries
+            retriever.by_phrases()
+            searches.append(QuerySearch(query, retriever, Comparer(query, weights)))
+        return searches
+
+    def _rulings(self, queries: Sequence[Query], limit: int, words: WordView, load: LazyVectors) -> list[Ruling]:
+        if not queries:
+            return []
+        support = self._feedback.support([query.text for query in queries])
+        searches = self.start(queries, words, support, limit)
+        found = [search.evidence() for search in searches]
+        rulings = decide(score(found, learned_ranker()), queries, support)
+        if needs_vectors(rulings, queries[0]) and (vectors := load()):
+            rulings = decide(score([searches[0].evidence(vectors), *found[1:]], learned_ranker()), queries, support)
+        return rulings
+
+    def _reply(self, queries: Sequence[Query], rulings: Sequence[Ruling], weights: TermWeights) -> SearchReply:
+        records = self._records.by_keys([ruling.key for ruling in rulings])
+        # The store has the last word: the index may not have heard of a deletion yet.
+        rulings = [ruling for ruling in rulings if ruling.key in records]
+        explainers = {number: Explainer(queries[number], weights) for number in {each.row.query for each in rulings}}
+        results = []
+        for ruling in rulings:
+            record, query = records[ruling.key], queries[ruling.row.query]
+            results.append(
+                Result.model_construct(
+                    **vars(record) | {"general": ruling.general},
+                    confidence=round(ruling.confidence, 3),
+                    verdict=ruling.verdict,
+                    matched_error=query.text if query.is_error else None,
+                    why=explainers[ruling.row.query].explain(record, ruling.row.comparison.error_position),
+                )
+            )
+        errors = [
+            FoundError(text=query.text, line=query.line, fingerprint=fingerprint(query.text))
+            for query in queries
+            if query.line is not None
+        ]
+        reply = SearchReply(verdict=overall(rulings), errors=errors, results=results)
+        if reply.verdict == "related" or (reply.verdict == "match" and results[0].general):
+            shown_apart = int(reply.verdict == "match")
+            pairs = zip(results[shown_apart:], rulings[shown_apart:], strict=True)
+            others = [result for result, ruling in pairs if ruling.same_message and ruling.row.query == 0]
+            reply.causes = distinct_causes(others, weights)
+        return reply
 
     def _weights_for(self, words: WordView) -> TermWeights:
         weights, frequency = self._weights, partial(words.frequency, "body")
@@ -122,29 +134,5 @@ class Engine:
         return weights
 
 
-def worth_searching(questions: Sequence[Question]) -> list[Question]:
-    return [each for each in questions if each.likelihood >= _SEARCHED_SHARE * questions[0].likelihood]
-
-
-def _each_failure_answered(scored: list[Scored], limit: int) -> list[Scored]:
-    """The best results, among which every failure with a known fix has its own."""
-    firsts = {row.question: row for row in reversed(scored) if row.confidence >= MATCH_CONFIDENCE}
-    kept = {id(row) for row in sorted(scored, key=lambda row: firsts.get(row.question) is not row)[:limit]}
-    return [row for row in scored if id(row) in kept]
-
-
-def _verdict(results: list[Result]) -> Verdict:
-    if results and results[0].verdict == "match":
-        return "match"
-    return "related" if any(result.verdict != "none" for result in results) else "none"
-
-
-def _errors(questions: Sequence[Question], scored: list[Scored]) -> list[FoundError]:
-    """That the knowledge base knows a failure is evidence that it is the cause."""
-    known = scored[0].question if scored and scored[0].confidence >= MATCH_CONFIDENCE else 0
-    likeliest_first = sorted(enumerate(questions), key=lambda pair: pair[0] != known)
-    return [
-        FoundError(text=each.text, line=each.line, fingerprint=fingerprint(each.text))
-        for _, each in likeliest_first
-        if each.line is not None
-    ]
+def worth_searching(queries: Sequence[Query]) -> list[Query]:
+    return [each for each in queries if each.likelihood >= _SEARCHED_SHARE * queries[0].likelihood]

@@ -3,7 +3,7 @@
 from fixbase.kb.index.indexed_record import indexed_errors
 from fixbase.kb.records import Record
 from fixbase.kb.results import Why
-from fixbase.kb.search.query import Question
+from fixbase.kb.search.query import Query
 from fixbase.kb.search.weights import TermWeights
 from fixbase.kb.text.masking import PLACEHOLDER, mask
 from fixbase.kb.text.terms import term_of, words
@@ -13,8 +13,8 @@ _TELLING = 0.15
 
 
 class Explainer:
-    def __init__(self, question: Question, weights: TermWeights) -> None:
-        self._asked, self._weights = _spellings(question.text), weights
+    def __init__(self, query: Query, weights: TermWeights) -> None:
+        self._asked, self._weights = _spellings(query.text), weights
 
     def explain(self, record: Record, error_position: int | None) -> Why:
         asked, errors = self._asked, indexed_errors(record)

@@ -1,4 +1,4 @@
-"""Gathers the records worth comparing with a question, from words and from vectors."""
+"""Gathers the records worth comparing with a query, from words and from vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from fixbase.kb.index.indexed_record import IndexedRecord
 from fixbase.kb.index.word_view import WeightedTerm, WordView
-from fixbase.kb.search.query import Question
+from fixbase.kb.search.query import Query
 from fixbase.kb.search.weights import TermWeights
-from fixbase.kb.text.terms import PAIR_JOINER, pairs
+from fixbase.kb.text.phrases import parse_phrase
+from fixbase.kb.text.terms import PAIR_JOINER, pairs, terms
 
 _MESSAGE_TERMS = 24
 _CONTEXT_TERMS = 16
@@ -22,6 +23,8 @@ _OVERFETCH = 10
 _SCORED = 64  # records that each word search scores; the rest count as half of the last
 _PROMISE = {"body": 0.6, "error": 0.4}
 _PROMISING_WITHIN = 0.4
+_PHRASES_CHECKED = 60
+_MANY_REPLIES = 5
 _LEADERS = 2  # of each search, compared whatever the other says
 
 
@@ -30,15 +33,15 @@ class VectorSearch(Protocol):
 
     def embed(self, text: str) -> NDArray[np.float32]: ...
 
-    def nearest(self, query: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]: ...
+    def nearest(self, vector: NDArray[np.float32], limit: int, among: Sequence[int] | None = None) -> list[int]: ...
 
-    def similarities(self, query: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]: ...
+    def similarities(self, vector: NDArray[np.float32], keys: Sequence[int]) -> dict[int, float]: ...
 
 
 @dataclass
 class Candidate:
     key: int
-    profile: IndexedRecord
+    record: IndexedRecord
     scores: dict[str, float]  # by search, as a share of that search's best
 
 
@@ -55,9 +58,9 @@ class _Shares(dict[int, float]):
 
 
 class Retriever:
-    def __init__(self, question: Question, words: WordView, weights: TermWeights) -> None:
-        self._words, self._weights = words, weights
-        found = {name: words.best(terms, _SCORED) for name, terms in self._word_searches(question).items()}
+    def __init__(self, query: Query, words: WordView, weights: TermWeights) -> None:
+        self._query, self._words, self._weights = query, words, weights
+        found = {name: words.best(wanted, _SCORED) for name, wanted in self._word_searches(query).items()}
         self._searches = {name: _Shares(scores) for name, scores in found.items() if scores}
         self.candidates: dict[int, Candidate] = {}
 
@@ -72,28 +75,43 @@ class Retriever:
         leaders = [key for shares in self._searches.values() for key in islice(shares, _LEADERS)]
         self._add([*ranked[:fewest], *rivals, *leaders, *self._words.allowed(more_keys)])
 
-    def by_vector(self, vectors: VectorSearch, query: NDArray[np.float32], depth: int) -> dict[int, float]:
+    def by_phrases(self) -> None:
+        """Adds the records with a deciding phrase in the paste, however little else they share with it."""
+        context = self._query.flat_context
+        words = terms(context)
+        for key in self._words.with_phrase_keys({*words, *pairs(words)}, _PHRASES_CHECKED):
+            if key not in self.candidates and any(
+                parse_phrase(phrase).end_in(context, context) for phrase in self._words.record(key).phrases
+            ):
+                self._add([key])
+
+    def by_vector(self, vectors: VectorSearch, vector: NDArray[np.float32], depth: int) -> dict[int, float]:
         """Returns the cosine of each candidate that has a vector."""
-        nearest = vectors.nearest(query, depth * (_OVERFETCH if self._words.is_filtered else 2))
+        nearest = vectors.nearest(
+            vector, depth * (_OVERFETCH if self._words.is_filtered else 4 if self._query.is_common else 2)
+        )
         allowed = set(self._words.allowed(nearest))
         if self._words.is_filtered and len(allowed) < min(len(nearest), depth // 2):
             among = self._words.allowed()
-            nearest, allowed = vectors.nearest(query, 2 * depth, among), set(among)
-        self._add([key for key in nearest if key in allowed][:depth])
-        return vectors.similarities(query, list(self.candidates))
+            nearest, allowed = vectors.nearest(vector, 2 * depth, among), set(among)
+        nearest = [key for key in nearest if key in allowed]
+        self._add(nearest[:depth])
+        if self._query.is_common:  # its canonical thread often quotes no error, and is known by its many answers
+            self._add([key for key in nearest[depth : 4 * depth] if self._words.record(key).replies >= _MANY_REPLIES])
+        return vectors.similarities(vector, list(self.candidates))
 
     def _add(self, keys: list[int]) -> None:
         for key in keys:
             if key not in self.candidates:
                 scores = {name: shares[key] for name, shares in self._searches.items()}
-                self.candidates[key] = Candidate(key, self._words.profile(key), scores)
+                self.candidates[key] = Candidate(key, self._words.record(key), scores)
 
-    def _word_searches(self, question: Question) -> dict[str, list[WeightedTerm]]:
+    def _word_searches(self, query: Query) -> dict[str, list[WeightedTerm]]:
         """Common terms cost the most and tell the least, so only the rarest are looked up."""
         weights = self._weights
-        readings = [reading.terms.split() for reading in question.readings]
+        readings = [reading.terms.split() for reading in query.readings]
         message = self._rarest([term for words in readings for term in words], _MESSAGE_TERMS * len(readings))
-        context = self._rarest(question.context_terms, _CONTEXT_TERMS)
+        context = self._rarest(query.context_terms, _CONTEXT_TERMS)
         all_pairs = dict.fromkeys(pair for words in readings for pair in pairs(words))
         rare_pairs = sorted(all_pairs, key=lambda pair: -sum(map(weights.__getitem__, pair.rsplit(PAIR_JOINER, 1))))[
             :_PAIRS
@@ -104,8 +122,8 @@ class Retriever:
             "body": body + [("body", term, _CONTEXT_WEIGHT) for term in context],
         }
 
-    def _rarest(self, terms: list[str], count: int) -> list[str]:
+    def _rarest(self, words: list[str], count: int) -> list[str]:
         known = [
-            term for term in dict.fromkeys(terms) if self._weights[term] < 1 or self._words.frequency("body", term)
+            term for term in dict.fromkeys(words) if self._weights[term] < 1 or self._words.frequency("body", term)
         ]
         return sorted(known, key=self._weights.__getitem__, reverse=True)[:count]

@@ -1,4 +1,4 @@
-"""Turns comparisons into an order and a calibrated confidence, with the weights in learned/ranker.json."""
+"""Applies the fitted models in learned/: an order for the candidates, and the chance that each would help."""
 
 import json
 import math
@@ -10,28 +10,31 @@ from itertools import repeat
 from operator import mul
 from pathlib import Path
 
-from fixbase.kb.results import MATCH_CONFIDENCE, Verdict
-from fixbase.kb.search.features import Comparison, Features
+import numpy as np
 
-RANKER_FILE = Path(__file__).with_name("learned") / "ranker.json"
+from fixbase.kb.search.features import Comparison
+from fixbase.kb.search.message_features import Features
+from fixbase.kb.trees import Trees
 
-Ranker = Mapping[str, Mapping[str, float]]
-"""Weights by feature, under names such as `order/error/vectors` and `confidence/prose/words`."""
+LEARNED = Path(__file__).with_name("learned")
+TREE_MODELS = ("note_helps", "case_helps", "case_is_same")
+PHRASE_HEAD = "confidence/phrase"
+SAME_MESSAGE = 0.75  # closeness
 
-_AT_MOST_RELATED = 0.8 * MATCH_CONFIDENCE
-_AFTER_ONE_CONFIRMATION = 0.75
-_RELATED_CONFIDENCE = 0.1
-_SIBLING_CLOSENESS = 0.5
-_NEGLIGIBLE = 0.0005
-_DECISIVE = 0.8
 _RIVALS = 4
-_PLAUSIBLE_SHARE = 0.3  # a failure at least this likely, beside the likeliest, counts in full
-_PINNED, _OUTDATED, _PER_VOTE = 1.0, -1.5, 2.0
+_SAME_PLACE = 40  # characters; a phrase that ends this much later in the message names a deeper cause
+_RIVALLED = ("closeness", "overlap", "known_in_paste", "in_problem", "context_mass", "phrase", "phrase_end")
+
+
+@dataclass(frozen=True)
+class Ranker:
+    linear: Mapping[str, Mapping[str, float]]  # weights by feature, under names such as `order/error/vectors`
+    trees: Mapping[str, Trees]
 
 
 @dataclass
 class Evidence:
-    """All that was found for one question."""
+    """All that was found for one query."""
 
     is_error: bool
     likelihood: float
@@ -42,72 +45,75 @@ class Evidence:
 
 @dataclass
 class Scored:
-    question: int
+    query: int
     comparison: Comparison
     features: Features
-    score: float
-    confidence: float = 0.0
-
-    @property
-    def verdict(self) -> Verdict:
-        """A sibling is surely not this very problem, and is still worth a look."""
-        if self.confidence >= MATCH_CONFIDENCE:
-            return "match"
-        is_sibling = self.features.get("closeness", 0.0) >= _SIBLING_CLOSENESS
-        return "related" if is_sibling or self.confidence >= _RELATED_CONFIDENCE else "none"
+    score: float  # orders the candidates
+    helps: float = 0.0  # the chance that the record is the very problem, or explains this kind of message
+    is_same: float = 0.0  # the chance that it is the very problem
 
 
 @cache
 def learned_ranker() -> Ranker:
-    ranker: Ranker = json.loads(RANKER_FILE.read_bytes())
-    return ranker
+    trees = {name: Trees.load(LEARNED / f"{name}.npz") for name in TREE_MODELS}
+    return Ranker(json.loads((LEARNED / "ranker.json").read_bytes()), trees)
 
 
-def rank(found: Sequence[Evidence], ranker: Ranker, support: Mapping[tuple[int, int], int]) -> list[Scored]:
-    """Each record once, best first. `support` is people's feedback, by (question, record key)."""
-    best: dict[int, Scored] = {}
-    rows = ordered(found, ranker)
-    for number, evidence in enumerate(found):
-        theirs = [row for row in rows if row.question == number]
-        plausibility = min(1.0, evidence.likelihood / (_PLAUSIBLE_SHARE * found[0].likelihood + 1e-9))
-        weights = ranker[confidence_head(evidence)]
-        ceiling = 1.0
-        for row in theirs:
-            own = _sigmoid(_weighted(row.features, weights)) * plausibility if ceiling > _NEGLIGIBLE else 0.0
-            row.confidence = min(own, ceiling, _AT_MOST_RELATED if row.comparison.deciding_difference else 1.0)
-            if not row.comparison.deciding_difference:
-                ceiling = row.confidence
-            _apply_feedback(row, support.get((number, row.comparison.candidate.key), 0))
-    for row in sorted(rows, key=lambda row: (row.confidence < MATCH_CONFIDENCE, -row.score)):
-        best.setdefault(row.comparison.candidate.key, row)
-    return list(best.values())
+def score(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
+    """Every candidate of every query, best first."""
+    rows = ordered(found, ranker.linear)
+    if not found[0].is_error:
+        weights = ranker.linear[confidence_head(found[0])]
+        for row in rows:
+            row.helps = row.is_same = sigmoid(_weighted(row.features, weights))
+        return rows
+    cases = [row for row in rows if row.comparison.record.kind == "case"]
+    notes = [row for row in rows if row.comparison.record.kind != "case"]
+    for row, helps in zip(notes, _chances(ranker.trees["note_helps"], notes), strict=True):
+        if has_phrase(row.features):
+            helps = sigmoid(_weighted(row.features, ranker.linear[PHRASE_HEAD]))
+        row.helps, row.is_same = helps, 0.0 if row.comparison.record.general else helps
+    chances = (_chances(ranker.trees[name], cases) for name in ("case_helps", "case_is_same"))
+    for row, helps, is_same in zip(cases, *chances, strict=True):
+        row.helps, row.is_same = helps, helps * is_same  # the second model sees only records that help
+    return rows
 
 
-def ordered(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
-    weights = ranker[order_head(found)]
+def has_phrase(features: Features) -> bool:
+    return "phrase" in features or "phrase_nearby" in features
+
+
+def ordered(found: Sequence[Evidence], linear: Mapping[str, Mapping[str, float]]) -> list[Scored]:
+    """Best first, each with the features that say how it stands among its rivals."""
+    weights = linear[order_head(found)]
     rows = [
         Scored(number, comparison, features, _weighted(features, weights))
         for number, comparison, features in order_features(found)
     ]
     rows.sort(key=lambda row: -row.score)
-    for number in range(len(found)):
-        theirs = [row for row in rows if row.question == number]
-        rivals = [row for row in theirs if not row.comparison.deciding_difference][:_RIVALS] or theirs[:1]
-        for row in theirs:
-            row.features["behind"] = max(0.0, min(rivals[0].score - row.score, 5.0))
-        for row in theirs[: 2 * _RIVALS]:
-            row.features["ambiguous"] = _ambiguity(row, rivals)
+    # Only like competes with like: a forum's thread must not make a team's note any less sure.
+    fields: dict[tuple[int, str], list[Scored]] = {}
+    for row in rows:
+        kind = row.comparison.record.kind
+        fields.setdefault((row.query, "team" if kind == "how-to" else kind), []).append(row)
+    for field in fields.values():
+        _add_rivalry(field)
     return rows
 
 
-def is_decisive(found: Sequence[Evidence], best_first: Sequence[Scored]) -> bool:
-    """Whether the model need not run: the words are sure, or they found the message, whose siblings it cannot part."""
-    if not best_first or "closeness" not in (features := best_first[0].features):
-        return False
-    is_printed_in_english = found[0].is_error and not features["translated"]
-    return best_first[0].confidence >= _DECISIVE or (
-        is_printed_in_english and features["closeness"] >= _SIBLING_CLOSENESS
-    )
+def _add_rivalry(field: list[Scored]) -> None:
+    rivals = [row for row in field if not row.comparison.deciding_difference] or field[:1]
+    best = {name: max(row.features.get(name, 0.0) for row in rivals) for name in _RIVALLED}
+    same_message = sum(row.features.get("closeness", 0.0) >= SAME_MESSAGE for row in rivals)
+    for row in field:
+        features = row.features
+        features |= {f"{name}_behind": max(0.0, most - features.get(name, 0.0)) for name, most in best.items()}
+        features["outphrased"] = features["phrase_behind"] > 0
+        features["phrase_is_wrapper"] = features["phrase_end_behind"] > _SAME_PLACE
+        features["phrase_inside"] = "phrase" in features
+        features["behind"] = max(0.0, min(rivals[0].score - row.score, 5.0))
+        features["same_message_rivals"] = min(same_message, 5)
+        features["ambiguous"] = _ambiguity(row, rivals[:_RIVALS])
 
 
 def _ambiguity(row: Scored, leaders: Sequence[Scored]) -> float:
@@ -124,8 +130,8 @@ def order_features(found: Sequence[Evidence]) -> list[tuple[int, Comparison, Fea
             "unlikely": -math.log((evidence.likelihood + 1e-3) / (found[0].likelihood + 1e-3)),
             "later": number > 0,
         }
-        for comparison, closeness in zip(evidence.comparisons, _cosine_features(evidence), strict=True):
-            rows.append((number, comparison, comparison.features | shared | closeness))
+        for comparison, cosines in zip(evidence.comparisons, _cosine_features(evidence), strict=True):
+            rows.append((number, comparison, comparison.features | shared | cosines))
     return rows
 
 
@@ -153,27 +159,29 @@ def _cosine_features(evidence: Evidence) -> list[Features]:
         cosine = middle if cosine is None else cosine
         gap = 10 * (cosine - top)
         features.append(
-            {"cosine": 10 * cosine, "cosine_gap": gap, "translated_cosine_gap": gap * comparison.features["translated"]}
+            {
+                "cosine": 10 * cosine * evidence.cosines_are_calibrated,
+                "cosine_gap": gap,
+                "common_cosine_gap": gap * ("common_replies" in comparison.features),
+                "translated_cosine_gap": gap * comparison.features["translated"],
+            }
         )
     return features
 
 
-def _apply_feedback(row: Scored, votes: int) -> None:
-    profile = row.comparison.candidate.profile
-    row.score += _PINNED * profile.pinned + _OUTDATED * profile.outdated
-    if votes > 0:
-        row.score += 100 + votes
-        row.confidence = max(row.confidence, 1 - (1 - _AFTER_ONE_CONFIRMATION) / votes)
-    elif votes < 0:
-        row.score += _PER_VOTE * votes
-        row.confidence *= 0.8**-votes
-    if profile.outdated:
-        row.confidence = min(row.confidence, _AT_MOST_RELATED)
+def table_of(rows: Sequence[Features], names: Sequence[str]) -> np.ndarray:
+    return np.array([list(map(row.get, names, repeat(0.0))) for row in rows], np.float32)
+
+
+def _chances(trees: Trees, rows: Sequence[Scored]) -> list[float]:
+    if not rows:
+        return []
+    return list(trees.probabilities(table_of([row.features for row in rows], trees.names.tolist())).tolist())
 
 
 def _weighted(features: Features, weights: Mapping[str, float]) -> float:
     return weights.get("bias", 0.0) + sum(map(mul, features.values(), map(weights.get, features, repeat(0.0))), 0.0)
 
 
-def _sigmoid(logit: float) -> float:
+def sigmoid(logit: float) -> float:
     return 1 / (1 + math.exp(-max(-30.0, min(30.0, logit))))

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
@@ -32,6 +32,13 @@ class TermWeights(dict[str, float]):
             self.clear()
         weight = self[term] = max(0.02, math.log(max(share, _RAREST_SHARE)) / math.log(_RAREST_SHARE))
         return weight
+
+    def mass(self, terms: Iterable[str]) -> float:
+        return sum(map(self.__getitem__, terms))
+
+    def share(self, terms: set[str], found: set[str]) -> float:
+        """How much of the weight of `terms` is in `found`."""
+        return self.mass(terms & found) / (self.mass(terms) + 0.05)
 
 
 def background_share(term: str) -> float:

@@ -1,0 +1,129 @@
+"""The whole policy: what may be claimed of each record, which comes first, and what the reply as a whole says."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fixbase.kb.results import MATCH_CONFIDENCE, Verdict
+from fixbase.kb.search.query import Query
+from fixbase.kb.search.scoring import SAME_MESSAGE, Scored, sigmoid
+
+Support = Mapping[tuple[int, int], int]
+"""By (query number, record key): the people whom the record helped with that error, less those whom it did not."""
+
+_AT_MOST_RELATED = 0.8 * MATCH_CONFIDENCE
+_RELATED_CONFIDENCE = 0.15
+_SIBLING_CLOSENESS = 0.5
+_VERY_PROBLEM = 0.5  # a match that is less likely than this to be the very problem is general advice
+_PINNED, _OUTDATED = 1.0, -1.5  # added to the order's score
+_LOG_ODDS_PER_VOTE = 1.5
+_VOTED_FLOOR = 0.02  # from here, it takes three people to make a match of a record that shares nothing with the error
+_HOW_TO_CONFIDENCE = 0.8
+
+
+@dataclass
+class Ruling:
+    row: Scored
+    confidence: float
+    verdict: Verdict
+    general: bool
+    same_message: bool  # the record holds this message, whether or not for the same reason
+    votes: int
+
+    @property
+    def key(self) -> int:
+        return self.row.comparison.candidate.key
+
+
+def decide(rows: Sequence[Scored], queries: Sequence[Query], support: Support) -> list[Ruling]:
+    """Each record once, in the order of the results."""
+    rulings = [
+        _ruling(row, queries[row.query], support.get((row.query, row.comparison.candidate.key), 0), rows)
+        for row in rows
+    ]
+    best: dict[int, Ruling] = {}
+    for ruling in sorted(rulings, key=_precedence):
+        best.setdefault(ruling.key, ruling)
+    return list(best.values())
+
+
+def overall(rulings: Sequence[Ruling]) -> Verdict:
+    """The reply speaks of the likeliest failure alone. A fix for another error of the paste does not answer it."""
+    verdicts = {ruling.verdict for ruling in rulings if ruling.row.query == 0}
+    return "match" if "match" in verdicts else "related" if "related" in verdicts else "none"
+
+
+def shortlist(rulings: Sequence[Ruling], limit: int) -> list[Ruling]:
+    """The best `limit`, among which every failure with a known fix has its own."""
+    firsts = {ruling.row.query: ruling for ruling in reversed(rulings) if ruling.verdict == "match"}
+    kept = {ruling.key for ruling in sorted(rulings, key=lambda each: firsts.get(each.row.query) is not each)[:limit]}
+    return [ruling for ruling in rulings if ruling.key in kept]
+
+
+def needs_vectors(rulings: Sequence[Ruling], query: Query) -> bool:
+    """The embedding model is slow, so an English error skips it once words have found the message.
+
+    Vectors cannot tell `No module named 'a'` from `No module named 'b'` anyway.
+    """
+    own = [ruling for ruling in rulings if ruling.row.query == 0]
+    if not query.is_error or not own:
+        return True
+    if own[0].verdict == "match" and (own[0].row.comparison.record.kind != "case" or not own[0].general):
+        return False
+    return query.is_common or len(query.readings) > 1 or own[0].row.features.get("overlap", 0.0) < _SIBLING_CLOSENESS
+
+
+def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> Ruling:
+    record, closeness = row.comparison.record, row.features.get("closeness", 0.0)
+    confidence = row.helps
+    if confidence > _AT_MOST_RELATED and _is_doubtful(row, query, rivals):
+        confidence = _AT_MOST_RELATED
+    if votes:
+        odds = min(max(confidence, _VOTED_FLOOR), 0.999)
+        confidence = sigmoid(math.log(odds / (1 - odds)) + _LOG_ODDS_PER_VOTE * votes)
+    # No number of votes overrules these.
+    if record.outdated or not record.solved or (query.is_catch_all and not row.features.get("phrase")):
+        confidence = min(confidence, _AT_MOST_RELATED)
+    has_message = closeness >= SAME_MESSAGE and not row.features.get("known_after") and query.is_error
+    same_message = bool(row.features.get("phrase")) or (has_message and not row.comparison.deciding_difference)
+    is_sibling = row.features.get("overlap", 0.0) >= _SIBLING_CLOSENESS
+    verdict: Verdict = "none"
+    if confidence >= MATCH_CONFIDENCE:
+        verdict = "match"
+    elif confidence >= _RELATED_CONFIDENCE or same_message or is_sibling or votes > 0:
+        verdict = "related"
+    is_case = record.kind == "case" and query.is_error
+    general = record.general or (is_case and row.is_same < _VERY_PROBLEM and votes <= 0)
+    return Ruling(row, confidence, verdict, general and verdict == "match", same_message, votes)
+
+
+def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
+    """Reasons against a match that the models have too few examples to learn."""
+    comparison = row.comparison
+    if comparison.deciding_difference:
+        return True
+    if comparison.record.kind == "how-to" and row.helps < _HOW_TO_CONFIDENCE:
+        return True
+    # "postgres ran out of disk" is not answered by a page that never says postgres, if another's title does.
+    return not query.is_error and any(
+        f" {word} " in rival.comparison.record.title for word in comparison.lacks for rival in rivals
+    )
+
+
+def _precedence(ruling: Ruling) -> tuple[float, ...]:
+    """Matches come first: what people confirmed, then the team's own, the very problem, and general advice."""
+    row, record = ruling.row, ruling.row.comparison.record
+    score = row.score + _PINNED * record.pinned + _OUTDATED * record.outdated + _LOG_ODDS_PER_VOTE * ruling.votes
+    if ruling.verdict != "match":
+        return (1, ruling.votes <= 0, -score)
+    is_ours = record.kind in ("team", "how-to") or record.pinned
+    sureness = row.helps if ruling.general or record.kind != "case" else row.is_same
+    standing = (not record.has_fix, record.kind == "case" and ruling.general)
+    return (
+        0,
+        row.query,
+        -ruling.votes,
+        not is_ours,
+        *standing,
+        -score * 0.3 - math.log(sureness / (1.001 - sureness) + 1e-6),
+    )
