@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["fixbase"]):
     from fixbase.kb.exceptions import FixbaseError
     from fixbase.kb.failures import errors_in_post, find_failures
     from fixbase.kb.index.indexed_record import Profile
-    from fixbase.kb.search.query import questions_in
+    from fixbase.kb.search.query import queries_in
     from fixbase.kb.store.copies import copy_keys
     from fixbase.kb.text.masking import signature
     from fixbase.kb.text.redaction import redact
@@ -71,9 +71,9 @@ def paste(data: bytes) -> None:
     assert all(1 <= failure.line <= text.count("\n") + 1 for failure in find_failures(text))
     assert redact(text).count("\n") == text.count("\n")
     errors_in_post(text)
-    for question in questions_in(text):
-        assert question.readings
-        signature(question.text).encode()
+    for query in queries_in(text):
+        assert query.readings
+        signature(query.text).encode()
 
 
 def thread(data: bytes) -> None:

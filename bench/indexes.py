@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tantivy import Index
 
-from bench.ranking.examples import read_queries
+from bench.ranking import labels
 from bench.running import megabytes
 from fixbase.kb.embedding.texts import query_text
 from fixbase.kb.filters import Filters
@@ -23,7 +23,7 @@ from fixbase.kb.index.word_view import WordView
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
 from fixbase.kb.search.engine import Engine
-from fixbase.kb.search.query import Question, questions_in
+from fixbase.kb.search.query import Query, queries_in
 from fixbase.kb.store.vectors import StoredVectors
 
 Vectors = NDArray[np.float32]
@@ -43,7 +43,7 @@ def main() -> None:
         assert model, "the model loads"
         stored = StoredVectors(kb._database).changes(model.key, 0, 10**9)
         real = centred(np.concatenate([change.rows(model.export.dimension)[:1] for change in stored]), model)
-        texts = [query_text(questions_in(query.text)[0].text) for query in read_queries(arguments.queries)[::2]]
+        texts = [query_text(queries_in(query.text)[0].text) for query in labels.queries(arguments.queries)[::2]]
         queries = centred(np.stack([model.embed_query(text) for text in texts]), model)
         if arguments.generate:
             measure_vectors(_generated_vectors(real, arguments.generate), arguments.generate, queries)
@@ -81,14 +81,14 @@ def measure_words(engine: Engine, size: int) -> None:
         for key, record in enumerate(_generated_records(size)):
             writer.add_document(document_for(key, key, record))
             if key % (size // 200) == 0:
-                asked.append(Question(record.errors[0], "", 1, 1.0))
+                asked.append(Query(record.errors[0], "", 1, 1.0))
         writer.commit()
         writer.wait_merging_threads()
         on_disk = sum(path.stat().st_size for path in Path(folder).iterdir()) / 1e6
         print(f"words: {size:,} built in {time.perf_counter() - start:.0f} s, {on_disk:.0f} MB on disk")
         index.reload()
         _, timing = _timings(
-            lambda each: engine.inquire([each], WordView(index.searcher(), Filters()))[0].evidence(), asked
+            lambda each: engine.start([each], WordView(index.searcher(), Filters()))[0].evidence(), asked
         )
         print(f"words, gathering and comparing candidates: {timing}")
 

@@ -44,6 +44,11 @@ class Cause(BaseModel):
     text: str = Field(description="One line of plain text.")
 
 
+class FoundAlert(BaseModel):
+    name: str
+    found_by: Literal["link", "name"] | None = Field(None, description="How its runbook was found, if it has one.")
+
+
 class SearchReply(BaseModel):
     verdict: Verdict = Field(
         description="Of the likeliest failure. match: the first result answers it. related: worth a look."
@@ -54,4 +59,5 @@ class SearchReply(BaseModel):
         default_factory=list,
         description="The distinct causes that others found for this message. Empty where the fix is known.",
     )
+    alert: FoundAlert | None = Field(None, description="Set where the paste is an alert.")
     notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.messages import Message
 from fixbase.kb.failures.signs import READ
-from fixbase.kb.failures.vagueness import Says, names_no_cause
+from fixbase.kb.failures.vagueness import Says
 
 Scored = tuple[float, Message]
 
@@ -42,9 +42,6 @@ def prior(message: Message) -> float:
     if len(message.lines) == 1 and " " not in message.lines[0]:
         score *= 0.75
     return score * (1 if message.kind == Kind.ECHO else _SHARES[message.says])
-
-
-is_generic_trailer = names_no_cause
 
 
 def shape(line: str) -> str:

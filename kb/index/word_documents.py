@@ -8,6 +8,7 @@ from fixbase.kb.records import Record
 from fixbase.kb.store.codec import unpack_record
 from fixbase.kb.store.entries import MAX_LABEL, labels
 from fixbase.kb.store.records import RecordChange, wanted_labels
+from fixbase.kb.text.page_names import page_labels
 from fixbase.kb.text.phrases import parse_phrase
 from fixbase.kb.text.strings import storable
 from fixbase.kb.text.terms import pairs, terms
@@ -36,7 +37,12 @@ def document_for(key: int, changed: int, record: Record) -> Document:
     document = Document()
     document.add_unsigned("key", key)
     document.add_unsigned("changed", changed)
-    for kind, label in [*labels(record), ("collection", record.collection), ("source", record.source or "")]:
+    for kind, label in [
+        *labels(record),
+        ("collection", record.collection),
+        ("source", record.source or ""),
+        *page_labels(record),
+    ]:
         document.add_text("label", _label(kind, label))
     if record.solutions:
         document.add_text("label", "solved")

@@ -58,6 +58,10 @@ class ParsedMessage:
     def between(self, start: int, end: int | None = None) -> set[str]:
         return set(self.sequence[start:end])
 
+    def headline(self) -> set[str]:
+        """The first line's terms, if more lines follow."""
+        return self.between(0, self.message.line_ends[0]) if len(self.message.line_ends) > 1 else set()
+
     def gaps(self, span: Span, other: set[str]) -> dict[str, set[str]]:
         """Short runs of wording that `other` lacks, by their neighbours.
 

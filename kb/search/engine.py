@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fixbase.kb.activity.feedback import Feedback
 from fixbase.kb.embedding.texts import query_text
@@ -104,9 +104,10 @@ class Engine:
         results = []
         for ruling in rulings:
             record, query = records[ruling.key], queries[ruling.row.query]
+            fields: dict[str, Any] = vars(record) | {"general": ruling.general}
             results.append(
                 Result.model_construct(
-                    **vars(record) | {"general": ruling.general},
+                    **fields,
                     confidence=round(ruling.confidence, 3),
                     verdict=ruling.verdict,
                     matched_error=query.text if query.is_error else None,

@@ -62,8 +62,7 @@ def _wording(aligned: Alignment, record: IndexedRecord, paste: set[str], weights
     is_name = [len(new) <= 2 and all(map(_is_made_up, old - _any_names(record))) for new, old in replaced]
     renamed = {word for (new, old), named in zip(replaced, is_name, strict=True) if named for word in new | old}
     rewordings = [old for (_, old), named in zip(replaced, is_name, strict=True) if not named]
-    unknown = asked.wording - known.terms - renamed
-    unknown -= set(filter(_is_made_up, unknown))
+    unknown = {term for term in asked.wording - known.terms - renamed if not _is_made_up(term)}
     unasked = known.wording - paste - renamed - _any_names(record)
     titled = {term for term in known.wording - asked.terms - renamed if f" {term} " in record.title}
     pairs = [pair for pair in pairwise(known.sequence[theirs.start : theirs.end]) if known.names.isdisjoint(pair)]
@@ -79,6 +78,7 @@ def _wording(aligned: Alignment, record: IndexedRecord, paste: set[str], weights
         "known_before": math.log1p(mass(unasked & known.between(0, theirs.start))),
         "known_after": math.log1p(mass(unasked & known.between(theirs.end, theirs.line_end))),
         "known_below": math.log1p(mass(unasked & known.between(theirs.line_end))),
+        "other_headline": min(mass(unknown & asked.headline()), mass(unasked & known.headline()), 1.0),
         "title_word_missing": min(1.0, mass(titled)),
         "word_replaced": bool(rewordings),
         "title_word_replaced": any(not words.isdisjoint(titled) for words in rewordings),

@@ -6,9 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from fixbase.kb.exceptions import InputError
-from fixbase.kb.failures import Baseline, Failure, find_failures
-from fixbase.kb.failures.kinds import Kind, kind_of
-from fixbase.kb.failures.ranking import is_generic_trailer
+from fixbase.kb.failures import Baseline, Failure, find_failures, names_no_cause
 from fixbase.kb.index.messages import Message
 from fixbase.kb.search.templates import commonness, segment_keys
 from fixbase.kb.text.cleaning import clean_paste
@@ -44,9 +42,7 @@ class Query:
     @cached_property
     def is_catch_all(self) -> bool:
         """`Process completed with exit code 1` follows any cause. With 137, the code names one."""
-        if not self.is_error or "\n" in self.text or self.readings[0].codes:
-            return False
-        return kind_of(self.text) == Kind.ECHO or is_generic_trailer(self.text)
+        return self.is_error and not self.readings[0].codes and names_no_cause(self.text)
 
     @cached_property
     def is_common(self) -> bool:

@@ -17,7 +17,8 @@ _SIBLING_CLOSENESS = 0.5
 _VERY_PROBLEM = 0.5  # a match that is less likely than this to be the very problem is general advice
 _PINNED, _OUTDATED = 1.0, -1.5  # added to the order's score
 _LOG_ODDS_PER_VOTE = 1.5
-_VOTED_FLOOR = 0.02  # from here, it takes three people to make a match of a record that shares nothing with the error
+_LEAST_CHANCE = 0.02  # from here, it takes three people to make a match of a record that shares nothing with the error
+_BY_CHANCE = 0.7  # how much the log-odds of helping add to the order's score
 _HOW_TO_CONFIDENCE = 0.8
 
 
@@ -79,8 +80,7 @@ def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> 
     if confidence > _AT_MOST_RELATED and _is_doubtful(row, query, rivals):
         confidence = _AT_MOST_RELATED
     if votes:
-        odds = min(max(confidence, _VOTED_FLOOR), 0.999)
-        confidence = sigmoid(math.log(odds / (1 - odds)) + _LOG_ODDS_PER_VOTE * votes)
+        confidence = sigmoid(_log_odds(confidence) + _LOG_ODDS_PER_VOTE * votes)
     # No number of votes overrules these.
     if record.outdated or not record.solved or (query.is_catch_all and not row.features.get("phrase")):
         confidence = min(confidence, _AT_MOST_RELATED)
@@ -115,15 +115,13 @@ def _precedence(ruling: Ruling) -> tuple[float, ...]:
     row, record = ruling.row, ruling.row.comparison.record
     score = row.score + _PINNED * record.pinned + _OUTDATED * record.outdated + _LOG_ODDS_PER_VOTE * ruling.votes
     if ruling.verdict != "match":
-        return (1, ruling.votes <= 0, -score)
+        return (1, ruling.votes <= 0, -score - _BY_CHANCE * _log_odds(row.helps))
     is_ours = record.kind in ("team", "how-to") or record.pinned
-    sureness = row.helps if ruling.general or record.kind != "case" else row.is_same
-    standing = (not record.has_fix, record.kind == "case" and ruling.general)
-    return (
-        0,
-        row.query,
-        -ruling.votes,
-        not is_ours,
-        *standing,
-        -score * 0.3 - math.log(sureness / (1.001 - sureness) + 1e-6),
-    )
+    is_others_advice = record.kind == "case" and ruling.general
+    score += _BY_CHANCE * _log_odds(row.is_same if record.kind == "case" else row.helps)
+    return (0, row.query, -ruling.votes, not is_ours, not record.has_fix, is_others_advice, -score)
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, _LEAST_CHANCE), 1 - _LEAST_CHANCE)
+    return math.log(chance / (1 - chance))

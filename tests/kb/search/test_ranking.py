@@ -131,13 +131,24 @@ def test_a_search_by_words_alone_says_so(words_only, known):
     assert known.search(PORT).notice is None
 
 
-def test_a_confirmation_lifts_the_record_for_that_error(words_only):
-    error = "fatal: cannot flush the journal at /var/a/journal.db:12"
-    assert words_only.search(error).verdict != "match"
-    fix = words_only.get("t:disk").solutions[0]
-    words_only.feedback.vote("t:disk", fix.id, helped=True, voter="a", error=error)
-    reply = words_only.search("fatal: cannot flush the journal at /srv/b/journal.db:99")
-    assert (reply.verdict, reply.results[0].id) == ("match", "t:disk")
+def confirm(kb, record_id, error, *voters):
+    for voter in voters:
+        kb.feedback.vote(record_id, kb.get(record_id).solutions[0].id, helped=True, voter=voter, error=error)
+
+
+def test_one_vote_puts_an_unrelated_record_first_and_three_make_it_a_match(words_only):
+    error, again = "fatal: cannot flush the journal at /var/a/j.db:12", "fatal: cannot flush the journal at /srv/j.db:9"
+    assert words_only.search(again).verdict == "none"
+    for voters, verdict in [("a", "related"), ("bc", "match")]:
+        confirm(words_only, "t:disk", error, *voters)
+        reply = words_only.search(again)
+        assert (reply.verdict, reply.results[0].id) == (verdict, "t:disk")
+
+
+def test_no_votes_make_a_match_of_a_line_that_names_no_cause(words_only):
+    error = "Error: Process completed with exit code 1."
+    confirm(words_only, "t:oom", error, *"abcdefgh")
+    assert words_only.search(error).verdict == "related"
 
 
 def test_a_pin_breaks_a_tie_and_an_outdated_record_is_no_match(words_only):
@@ -206,12 +217,12 @@ def test_a_name_elsewhere_in_the_paste_does_not_stand_for_the_one_in_the_message
     assert kb.search("ld: a.o: in function `main':\na.c:(.text+0x5): undefined reference to `crc32'").verdict != "match"
 
 
-def test_an_afterword_is_no_match_for_another_cause(kb):
-    cause, afterword = "gzip: stdin: not in gzip format", "tar: Error is not recoverable: exiting now"
-    ingest_threads(kb, [Thread(id="t:gzip", title="Not gzip", errors=[cause, afterword], answers=["Drop the -z."])])
-    assert kb.search(f"{cause}\n{afterword}").verdict == "match"
-    assert kb.search(f"tar: a.tgz: Cannot open: No such file or directory\n{afterword}").verdict != "match"
-    assert kb.search(afterword).verdict == "related"
+def test_a_generic_trailer_is_no_match_for_another_cause(kb):
+    cause, trailer = "gzip: stdin: not in gzip format", "tar: Error is not recoverable: exiting now"
+    ingest_threads(kb, [Thread(id="t:gzip", title="Not gzip", errors=[cause, trailer], answers=["Drop the -z."])])
+    assert kb.search(f"{cause}\n{trailer}").verdict == "match"
+    assert kb.search(f"tar: a.tgz: Cannot open: No such file or directory\n{trailer}").verdict != "match"
+    assert kb.search(trailer).verdict == "related"
 
 
 @pytest.mark.parametrize(("stock_names", "is_match"), [([], False), (["orders"], True)])
