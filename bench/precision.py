@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from bench.ranking.examples import described_queries
+from bench.ranking import labels
 from fixbase.ingest.starter import load_starter
 from fixbase.kb.embedding.encoders import TorchEncoder
 from fixbase.kb.embedding.model_cache import weights_folder
@@ -22,7 +22,7 @@ def main() -> None:
     with KnowledgeBase.open(parser.parse_args().kb) as kb:
         load_starter(kb)
         records = kb.records.page(Filters(), limit=10_000).records
-        queries = [query for query in described_queries() if query.relevant]
+        queries = [query for query in labels.written(labels.HERE / "described.tsv", "described") if query.grades]
         int8 = kb._indexer.embedder.model()
         assert int8, "the model loads"
         weights = weights_folder(int8.export.name, int8.export.revision, kb.settings, kb.progress)
@@ -34,7 +34,7 @@ def main() -> None:
             asked = {
                 name: np.stack([each.embed_query(query.text) for query in queries]) for name, each in models.items()
             }
-    right = np.array([[record.id in query.relevant for record in records] for query in queries])
+    right = np.array([[record.id in query.grades for record in records] for query in queries])
     print(f"mean cosine of int8 to float32: {np.sum(stored['int8'] * stored['float32'], axis=1).mean():.3f}")
     for records_in, queries_in in product(models, models):
         order = np.argsort(-centred(asked[queries_in], int8) @ centred(stored[records_in], int8).T)

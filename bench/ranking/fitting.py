@@ -33,6 +33,7 @@ _UNUSED_FOR_CASES = {"tags_in_paste"}
 _FOR_PHRASES = {
     *("bias", "phrase", "phrase_inside", "phrase_nearby", "after_phrase", "unexplained", "outphrased", "phrase_behind"),
     *("phrase_is_wrapper", "overlap", "tags_in_paste", "context_share", "asked_found", "overlap_behind", "same_code"),
+    "general_beside_particular",
 }
 _BUCKET_WEIGHT = {"wild": 2.5, "pairs": 1.5, "graded": 1.0, "written": 1.0, "tools": 1.0, "staged": 0.2}
 _LEADERS = 4  # ungraded records further down teach nothing new

@@ -32,7 +32,7 @@ AGAINST = {
     *("their_slots_absent", "their_public_slots_absent", "our_public_slots_absent", "absent_slots_in_fix"),
     *("their_libraries_absent", "our_libraries_absent", "behind", "ambiguous", "closeness_behind", "overlap_behind"),
     *("known_in_paste_behind", "in_problem_behind", "context_mass_behind", "phrase_behind", "phrase_end_behind"),
-    *("outphrased", "phrase_is_wrapper", "unexplained", "other_headline"),
+    *("outphrased", "phrase_is_wrapper", "unexplained", "other_headline", "general_beside_particular"),
 }
 _EITHER_WAY = {"bias", "length", "translated", "no_vectors", "later"}
 _AT_LEAST = {"solved": 0.5, "votes": 0.4}  # among equals, the solved and well-voted come first

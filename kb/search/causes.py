@@ -13,7 +13,7 @@ _SHORT = 60  # an opening such as "Found it." says too little, so the next sente
 _COMPARED = 600  # characters of each fix
 _ALIKE = 0.5
 _FENCE = re.compile(r"^[ >]*(?:```|~~~).*$", re.MULTILINE)
-_MARKUP = re.compile(r"^[#>*+ -]+|\\(?=\W)|\*\*|[`\[\]]", re.MULTILINE)
+_CODE_OR_MARKUP = re.compile(r"(`+)(?P<code>[^`]+)\1|^[#>*+ -]+|\\(?=\W)|\*\*|(?<!\\)[\[\]]", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s")
 
 
@@ -34,7 +34,9 @@ def distinct_causes(results: Sequence[Result], weights: TermWeights) -> list[Cau
 
 def first_line(markdown: str) -> str:
     """The opening sentences as plain text: "Use **this**:", then a block with `a -b`, gives "Use this: a -b"."""
-    text = " ".join(_MARKUP.sub("", _FENCE.sub("", without_links(markdown[: 4 * _LINE]))).split())
+    parts = _FENCE.split(markdown[: 4 * _LINE])  # prose and code by turns
+    parts[::2] = (_CODE_OR_MARKUP.sub(lambda found: found["code"] or "", without_links(part)) for part in parts[::2])
+    text = " ".join(" ".join(parts).split())
     end = _SENTENCE_END.search(text, _SHORT, _LINE)
     if end or len(text) <= _LINE:
         return text[: end.start()] if end else text

@@ -135,7 +135,7 @@ class Comparer:
             phrase = parse_phrase(written)
             if end := phrase.end_in(text, context):
                 inside.append((self._weights.mass(set(terms(written))), end))
-            elif phrase.end_in(context, context):
+            elif phrase.end_in(self._query.flat_nearby, context):
                 nearby.append(self._weights.mass(set(terms(written))))
         if not inside and len(nearby) > 1:
             unexplained = self._weights.mass(self._readings[0].wording - in_record)

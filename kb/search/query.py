@@ -20,6 +20,7 @@ MAX_FAILURES = 5
 
 _SHORT_PASTE = 2500  # up to here, all of a paste is taken as the context of its failures
 _LINES_AFTER_A_PICK = 30
+_NEIGHBOURS = 4  # lines on each side
 _COMMON = 1.5  # the logarithm of a number of threads
 _LONGEST_PROSE = 30  # lines
 _ASKING = re.compile(r"\b(?:how (?:to|do|can)|why|what|my|our|i|we)\b", re.IGNORECASE)
@@ -34,6 +35,7 @@ class Query:
     context: str
     line: int | None  # None for prose
     likelihood: float  # that this is what the person is stuck on
+    neighbours: str = ""  # the few lines around it, which often belong to the same failure
 
     @property
     def is_error(self) -> bool:
@@ -69,10 +71,14 @@ class Query:
         return flattened(self.text)
 
     @cached_property
+    def flat_nearby(self) -> str:
+        """The message and its neighbours."""
+        text, nearby = self.flat_text, flattened(self.neighbours)
+        return nearby if text in nearby else f"{nearby} {text}"
+
+    @cached_property
     def flat_context(self) -> str:
-        """With the message itself."""
-        text, context = self.flat_text, flattened(self.context)
-        return context if text in context else f"{context} {text}"
+        return f"{flattened(self.context)} {self.flat_nearby}"
 
 
 def queries_in(paste: str, line: int | None = None, baseline: Baseline | None = None) -> list[Query]:
@@ -87,7 +93,18 @@ def queries_in(paste: str, line: int | None = None, baseline: Baseline | None = 
     if failures[0].text == start and (quoted := _QUOTED_IN_CHAT.fullmatch(start)):
         failures = find_failures(quoted[1], MAX_FAILURES) or failures
     whole = start if len(paste) <= _SHORT_PASTE else ""
-    return [Query(storable(each.text), storable(whole or each.context), each.line, each.score) for each in failures]
+    lines = paste.split("\n", max(each.line for each in failures) + _LINES_AFTER_A_PICK)
+    return [
+        Query(storable(each.text), storable(whole or each.context), each.line, each.score, _neighbours(lines, each))
+        for each in failures
+    ]
+
+
+def _neighbours(lines: list[str], failure: Failure) -> str:
+    """Never shown or stored, so it is not redacted."""
+    last = failure.line + min(failure.text.count("\n"), _LINES_AFTER_A_PICK - _NEIGHBOURS)
+    near = lines[max(0, failure.line - 1 - _NEIGHBOURS) : last + _NEIGHBOURS]
+    return clean_paste(storable("\n".join(line[:_SHORT_PASTE] for line in near)))[: 2 * _SHORT_PASTE]
 
 
 def _picked(paste: str, failures: list[Failure], line: int) -> list[Query]:

@@ -76,12 +76,12 @@ class Retriever:
         self._add([*ranked[:fewest], *rivals, *leaders, *self._words.allowed(more_keys)])
 
     def by_phrases(self) -> None:
-        """Adds the records with a deciding phrase in the paste, however little else they share with it."""
-        context = self._query.flat_context
-        words = terms(context)
+        """Adds the records with a deciding phrase in or near the message, however little else they share with it."""
+        nearby, context = self._query.flat_nearby, self._query.flat_context
+        words = terms(nearby)
         for key in self._words.with_phrase_keys({*words, *pairs(words)}, _PHRASES_CHECKED):
             if key not in self.candidates and any(
-                parse_phrase(phrase).end_in(context, context) for phrase in self._words.record(key).phrases
+                parse_phrase(phrase).end_in(nearby, context) for phrase in self._words.record(key).phrases
             ):
                 self._add([key])
 

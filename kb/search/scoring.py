@@ -105,11 +105,13 @@ def _add_rivalry(field: list[Scored]) -> None:
     rivals = [row for row in field if not row.comparison.deciding_difference] or field[:1]
     best = {name: max(row.features.get(name, 0.0) for row in rivals) for name in _RIVALLED}
     same_message = sum(row.features.get("closeness", 0.0) >= SAME_MESSAGE for row in rivals)
+    has_particular = any(has_phrase(row.features) and not row.comparison.record.general for row in field)
     for row in field:
         features = row.features
         features |= {f"{name}_behind": max(0.0, most - features.get(name, 0.0)) for name, most in best.items()}
         features["outphrased"] = features["phrase_behind"] > 0
         features["phrase_is_wrapper"] = features["phrase_end_behind"] > _SAME_PLACE
+        features["general_beside_particular"] = has_particular and row.comparison.record.general
         features["phrase_inside"] = "phrase" in features
         features["behind"] = max(0.0, min(rivals[0].score - row.score, 5.0))
         features["same_message_rivals"] = min(same_message, 5)

@@ -81,8 +81,11 @@ def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> 
         confidence = _AT_MOST_RELATED
     if votes:
         confidence = sigmoid(_log_odds(confidence) + _LOG_ODDS_PER_VOTE * votes)
+    general = record.general or (
+        record.kind == "case" and query.is_error and row.is_same < _VERY_PROBLEM and votes <= 0
+    )
     # No number of votes overrules these.
-    if record.outdated or not record.solved or (query.is_catch_all and not row.features.get("phrase")):
+    if record.outdated or (general and not record.solved) or (query.is_catch_all and not row.features.get("phrase")):
         confidence = min(confidence, _AT_MOST_RELATED)
     has_message = closeness >= SAME_MESSAGE and not row.features.get("known_after") and query.is_error
     same_message = bool(row.features.get("phrase")) or (has_message and not row.comparison.deciding_difference)
@@ -92,8 +95,6 @@ def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> 
         verdict = "match"
     elif confidence >= _RELATED_CONFIDENCE or same_message or is_sibling or votes > 0:
         verdict = "related"
-    is_case = record.kind == "case" and query.is_error
-    general = record.general or (is_case and row.is_same < _VERY_PROBLEM and votes <= 0)
     return Ruling(row, confidence, verdict, general and verdict == "match", same_message, votes)
 
 
