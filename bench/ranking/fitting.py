@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.ranking.examples import Example
 from bench.ranking.linear import AGAINST, FOR, Weights, fit_linear, logistic_fit
-from bench.trees import exported
+from bench.trees import exported, rescaled
 from fixbase.kb.search.message_features import Features
 from fixbase.kb.search.scoring import PHRASE_HEAD, Ranker, has_phrase, ordered, table_of
 from fixbase.kb.trees import Trees
@@ -53,6 +53,8 @@ PARAMETERS = {
     "seed": 0,
 }
 ROUNDS = 300
+# In log-odds. The best of several threads is less often right than its own estimate says, as luck helped to pick it.
+CAUTION = 0.3
 
 
 class Pair(NamedTuple):
@@ -77,7 +79,7 @@ def fit(examples: Sequence[Example]) -> Ranker:
     linear[PHRASE_HEAD] = logistic_fit(phrased, _FOR_PHRASES, penalty=1.0)
     trees = {
         "note_helps": _fit_trees(notes, 1, _UNUSED_FOR_NOTES),
-        "case_helps": _fit_trees(cases, 1, _UNUSED_FOR_CASES),
+        "case_helps": rescaled(_fit_trees(cases, 1, _UNUSED_FOR_CASES), 1, -CAUTION),
         "case_is_same": _fit_trees([pair for pair in cases if pair.grade], 2, _UNUSED_FOR_CASES),
     }
     return Ranker(linear, trees)

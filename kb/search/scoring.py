@@ -103,7 +103,7 @@ def ordered(found: Sequence[Evidence], linear: Mapping[str, Mapping[str, float]]
 
 def _add_rivalry(field: list[Scored]) -> None:
     rivals = [row for row in field if not row.comparison.deciding_difference] or field[:1]
-    best = {name: max(row.features.get(name, 0.0) for row in rivals) for name in _RIVALLED}
+    best = {name: max(row.features.get(name, 0.0) for row in field) for name in _RIVALLED}
     same_message = sum(row.features.get("closeness", 0.0) >= SAME_MESSAGE for row in rivals)
     has_particular = any(has_phrase(row.features) and not row.comparison.record.general for row in field)
     for row in field:

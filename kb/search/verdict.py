@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fixbase.kb.results import MATCH_CONFIDENCE, Verdict
 from fixbase.kb.search.query import Query
-from fixbase.kb.search.scoring import SAME_MESSAGE, Scored, sigmoid
+from fixbase.kb.search.scoring import SAME_MESSAGE, Scored, has_phrase, sigmoid
 
 Support = Mapping[tuple[int, int], int]
 """By (query number, record key): the people whom the record helped with that error, less those whom it did not."""
@@ -18,7 +18,8 @@ _VERY_PROBLEM = 0.5  # a match that is less likely than this to be the very prob
 _PINNED, _OUTDATED = 1.0, -1.5  # added to the order's score
 _LOG_ODDS_PER_VOTE = 1.5
 _LEAST_CHANCE = 0.02  # from here, it takes three people to make a match of a record that shares nothing with the error
-_BY_CHANCE = 0.7  # how much the log-odds of helping add to the order's score
+_BY_CHANCE = 0.5  # how much the log-odds of helping add to the order's score
+_OTHER_HEADLINE = 0.3  # the weight of the words that each first line has, and the other message lacks
 _HOW_TO_CONFIDENCE = 0.8
 
 
@@ -102,6 +103,9 @@ def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
     """Reasons against a match that the models have too few examples to learn."""
     comparison = row.comparison
     if comparison.deciding_difference:
+        return True
+    # `Error: Unsupported block type` is not `Error: Unsupported argument`, however alike the lines below are.
+    if row.features.get("other_headline", 0.0) > _OTHER_HEADLINE and not has_phrase(row.features):
         return True
     if comparison.record.kind == "how-to" and row.helps < _HOW_TO_CONFIDENCE:
         return True
