@@ -15,7 +15,7 @@ from fixbase.ingest.inputs import InputFile
 from fixbase.ingest.limits import MAX_ID_CHARS
 from fixbase.ingest.threads import Answer, Provenance, Thread
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.redaction import redact_for_keys
 
 WHOLE_FILE = "."  # the id that a reader gives to a thread that is all of its file
 BY_HEADING = "#"  # and to one that is known by its heading, even if it has a URL
@@ -64,7 +64,7 @@ class FileIds:
         else:
             self._name = slug(file.name, keep=".")[:_MAX_NAME_CHARS].rstrip("-.") or "file"
             self._prefix = f"{self._name}-{digest(file.origin)}" if file.origin else self._name
-        key = self._prefix if self._lasting else redact(file.place)
+        key = self._prefix if self._lasting else redact_for_keys(file.place)
         self._provenance = Provenance(file=key, name=file.name, place=file.place, is_lasting=self._lasting)
 
     def finish(self, thread: Thread) -> Thread:
@@ -117,14 +117,14 @@ def _hashed(texts: tuple[str, ...], size: int) -> bytes:
 
 def slug(text: str, keep: str = "") -> str:
     """Redacts first: no secret is recognised in lower case and without its punctuation."""
-    return re.sub(rf"[^a-z0-9{keep}]+", "-", redact(text[:_CONTEXT_CHARS])[:200].lower())[:60].strip("-.")
+    return re.sub(rf"[^a-z0-9{keep}]+", "-", redact_for_keys(text[:_CONTEXT_CHARS])[:200].lower())[:60].strip("-.")
 
 
 def friendly(text: str) -> str:
     """The text itself if it is safe in a URL. Otherwise its gist, and a digest so that no two texts meet."""
     if len(text) <= 200 and _FRIENDLY.fullmatch(text) and not _holds_secret(text):
         return text
-    last_part = re.split(r"[/\\]", redact(text))[-1]
+    last_part = re.split(r"[/\\]", redact_for_keys(text))[-1]
     return f"{slug(last_part)}-{digest(text)}".lstrip("-")
 
 
@@ -146,7 +146,7 @@ def _qualified(given: str, thread: Thread, prefix: str) -> str:
         if len(given) > MAX_ID_CHARS:
             raise LimitError(f"the id is over the limit of {MAX_ID_CHARS} characters; shorten it")
         return given
-    site = redact(thread.site or "").strip().removeprefix("https://").removeprefix("http://").rstrip("/")
+    site = redact_for_keys(thread.site or "").strip().removeprefix("https://").removeprefix("http://").rstrip("/")
     return _join(friendly(site) if site else prefix, friendly(given))
 
 
@@ -163,7 +163,7 @@ def _finished(thread: Thread, final: str, prefix: str, source: str) -> Thread:
 
 
 def _holds_secret(text: str) -> bool:
-    return not _SHORT_WORDS.fullmatch(text) and redact(text) != text
+    return not _SHORT_WORDS.fullmatch(text) and redact_for_keys(text) != text
 
 
 def _without_secret(final: str) -> str:

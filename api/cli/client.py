@@ -7,7 +7,6 @@ from dataclasses import asdict
 import httpx
 from pydantic import ValidationError
 
-from fixbase.api.reply.safety import without_sequences
 from fixbase.kb.exceptions import FixbaseError, InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.results import SearchReply
@@ -36,7 +35,7 @@ class Client:
 
     def search(self, text: str, limit: int, filters: Filters, baseline: str | None = None) -> SearchReply:
         logs = {"query": text} | ({"baseline": baseline} if baseline else {})
-        fields = {name: _without_secrets(log) for name, log in logs.items()} | {"limit": limit, **asdict(filters)}
+        fields = {name: redact(log) for name, log in logs.items()} | {"limit": limit, **asdict(filters)}
         body = json.dumps(fields, ensure_ascii=False)
         response = self._post("/v1/search", body.encode(errors="replace"))
         if response.status_code != httpx.codes.OK:
@@ -67,10 +66,3 @@ class Client:
         except (ValueError, LookupError, TypeError):
             detail = "Check the address, and any proxy before the server."
         return f"{self.url} answered {response.status_code}. {detail}"
-
-
-def _without_secrets(text: str) -> str:
-    """Colours help to find the failure, but can split a secret from its name. So a log with secrets loses them."""
-    plain = without_sequences(text)
-    redacted = redact(plain)
-    return redact(text) if redacted == plain != text else redacted

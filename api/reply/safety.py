@@ -16,14 +16,9 @@ _WEB_ADDRESS = re.compile(r"(?i)https?://[^\s/]")
 _MAX_ADDRESS = 2000
 
 
-def without_sequences(text: str) -> str:
-    """Without colours and other escape sequences. Every line stays where it was."""
-    return _SEQUENCE.sub("", text)
-
-
 def inert(text: str) -> str:
     """Without escape sequences, control characters and direction overrides."""
-    return _UNPRINTABLE.sub("", _LINE_BREAK.sub("\n", without_sequences(text)))
+    return _UNPRINTABLE.sub("", _LINE_BREAK.sub("\n", _SEQUENCE.sub("", text)))
 
 
 def without_runner_commands(text: str) -> str:

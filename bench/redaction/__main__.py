@@ -47,7 +47,9 @@ def count(path: Path, show_lines: bool) -> None:
         size, seconds = size + len(text), seconds + time.process_time() - started
         if redacted != text:
             changed |= {old for old, new in zip(text.split("\n"), redacted.split("\n"), strict=True) if old != new}
-    print(f"{path.name}: {len(changed)} distinct lines changed in {size / 1e6:.0f} MB, at {size / 1e6 / seconds:.0f} MB/s")
+    print(
+        f"{path.name}: {len(changed)} distinct lines changed in {size / 1e6:.0f} MB, at {size / 1e6 / seconds:.0f} MB/s"
+    )
     for line in sorted(changed) if show_lines else []:
         print(f"  {line.strip()[:200]}")
 

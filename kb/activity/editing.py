@@ -11,7 +11,7 @@ from fixbase.kb.records import Record
 from fixbase.kb.store.edits import FIELDS, Edits
 from fixbase.kb.store.lineage import Lineage
 from fixbase.kb.store.revisions import parts_of, solution_part
-from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.redaction import redact, redact_through
 from fixbase.kb.text.strings import storable
 
 _EMPHASIS_AND_ESCAPES = re.compile(r"\*\*([^*\n]{1,200}+)\*\*|\\(?=[_*-])")
@@ -118,8 +118,5 @@ def cleaned(value: Any) -> Any:
 
 
 def _without_secrets(markdown: str) -> str:
-    """Markup can part a secret from its name, as in `**Password:** x`. Only a line where it does loses its markup."""
-    written = redact(markdown)
-    shown = _EMPHASIS_AND_ESCAPES.sub(r"\1", written)
-    versions = zip(written.split("\n"), shown.split("\n"), redact(shown).split("\n"), strict=True)
-    return "\n".join(line if before == after else after for line, before, after in versions)
+    """Markup can part a secret from its name, as in `**Password**: x`. Only a line where it does loses its markup."""
+    return redact_through(redact(markdown), _EMPHASIS_AND_ESCAPES, r"\1")

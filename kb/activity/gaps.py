@@ -29,7 +29,7 @@ _MAX_CHECKS_PER_LISTING = 200
 _EXPIRE_EVERY_SECONDS = 3600
 
 # Rows are grouped as they are read, so those that an earlier method stored join the new ones.
-_fingerprint = lru_cache(4 * _MAX_LISTED)(fingerprint)
+_fingerprint = lru_cache(4 * _MAX_LISTED)(lambda stored: fingerprint(redact(stored)))
 
 
 class Gap(BaseModel):
@@ -173,7 +173,7 @@ def _visible_scopes(session: Session, collections: Collections) -> list[str]:
 
 def _gap(rows: list[GapRow]) -> Gap:
     return Gap(
-        signature=max(rows, key=lambda row: row.last_seen).signature,
+        signature=redact(max(rows, key=lambda row: row.last_seen).signature),  # older rules may have missed a secret
         fingerprint=_fingerprint(rows[0].signature),
         searches=sum(row.searches for row in rows),
         first_seen=datetime.fromtimestamp(min(row.first_seen for row in rows), UTC),

@@ -2,7 +2,7 @@
 
 import re
 
-from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.redaction import redact_for_keys
 from fixbase.kb.text.strings import storable
 
 MAX_SIGNATURE = 400
@@ -48,7 +48,7 @@ def mask(text: str) -> str:
 
 def signature(error: str) -> str:
     """The same for one error on any machine, and still good as a query."""
-    masked = mask(redact(storable(error[: 20 * MAX_SIGNATURE])))
+    masked = mask(redact_for_keys(storable(error[: 20 * MAX_SIGNATURE])))
     return " ".join(masked.split())[:MAX_SIGNATURE]
 
 

@@ -77,7 +77,7 @@ def test_markup_hides_no_secret_in_an_edit(kb):
     harmless = "**Password:** `<your-password>`, in **my\\_settings**"
     fix = f"{harmless}\n**Password:** {PASSWORD}\nghp\\_{fake_token()[4:]}"
     record = fill(kb).curation.edit(QUOTA["id"], RecordEdit(add_solution=fix), actor="ada")
-    assert record.solutions[0].text == f"{harmless}\nPassword: [REDACTED]\n[REDACTED]"
+    assert record.solutions[0].text == f"{harmless}\n**Password:** [REDACTED]\n[REDACTED]"
 
 
 def test_secrets_in_an_edit_are_redacted(kb):

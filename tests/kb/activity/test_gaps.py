@@ -90,3 +90,15 @@ def test_a_masked_gap_closes_however_its_fix_was_written(kb, written_from):
     add_thread(kb, Thread(title="The plank splinters", errors=[written], answers=["Sand it first."]))
     assert kb.gaps.open() == []
     assert kb.search(error).verdict == "match"
+
+
+def test_a_secret_that_older_rules_left_in_a_gap_is_not_listed(kb):
+    stored = "deploy refused: PASSWORD_PROD=" + "walrus" + "1987"
+    with kb._database.write() as write:
+        write.session.add(
+            GapRow(signature=stored, scope="*", searches=1, first_seen=time.time(), last_seen=time.time())
+        )
+    [gap] = kb.gaps.open()
+    assert gap.signature == "deploy refused: PASSWORD_PROD=[REDACTED]"
+    kb.gaps.dismiss(gap.signature)
+    assert kb.gaps.open() == []

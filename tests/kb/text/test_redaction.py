@@ -2,6 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench.redaction.cases import cases
+from fixbase.kb.text.masking import signature
 from fixbase.kb.text.redaction import redact
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -35,6 +37,15 @@ SETTINGS = [
     "curl -u ci:{} https://example.org",
     "CREATE USER app IDENTIFIED BY '{}';",
     "https://hooks.slack.com/services/{}",
+    '{{"name": "DB_PASSWORD", "value": "{}"}}',
+    '<add value="{}" key="ApiToken"/>',
+    "PASSWORD_PROD={}",
+    'const password: string = "{}";',
+    "docker login example.org \\\n  -u ci \\\n  -p {}",
+    "password: |\n  {}\nuser: app",
+    "sqlcmd -S db -U sa -P {} -Q go",
+    "any-tool -u ci -p {}",
+    "data:\n  dsn: {}\nkind: Secret\nmetadata:\n  name: shop2024",
 ]
 
 
@@ -106,10 +117,35 @@ def test_private_keys_go_even_when_cut(lines, separator):
         "secretName: registry-credentials",
         "https://example.org:8443/a?mail=a@example.org",
         "def login(password: str) -> Token:",
+        "docker run --name mongo -p 27017:27017 mongo",
+        "docker://alpine:3.20@sha256:" + "3f78" * 16,
+        "adduser --disabled-password builder1",
+        "Pump, Culture=neutral, PublicKeyToken=5e1f0a9c7b3d2468",
     ],
 )
 def test_placeholders_and_code_stay(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("first", "!#$%&*(+-.?@[^{~")
+@pytest.mark.parametrize("setting", ["DB_PASSWORD={}", "password: {}", '"password": "{}"', "--password '{}'"])
+def test_a_password_may_start_with_punctuation(setting, first):
+    assert redact(setting.format(f"{first}Sword19!fish")) == setting.format("[REDACTED]")
+
+
+def test_a_line_with_a_secret_loses_its_escape_sequences_and_no_other_does():
+    red, clear = "\x1b[31merror\x1b[0m", "\x1b[2K\x1b[1G"
+    assert redact(f"{red}\n{red}: token={clear}{RANDOM}") == f"{red}\nerror: token=[REDACTED]"
+
+
+def test_a_signature_holds_no_secret_that_the_first_release_missed():
+    assert signature(f"refused: PASSWORD_PROD={WORD}") == "refused: PASSWORD_PROD=[REDACTED]"
+
+
+@pytest.mark.parametrize(("name", "floor"), [("secrets", 0.95), ("lookalikes", 0.98)])
+def test_the_labelled_cases(name, floor):
+    verdicts = [case.is_right(redact(case.text)) for case in cases(name)]
+    assert sum(verdicts) / len(verdicts) >= floor
 
 
 PIECES = [*(setting.format(RANDOM) for setting in SETTINGS), BEGIN, END, *KEY_LINES, "password", "token", WORD, RANDOM]

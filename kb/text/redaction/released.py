@@ -1,44 +1,13 @@
-"""Takes tokens, passwords and keys out of text, and leaves placeholders and ordinary code alone.
+"""The first release's rules for names and places, frozen. Never change them.
 
-A secret is known by its own shape (a vendor's prefix, a PEM block) or by what stands before it (a name, a flag, a
-header). Plain substring searches find the few places worth a look, and each pattern reads a bounded stretch there.
+Signatures of gaps and votes, and ids of threads, were stored with what these rules took out, false alarms included.
+`redact_for_keys` applies them after today's rules, so that the same text still gives the same key.
 """
 
 import re
-import string
 from collections.abc import Iterator
 
-_MARK = "[REDACTED]"
-_MOST_PASSES = 5  # taking out a long secret can bring the next one within reach of its command
-_COLOUR = re.compile(r"\x1b\[[0-9;:]{0,40}+[mK]")
-_Span = tuple[int, int]
-
-_TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-.").encode()
-_RUNS = bytes(ord("x") if byte in _TOKEN_CHARACTERS else ord(" ") for byte in range(256))
-_SHORTEST_TOKEN = b"x" * 20
-_VENDOR_TOKEN = re.compile(
-    r"""(?<![a-lopqsu-zG-Z])   # implied by the next line, and quicker at ruling out the middle of a word
-    (?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F])|(?<=[0-9]m))(?:
-        gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt|ptt|cbt|oas|sa|c)[-_][\w-]{18,}(?:\.\w+)*
-      | xox[abeoprs]-[\w-]{15,} | xapp-\d-[\w-]{15,} | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])
-      | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | GOCSPX-[\w-]{20,} | sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}
-      | [sr]k_(?:live|test)_[A-Za-z0-9]{12,}
-      | (?:whsec|npm|hf|gsk|r8|shpat|shpss|lin_api|ntn|dop_v1|doo_v1|sbp)_[A-Za-z0-9]{28,}
-      | pypi-Ag[\w-]{30,} | dckr_pat_[\w-]{20,} | SG\.[\w-]{16,40}\.[\w-]{16,} | hv[sbr]\.[\w-]{20,} | dapi[0-9a-f]{32}
-      | sq[apu]_[0-9a-f]{40} | ATATT[\w-]{20,} | AGE-SECRET-KEY-1\w{20,} | tskey-[\w-]{20,}
-      | sntry[su]_[\w-]{20,} | pul-[0-9a-f]{40}
-      | key-[0-9a-f]{32}\b | [A-Za-z0-9]{14}\.atlasv1\.[\w-]{20,} | (?<=\d{8}:)AA[\w-]{33}
-      | (?<!-)(?<!_)eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+){0,3}(?<!\.)
-    )""",
-    re.VERBOSE | re.ASCII,
-)
-
-_KEY_EDGE = re.compile(r"(BEGIN|END) (?:[A-Z0-9]{2,12} ){0,2}PRIVATE KEY(?: BLOCK)? ?-{3,5}")
-_KEY_TEXT = re.compile(r"(?:[A-Za-z0-9+/=]|\\/|&#(?:43|x2[BF]|47|61);){16,}+")
-_KEY_LAST_LINE = re.compile(
-    r"(?<![\w\\])[A-Za-z0-9+/=]{2,15}(?=(?:\\[rn]|[\s\"'+>│]){1,20}-{3,5} ?$)|(?<=\\n)[A-Za-z0-9+/=]{2,15}(?=\\n-)"
-)
-_KEY_GAP = 120  # characters between two lines of a key: timestamps, quote marks, PEM headers
+from fixbase.kb.text.redaction.rules import Span, line_before, places
 
 _QUOTE = r"""(?:\\{0,7}["'`]|&(?:quot|apos|\#0?3[49]|\#x2[27]);|%22)"""
 _GAP = r"[ \t]{0,40}+"
@@ -118,18 +87,6 @@ _REFERENCE = re.compile(
 _SYNTAX_TOKEN = re.compile(r"(?i)(?:expected|invalid|unknown|illegal|unrecognized|near|bad|on|next|current) $")
 
 
-def _places(haystack: str, needle: str) -> list[int]:
-    places, at = [], haystack.find(needle)
-    while at >= 0:
-        places.append(at)
-        at = haystack.find(needle, at + len(needle))
-    return places
-
-
-def _line_before(text: str, at: int, reach: int) -> str:
-    return text[max(0, at - reach) : at].rpartition("\n")[2]
-
-
 def _is_random(value: str, shortest: int) -> bool:
     """Whether a value looks generated rather than named."""
     if len(value) < shortest or " " in value:
@@ -138,40 +95,6 @@ def _is_random(value: str, shortest: int) -> bool:
     if digits:
         return digits < len(value) or digits >= 16
     return len(value) >= 16 and capitals * 3 > len(value) and ("_" not in value or capitals * 3 < 2 * len(value))
-
-
-def _vendor_tokens(text: str, folded: str) -> Iterator[_Span]:
-    runs = folded.encode().translate(_RUNS) + b" "
-    start = runs.find(_SHORTEST_TOKEN)
-    while start >= 0:
-        end = runs.find(b" ", start)
-        for token in _VENDOR_TOKEN.finditer(text, start, end):
-            if not re.search("(?i)x{6}|example|your|0{12}", token[0]):
-                yield token.span()
-        start = runs.find(_SHORTEST_TOKEN, end)
-
-
-def _private_keys(text: str) -> Iterator[_Span]:
-    """The lines of each PEM block, also when the paste has lost its start or its end."""
-    edges = list(_KEY_EDGE.finditer(text))
-    for place, edge in enumerate(edges):
-        if edge[1] == "BEGIN":
-            done = edge.end()
-            stop = edges[place + 1].start() if place + 1 < len(edges) else len(text)
-            for line in _KEY_TEXT.finditer(text, done, stop):
-                if line.start() - done > _KEY_GAP:
-                    break
-                yield line.span()
-                done = line.end()
-            if done > edge.end() and stop - done < _KEY_GAP and (last := _KEY_LAST_LINE.search(text, done, stop)):
-                yield last.span()
-        elif not place or edges[place - 1][1] == "END":
-            done = edge.start()
-            for line in reversed(list(_KEY_TEXT.finditer(text, edges[place - 1].end() if place else 0, done))):
-                if done - line.end() > _KEY_GAP:
-                    break
-                yield line.span()
-                done = line.start()
 
 
 def _is_password(found: re.Match[str], value: str, name: str, before: str) -> bool:
@@ -266,10 +189,10 @@ def _is_secret(found: re.Match[str], value: str, before: str) -> bool:
     return _is_random(value, 8) and not re.fullmatch(r"[a-z]+(?:-[a-z]+)+-?\d{0,3}", value)
 
 
-def _named_values(text: str, folded: str) -> Iterator[_Span]:
+def _named_values(text: str, folded: str) -> Iterator[Span]:
     for word in ("pass", "pwd", "secret", "token", "key", "auth", "credential", "sig", "sess"):
         done = 0
-        for at in _places(folded, word):
+        for at in places(folded, word):
             if at < done or not (found := _NAMED.match(text, at)):
                 continue
             start, end = found.span("quoted" if found["quote"] else "bare")
@@ -285,14 +208,14 @@ def _named_values(text: str, folded: str) -> Iterator[_Span]:
             if (
                 value
                 and not _PLACEHOLDER.search(value[:200])
-                and _is_secret(found, value[:200], _line_before(text, at, 60))
+                and _is_secret(found, value[:200], line_before(text, at, 60))
             ):
                 yield start, end
 
 
-def _headers(text: str, folded: str) -> Iterator[_Span]:
+def _headers(text: str, folded: str) -> Iterator[Span]:
     done = 0
-    for at in sorted([*_places(folded, "authorization"), *_places(folded, "bearer")]):
+    for at in sorted([*places(folded, "authorization"), *places(folded, "bearer")]):
         if at < done or not (found := _HEADER.match(text, at)):
             continue
         done = found.end() - 40  # a header at the end of this value may have a value of its own
@@ -301,7 +224,7 @@ def _headers(text: str, folded: str) -> Iterator[_Span]:
             if (basic or _is_random(secret, 8)) and not secret.startswith("AWS4-"):
                 yield found.span("secret")
     done = 0
-    for at in _places(folded, "cookie"):
+    for at in places(folded, "cookie"):
         if at >= done and (header := _COOKIES.match(text, at)):
             done = header.end()
             while cookie := _COOKIE.match(text, done):
@@ -314,27 +237,27 @@ def _headers(text: str, folded: str) -> Iterator[_Span]:
                 done = cookie.end()
 
 
-def _in_addresses(text: str, folded: str) -> Iterator[_Span]:
+def _in_addresses(text: str, folded: str) -> Iterator[Span]:
     for trigger, pattern in _AT_TRIGGER.items():
-        for at in _places(folded, trigger):
+        for at in places(folded, trigger):
             found = pattern.match(text, at)
             if not found or not (group := found.lastgroup) or _PLACEHOLDER.search(found[group]):
                 continue
             if group != "token" or _is_random(found[group], 20):
                 yield found.span(group)
-    for at in _places(folded, "@tcp("):
+    for at in places(folded, "@tcp("):
         if (found := _DSN_PASSWORD.search(text, max(0, at - 102), at)) and not _PLACEHOLDER.search(found[1]):
             yield found.span(1)
 
 
-def _in_flags(text: str, folded: str) -> Iterator[_Span]:
+def _in_flags(text: str, folded: str) -> Iterator[Span]:
     """Short flags mean a password only to certain programs."""
     if not _FLAG.search(text) or not any(map(folded.__contains__, _FLAG_PROGRAMS)):
         return
-    for at in _places(folded, " -"):
+    for at in places(folded, " -"):
         if not (found := _FLAG.match(text, at)):
             continue
-        flag, command = found[0][:3].replace(" --", " -u"), _line_before(text, at, 300)
+        flag, command = found[0][:3].replace(" --", " -u"), line_before(text, at, 300)
         start, end = found.span("secret")
         if flag == " -u":
             start += len(found["secret"].partition(":")[0]) + 1
@@ -349,38 +272,10 @@ def _in_flags(text: str, folded: str) -> Iterator[_Span]:
             yield start, end
 
 
-def _redacted_once(text: str) -> str:
-    folded = text.encode("ascii", "replace").lower().decode()  # one byte a character, so places carry over
-    spans = [
-        span
-        for find in (_vendor_tokens, _named_values, _headers, _in_addresses, _in_flags)
-        for span in find(text, folded)
-    ]
-    if "PRIVATE KEY" in text:
-        spans += _private_keys(text)
-    pieces: list[str] = []
-    done = 0
-    for start, end in sorted(spans):
-        if start > done or not pieces:
-            pieces += [text[done:start], _MARK]
-        done = max(done, end)
-    return "".join([*pieces, text[done:]])
+def _openai_keys(text: str, folded: str) -> Iterator[Span]:
+    for found in re.finditer(r"(?a)(?<![A-Za-z0-9])sk-(?=[a-z_-]{0,40}[A-Z0-9])[\w-]{20,}", text):
+        if not re.search("(?i)x{6}|example|your|0{12}", found[0]):
+            yield found.span()
 
 
-def redact(text: str) -> str:
-    """Return the text with each secret replaced by `[REDACTED]`. Lines are neither added nor removed.
-
-    A colour code can split a secret, or part it from its name. So a line with a secret loses its colours.
-    """
-    if "\x1b[" in text and (redacted := _redacted(plain := _COLOUR.sub("", text))) != plain:
-        versions = zip(text.split("\n"), plain.split("\n"), redacted.split("\n"), strict=True)
-        text = "\n".join([coloured if before == after else after for coloured, before, after in versions])
-    return _redacted(text)
-
-
-def _redacted(text: str) -> str:
-    for _ in range(_MOST_PASSES):
-        before, text = text, _redacted_once(text)
-        if text == before:
-            break
-    return text
+FINDERS = (_openai_keys, _named_values, _headers, _in_addresses, _in_flags)
