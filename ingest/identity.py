@@ -175,13 +175,14 @@ def moves_among(kb: KnowledgeBase, collection: str, gone: set[str], added: set[s
     )
     candidates: defaultdict[object, list[_Known]] = defaultdict(list)
     for new in (each for each in news if each.file):
-        for key in new.version.keys_across_files():
+        for key in (new.version, new.version.title, new.version.answers):
             candidates[key].append(new)
     scored = [
         (old.version.likeness(new.version), old.source_id, new.source_id)
         for old in olds
-        for key in old.version.keys_across_files()
+        for key in (old.version, old.version.title, old.version.answers)
         for new in candidates[key][:_MAX_NEAR]
+        if old.version.has_moved_to(new.version)
     ]
     return dict(best_pairs(scored))
 
@@ -240,6 +241,8 @@ def _score(known: _Known, thread: Thread, version: Version) -> float:
         return 4 + has_id if may_be_own or has_id else 0
     if (may_be_own or (has_id and not (thread.team and made.file))) and known.version.is_same_problem(version):
         return 2 + known.version.likeness(version) + has_id / 100
+    if is_own and thread.path and known.source_id in (made.file, f"{made.file}:1") and not has_id:  # a page was split
+        return known.version.may_have_become(version) and known.version.likeness(version)
     # The same place in a file on disk was rewritten. What people did stays with the problem that they did it for.
     is_rewritten = has_id and is_own and made.is_lasting
     return is_rewritten and (not known.is_curated or known.version.may_have_become(version))

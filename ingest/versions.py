@@ -13,6 +13,7 @@ from fixbase.kb.text.likeness import ALIKE, likeness, shingles
 
 _MAX_WORDS_FROM = 5000
 _TYPO = 0.75
+_MOVED = 0.8
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,15 @@ class Version:
     def may_have_become(self, other: "Version") -> bool:
         return self.likeness(other) >= ALIKE / 2 and not self._is_sibling(other)
 
-    def keys_across_files(self) -> list[object]:
-        """A thread that moved to another file shares one: two of its title, problem and answers stand."""
-        keys: list[object] = [(self.title, self.body, None)] if self.body else []
-        if self.answers:
-            keys += [(self.title, None, self.answers), (None, self.body, self.answers)]
-        return keys or [(self.title, None, None)]
+    def has_moved_to(self, other: "Version") -> bool:
+        """Across files more must stand: two of the title, problem and answers, or the title and most of the rest.
+
+        The rest is seldom the very same, since relative links lead elsewhere after a move.
+        """
+        has_title, has_answers = self.title == other.title, bool(self.answers) and self.answers == other.answers
+        if self.body == other.body and (has_answers or (has_title and self.body)):
+            return True
+        return has_title and (has_answers or self.likeness(other) >= _MOVED)
 
     def _is_sibling(self, other: "Version") -> bool:
         """One name took the place of another, in the title and in the answers alike."""

@@ -19,7 +19,9 @@ SERVICES = ["billing", "payments", "search", "mail", "login", "export"]
 def notes(synced, tmp_path):
     (folder := tmp_path / "notes").mkdir()
     for service in SERVICES:
-        (folder / f"{service}.md").write_text(runbook(service))
+        (folder / f"{service}.md").write_text(
+            runbook(service) + "\nSee [the other pages](login.md).\n" * (service == "search")
+        )
     add_source(synced.kb, "folder", str(folder), name="it")
     synced.sync()
     return folder
