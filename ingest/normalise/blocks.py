@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from fixbase.ingest.normalise.markdown_writer import rendered
+from fixbase.ingest.normalise.markdown_writer import as_printed, rendered
 from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 
 _OPENING_FENCE = re.compile(
@@ -86,6 +86,10 @@ def join_blocks(blocks: Iterable[Block]) -> str:
 
 def markdown_of(blocks: Iterable[Block]) -> str:
     return rendered(join_blocks(blocks))
+
+
+def printed_of(blocks: Iterable[Block]) -> str:
+    return as_printed(join_blocks(blocks))
 
 
 def prose_of(blocks: Iterable[Block]) -> str:

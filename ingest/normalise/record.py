@@ -3,19 +3,17 @@
 import hashlib
 from collections.abc import Iterable
 
-from fixbase.ingest.normalise.blocks import Block, join_blocks, markdown_of, prose_of
+from fixbase.ingest.normalise.blocks import Block, join_blocks, markdown_of, printed_of, prose_of
+from fixbase.ingest.normalise.errors import MAX_ERRORS, all_errors, errors_in, mentions_failure
 from fixbase.ingest.normalise.markdown_writer import as_printed, clean, web_url
 from fixbase.ingest.normalise.markup import to_blocks
 from fixbase.ingest.normalise.posts import ThreadPosts
 from fixbase.ingest.normalise.replies import Offer, SortedThread, sort_replies
 from fixbase.ingest.normalise.sites import licence_of
 from fixbase.ingest.threads import Thread
-from fixbase.kb.failures.guessing import presented_as_error
-from fixbase.kb.failures.lines import tells_of_trouble
-from fixbase.kb.failures.posts import errors_in_post, errors_in_posts
+from fixbase.kb.failures.posts import errors_in_posts
 from fixbase.kb.records import Record, Solution
 
-_MAX_ERRORS = 5
 _MAX_MADE_TITLE = 120
 _LONG_LISTING = 2000  # in an answer, a block this long is a program and no quoted message
 _RULE = Block("prose", "---")
@@ -30,9 +28,9 @@ def normalise_all(threads: Iterable[Thread]) -> list[Record]:
     """Takes each step for all threads at once, which `bench/normaliser.py` shows to be much faster than a loop."""
     parts = sort_replies(list(map(ThreadPosts, threads)))
     asked = errors_in_posts(
-        ["" if _gives_errors(it.posts.thread) else _printed(it.question) for it in parts], _MAX_ERRORS
+        ["" if _gives_errors(it.posts.thread) else printed_of(it.question) for it in parts], MAX_ERRORS
     )
-    quoted = errors_in_posts([_output_in(it.offers) for it in parts], _MAX_ERRORS)
+    quoted = errors_in_posts([_output_in(it.offers) for it in parts], MAX_ERRORS)
     return list(map(_record, parts, asked, quoted))
 
 
@@ -41,12 +39,10 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
     thread = posts.thread
     follow_ups = [block for blocks in parts.follow_ups for block in (_RULE, *blocks)]
     given = _unique(clean(error).strip("\n") for error in thread.errors)
-    errors = given if _gives_errors(thread) else _all_errors(in_question, question, follow_ups, posts)
-    if (
-        not (question or _gives_errors(thread)) and offers
-    ):  # the error that its answer quotes is all that there is of the problem
+    errors = given if _gives_errors(thread) else all_errors(in_question, question, follow_ups, posts)
+    if offers and not (question or _gives_errors(thread)):  # all that is known of the problem is in the answer
         answer = offers[0].reply.blocks
-        errors = _unique([*errors, *_all_errors(_errors_in(answer), answer, [], posts)])[:_MAX_ERRORS]
+        errors = _unique([*errors, *all_errors(errors_in(answer), answer, [], posts)])[:MAX_ERRORS]
     return Record(
         id=thread.id or "",
         aliases=thread.former_ids,
@@ -89,17 +85,6 @@ def _gives_errors(thread: Thread) -> bool:
     return bool(thread.errors or thread.path)
 
 
-def _all_errors(errors: list[str], question: list[Block], follow_ups: list[Block], posts: ThreadPosts) -> list[str]:
-    """The errors of the question and its follow-ups. Failing those, of its translation or its title."""
-    if not errors and (presented := presented_as_error(_printed(question), posts.title)):
-        errors = [presented, *(error for error in errors_in_post(posts.title) if error not in presented)]
-    if len(errors) < _MAX_ERRORS and any(map(_mentions_failure, follow_ups)):
-        errors = errors + _errors_in(follow_ups)
-    if not errors and posts.parted:
-        errors = _errors_in(posts.parted.translation)
-    return _unique(errors or errors_in_post(posts.title))[:_MAX_ERRORS]
-
-
 def _solutions(offers: list[Offer], posts: ThreadPosts) -> list[Solution]:
     solutions: dict[str, Solution] = {}
     ids: set[str] = set()
@@ -133,21 +118,8 @@ def _solutions(offers: list[Offer], posts: ThreadPosts) -> list[Solution]:
 
 def _output_in(offers: list[Offer]) -> str:
     """The code blocks and quotes of the best solutions that may hold an error message."""
-    shown = [block for offer in offers[:_MAX_ERRORS] for block in offer.reply.blocks if block.kind != "prose"]
-    return _printed([block for block in shown if len(block.text) < _LONG_LISTING and _mentions_failure(block)])
-
-
-def _mentions_failure(block: Block) -> bool:
-    """A quick look that spares most replies the search for errors."""
-    return tells_of_trouble(block.text) or (block.kind != "prose" and not block.text.isascii())
-
-
-def _errors_in(blocks: list[Block]) -> list[str]:
-    return errors_in_post(_printed(blocks), _MAX_ERRORS)
-
-
-def _printed(blocks: list[Block]) -> str:
-    return as_printed(join_blocks(blocks))
+    shown = [block for offer in offers[:MAX_ERRORS] for block in offer.reply.blocks if block.kind != "prose"]
+    return printed_of([block for block in shown if len(block.text) < _LONG_LISTING and mentions_failure(block)])
 
 
 def _made_title(errors: list[str], question: list[Block]) -> str:

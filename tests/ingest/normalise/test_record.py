@@ -164,3 +164,26 @@ def test_language_is_told_from_the_text(language, body):
 def test_a_file_name_is_no_host_for_relative_links():
     assert record(body="See [the list](/hosts).", site="faq.md").problem == "See the list."
     assert "https://forum.example.de/hosts" in record(body="See [the list](/hosts).", site="forum.example.de").problem
+
+
+ACCOUNT = "We moved the service to a new host last week, and kept its settings and its data as they were. " * 3
+
+
+@pytest.mark.parametrize(
+    ("title", "body", "errors"),
+    [
+        ("Apply fails", "I get an error when I apply:\n\n```yaml\nkind: Secret\ntype: Opaque\n```", []),
+        ("Apply fails", "I got an error:\n\n![my screen](https://example.org/1.png)", []),
+        ("Sharing", "Sharing a board is not supported when one of its charts takes a parameter.", []),
+        ("Cannot rename a board in the list", ACCOUNT, []),
+        ("KeyError: 'board'", ACCOUNT, ["KeyError: 'board'"]),
+        ("Cannot open display", "What now?", ["Cannot open display"]),
+        (
+            "Login",
+            "It gives this error:\n\nThe account could not be found in any of the configured directories",
+            ["The account could not be found in any of the configured directories"],
+        ),
+    ],
+)
+def test_errors_hold_only_messages(title, body, errors):
+    assert record(title=title, body=body).errors == errors
