@@ -1,10 +1,8 @@
 """The two ways to run a model, and the choice between them."""
 
 import importlib.metadata
-import json
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +18,7 @@ from fixbase.kb.embedding.model_cache import ExportedModel
 from fixbase.kb.exceptions import ModelError
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import Settings
+from fixbase.kb.system.children import Child, PipeClosedError
 
 Vectors = NDArray[np.float32]
 
@@ -66,38 +65,25 @@ class TorchEncoder:
     """sentence-transformers itself, on a GPU where there is one."""
 
     def __init__(self, weights: Path, device: str) -> None:
-        self._command = model_cache.worker_command("encode", str(weights), device)
-        self._lock = threading.Lock()
-        self._complaints = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115 (closed by close)
-        self._process: subprocess.Popen[str] | None = None
+        self._wanted, self._lock = (str(weights), device), threading.Lock()
+        self._child: Child | None = None
         self.encode(["ready?"], 8)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
         with self._lock:
-            process = self._running()
-            assert process.stdin and process.stdout
-            with suppress(BrokenPipeError):
-                print(json.dumps([list(texts), token_limit]), file=process.stdin, flush=True)
-            if reply := process.stdout.readline():
-                return np.array(json.loads(reply), dtype=np.float32)
-            process.wait()
-            self._complaints.seek(0)
-            cause = (self._complaints.read().strip().splitlines() or ["it was killed"])[-1]
-            raise ModelError(f"sentence-transformers stopped: {cause}. FIXBASE_DEVICE=cpu avoids the GPU.")
+            self._child, reply = self._child or Child(model_cache.WORKER), "it was killed"
+            with suppress(PipeClosedError):
+                self._child.send((*self._wanted, list(texts), token_limit))
+                reply = self._child.receive()
+            if isinstance(reply, np.ndarray):
+                return reply
+            self.close()
+            raise ModelError(f"sentence-transformers stopped: {reply}. FIXBASE_DEVICE=cpu avoids the GPU.")
 
     def close(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-        self._complaints.close()
-
-    def _running(self) -> "subprocess.Popen[str]":
-        if not self._process or self._process.poll() is not None:
-            pipe, environment = subprocess.PIPE, model_cache.worker_environment()
-            self._process = subprocess.Popen(
-                self._command, stdin=pipe, stdout=pipe, stderr=self._complaints, env=environment, text=True
-            )
-        return self._process
+        if self._child:
+            self._child.stop()
+        self._child = None
 
 
 def load_encoder(

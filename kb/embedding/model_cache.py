@@ -22,7 +22,10 @@ MANIFEST = "manifest.json"
 GRAPH = "model-int8.onnx"
 TOKENIZER = "tokenizer.json"
 
+WORKER = "fixbase.kb.embedding.worker"
+
 _PINNED = {DEFAULT_MODEL: DEFAULT_MODEL_REVISION}
+
 _SAVED_EXPORT = "fixbase-export"
 _EXPORTS = "exports-1"  # a new number makes every host export again
 _WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
@@ -74,8 +77,7 @@ def find_model(name: str, revision: str | None, settings: Settings, progress: Pr
     if not ExportedModel.read(folder):
         progress.say(f"Exporting {name} for this machine's CPU. This happens once and takes about a minute.")
         run = subprocess.run(
-            worker_command("export", str(weights), str(folder), name, found),
-            env=worker_environment(),
+            [sys.executable, "-P", "-m", WORKER, str(weights), str(folder), name, found],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -131,14 +133,6 @@ def discard_export(model: ExportedModel) -> bool:
         return False
     shutil.rmtree(model.folder, ignore_errors=True)
     return True
-
-
-def worker_command(*arguments: str) -> list[str]:
-    return [sys.executable, "-P", "-m", "fixbase.kb.embedding.worker", *arguments]
-
-
-def worker_environment() -> dict[str, str]:
-    return os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 def _saved_copy(name: str, revision: str | None, settings: Settings) -> ExportedModel | None:

@@ -1,20 +1,21 @@
-"""The child process in which sentence-transformers runs: `export` once, or `encode` for as long as stdin is open."""
+"""The child process in which sentence-transformers runs. With arguments it exports; without, it encodes."""
 
 import json
 import os
 import shutil
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from filelock import FileLock
-from sentence_transformers import SentenceTransformer
 
 from fixbase.kb.embedding.encoders import OnnxEncoder
 from fixbase.kb.embedding.model_cache import GRAPH, MANIFEST, TOKENIZER, ExportedModel
+from fixbase.kb.system.children import Pipe, serve_parent
 from fixbase.kb.system.files import flush_to_disk
 
 _PROBES = [
@@ -25,7 +26,11 @@ _PROBES = [
 _MIN_AGREEMENT = 0.95
 
 
+@cache
 def load(folder: str, device: str) -> Any:
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_PROGRESS_BARS="1")
+    from sentence_transformers import SentenceTransformer  # which reads those settings as it is imported
+
     # A checkpoint stored as bfloat16 would otherwise load so, which is three times slower on a CPU.
     chosen = None if device == "auto" else device
     return SentenceTransformer(
@@ -33,15 +38,18 @@ def load(folder: str, device: str) -> Any:
     )
 
 
-def encode_requests(folder: str, device: str) -> None:
-    """A JSON line of texts and a token limit in, a JSON line of vectors out."""
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # whatever a library prints must not mix with the replies
-    model = load(folder, device)
-    for line in sys.stdin:
-        texts, model.max_seq_length = json.loads(line)
-        vectors = model.encode(texts, prompt="", normalize_embeddings=True, batch_size=128, show_progress_bar=False)
-        print(json.dumps(vectors.tolist()), file=replies, flush=True)
+def encode_for(parent: Pipe) -> None:
+    """Replies with vectors, or with the cause of a failure."""
+    for stream in (1, 2):  # the libraries' warnings are not for the user's terminal
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    while True:
+        folder, device, texts, token_limit = parent.receive()
+        try:
+            model = load(folder, device)
+            model.max_seq_length = token_limit
+            parent.send(model.encode(texts, prompt="", normalize_embeddings=True, batch_size=128))
+        except Exception as error:
+            parent.send(f"{type(error).__name__}: {error}".partition("\n")[0])
 
 
 def export(weights: str, target: str, name: str, revision: str) -> None:
@@ -125,7 +133,7 @@ def _skip_unused_tokens(model: Any) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    if sys.argv[1] == "export":
-        export(*sys.argv[2:])
+    if sys.argv[1:]:
+        export(*sys.argv[1:])
     else:
-        encode_requests(*sys.argv[2:])
+        serve_parent(encode_for)

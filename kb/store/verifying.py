@@ -35,7 +35,7 @@ def _damaged_column(table: Table, row: Any, dimensions: dict[int, int]) -> str |
                 rows = np.frombuffer(value, "<f2").reshape(-1, dimensions[row["model_key"]]).astype(np.float32)
                 if not (abs(np.linalg.norm(rows, axis=1) - 1) < 0.01).all():
                     return str(name)
-            elif value and name in ("edits", "edits_before"):
+            elif value and name.startswith("edits"):
                 orjson.loads(value)
             elif value and isinstance(table.c[name].type, LargeBinary):
                 unpack(value)  # zlib verifies its checksum
