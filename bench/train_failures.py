@@ -1,10 +1,12 @@
 """Fits the scorer that finds the failure in a long log, and prints its cross-validated figures.
 
-    python -m bench.train_failures LOGS.tar.xz LABELS.jsonl QUERIES.jsonl.gz
+    python -m bench.train_failures LOGS.tar.xz LOGS.jsonl ACTIONS.tar.xz ACTIONS.jsonl QUERIES.jsonl.gz
 
-The logs are those of LogChunks (Brandt, Panichella, Zaidman and Beller, MSR 2020), whose authors labelled the chunk
-that explains each failure. Each line of LABELS is {"log": name in the archive, "spans": [[first, last], ...]}.
-Queries with a `key_line` add logs in the layouts of GitHub Actions, GitLab and Jenkins; those are model-labelled.
+LOGS are the Travis CI logs of LogChunks (Brandt, Panichella, Zaidman and Beller, MSR 2020), whose authors labelled the
+chunk that explains each failure. Each line of LOGS.jsonl is {"log": name in the archive, "spans": [[first, last]]}.
+ACTIONS are the GitHub Actions logs of LogSage's data set. Their lines also have `project`, `passing` (the log of a
+passing run) and `failure` (equal for one recurring failure), and are model-labelled.
+Queries with a `key_line` add logs in the layouts of GitHub Actions, GitLab and Jenkins; those are model-labelled too.
 """
 
 import argparse
@@ -14,10 +16,10 @@ import json
 import re
 import tarfile
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -25,9 +27,10 @@ from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
 from bench.trees import exported, rescaled
+from fixbase.kb.failures.baseline import Baseline
 from fixbase.kb.failures.features import WORD_SLOTS, Candidates, candidates_in
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import distinct, earliest_first
+from fixbase.kb.failures.ranking import best_first, settled
 from fixbase.kb.failures.scorer import SCORER_FILE, Scorer, table_of, word_scores
 from fixbase.kb.failures.steps import read_steps
 from fixbase.kb.text.cleaning import clean_paste
@@ -37,7 +40,7 @@ FOLDS = 6
 DEPTH = 3  # deeper trees learn the habits of single projects
 TREES = 160
 WRONG_ROWS, RIGHT_ROWS = 100, 40  # about the most that one log gives
-TOOL_DRAWS = 3  # the few logs in today's CI layouts count several times
+MODERN_DRAWS, TOOL_DRAWS = 4, 2  # the fewer logs in today's CI layouts count several times
 LISTWISE = {"objective": "lambdarank", "lambdarank_truncation_level": 8}
 BOOSTING = {
     "learning_rate": 0.1,
@@ -59,6 +62,8 @@ DIRECTIONS = {
     **dict.fromkeys(["strong_before", "labelled_before", "tests_before", "exceptions_before", "echoes_before"], -1),
     **dict.fromkeys(["below_best", "below_best_of_step", "in_excuse_list", "since_failure_list", "repeats"], -1),
     **dict.fromkeys(["alike_before", "strong_above", "kin_in_step"], -1),
+    **dict.fromkeys(["says", "real", "structured", "annotated"], 1),
+    **dict.fromkeys(["steps_to_exit", "causes_to_exit", "telling_to_exit", "causes_before", "causes_above"], -1),
 }
 COMPARED_DIRECTIONS = [1, 1, 1, 1, 0, 0]  # of the columns that `table_of` adds
 CI_LINE = re.compile(
@@ -71,39 +76,51 @@ class Case:
     name: str
     group: str  # cases of one group are never split between fitting and scoring
     source: str
-    candidates: Candidates
+    candidates: Candidates | None
     right: np.ndarray
+    draws: int  # how many times it counts
 
 
 def squashed(text: str) -> str:
     return "".join(text.split())
 
 
-def views(source: str, log: str) -> Iterator[tuple[str, Candidates]]:
-    """The log as it is, and as a plain script's output: no colours, commands or exit codes."""
-    for view, text in ((source, log), (f"{source}, markers removed", CI_LINE.sub("", clean_paste(log)))):
-        output = Output(text)
-        if candidates := candidates_in(text, output, read_steps(output)):
-            yield view, candidates
+def views(source: str, log: str, passing: str = "") -> Iterator[tuple[str, Candidates | None]]:
+    """The log as it is, and either beside a passing run or as a plain script's output, with no mark of a CI system."""
+    output = Output(log)
+    yield source, candidates_in(output, read_steps(output))
+    if passing:
+        yield f"{source}, with a baseline", candidates_in(output, read_steps(output), Baseline.of(passing))
+    else:
+        plain = Output(CI_LINE.sub("", clean_paste(log)))
+        yield f"{source}, markers removed", candidates_in(plain, read_steps(plain))
 
 
-def real_logs(archive: Path, labels: Path) -> Iterator[Case]:
-    spans = {row["log"]: row["spans"] for row in map(json.loads, labels.read_text().splitlines())}
+def texts_in(archive: Path, wanted: set[str]) -> dict[str, str]:
     with tarfile.open(archive) as logs:
-        for member in logs:
-            if member.name in spans and (file := logs.extractfile(member)):
-                for view, found in views("LogChunks", file.read().decode("utf-8", "replace")):
-                    right = [any(a <= message.at + 1 <= b for a, b in spans[member.name]) for message in found.messages]
-                    yield Case(member.name, member.name.split("/")[2], view, found, np.array(right))
+        files = ((member.name, logs.extractfile(member)) for member in logs if member.name in wanted)
+        return {name: file.read().decode("utf-8", "replace") for name, file in files if file}
+
+
+def real_logs(source: str, rows: list[dict[str, Any]], texts: Mapping[str, str]) -> Iterator[Case]:
+    runs = Counter(row.get("failure") for row in rows)
+    for row in rows:
+        project = row.get("project") or row["log"].split("/")[2]
+        draws = MODERN_DRAWS / runs[row["failure"]] ** 0.5 if "failure" in row else 1
+        for view, found in views(source, texts[row["log"]], texts[row["passing"]] if "passing" in row else ""):
+            places = [message.at + 1 for message in found.messages] if found else []
+            right = np.array([any(first <= place <= last for first, last in row["spans"]) for place in places], bool)
+            yield Case(row["log"], project, view, found, right, round(draws))
 
 
 def tool_logs(queries: Path) -> Iterator[Case]:
     with gzip.open(queries, "rt", encoding="utf-8") as lines:
         for query in map(json.loads, lines):
             if "key_line" in query and query["text"].count("\n") > 100:
-                for view, found in views("tools in CI", query["text"]):
-                    right = [squashed(query["key_line"]) in squashed(message.text) for message in found.messages]
-                    yield Case(query["id"], query["key_line"][:12], view, found, np.array(right))
+                for view, found in views("Tools in CI", query["text"]):
+                    messages = found.messages if found else []
+                    right = [squashed(query["key_line"]) in squashed(message.text) for message in messages]
+                    yield Case(query["id"], query["key_line"][:12], view, found, np.array(right, bool), TOOL_DRAWS)
 
 
 def folds(cases: list[Case], count: int, seed: int) -> Iterator[tuple[list[int], list[int]]]:
@@ -132,7 +149,8 @@ def fit_words(cases: list[Case]) -> np.ndarray:
         (values, [slot for row in rows for slot in row], np.append(0, sizes.cumsum())), (len(rows), WORD_SLOTS)
     )
     model = LogisticRegression(C=1, solver="liblinear", tol=0.01, random_state=0)
-    model.fit(matrix, np.concatenate([case.right for case in cases]), row_weights(cases))
+    weights = np.concatenate([row_weights([case]) * case.draws**0.5 for case in cases])
+    model.fit(matrix, np.concatenate([case.right for case in cases]), weights)
     return model.coef_[0].astype(np.float32)
 
 
@@ -153,7 +171,7 @@ def boost(cases: list[Case], tables: list[np.ndarray], names: list[str]) -> Tree
     drawn = [
         (table[rows], case.right[rows], row_weights([case])[rows] / chances)
         for case, table in zip(cases, tables, strict=True)
-        for rows, chances in (sample(case, random) for _ in range(TOOL_DRAWS if case.source.startswith("tools") else 1))
+        for rows, chances in (sample(case, random) for _ in range(case.draws))
     ]
     table, right, weights = map(np.concatenate, zip(*drawn, strict=True))
     settings = BOOSTING | {"monotone_constraints": [*(DIRECTIONS.get(name, 0) for name in names), *COMPARED_DIRECTIONS]}
@@ -178,6 +196,7 @@ def calibrated(trees: Trees, cases: list[Case], tables: list[np.ndarray]) -> Tre
 
 
 def fit(cases: list[Case]) -> Scorer:
+    cases = [case for case in cases if case.candidates and "baseline" not in case.source]
     names = [name for name in cases[0].candidates.features if name != "step"]
     # The trees must see word scores as they are on projects that the word weights never met.
     by_words = {}
@@ -192,10 +211,12 @@ def fit(cases: list[Case]) -> Scorer:
 
 def picks(case: Case, scorer: Scorer) -> list[tuple[float, bool]]:
     """The score of each of the first five picks, and whether it is right."""
+    if case.candidates is None:
+        return []
     messages = case.candidates.messages
     right = {message.at for message, good in zip(messages, case.right, strict=True) if good}
-    scored = earliest_first(list(zip(scorer.probabilities(case.candidates).tolist(), messages, strict=True)))
-    return [(score, message.at in right) for score, message in islice(distinct(scored), 5)]
+    scored = settled(list(zip(scorer.probabilities(case.candidates).tolist(), messages, strict=True)))
+    return [(score, message.at in right) for score, message in best_first(scored, 5)]
 
 
 def cross_validate(cases: list[Case], repeats: int) -> None:
@@ -209,7 +230,7 @@ def cross_validate(cases: list[Case], repeats: int) -> None:
     for source, logs in sorted(results.items()):
         found = [np.mean([any(right for _, right in log[:depth]) for log in logs]) for depth in (1, 3, 5)]
         print(f"{source:32}{found[0]:7.3f}{found[1]:9.3f}{found[2]:9.3f}{len(logs) // repeats:6}")
-    scores, right = np.array([pick for log in results["LogChunks"] for pick in log]).T
+    scores, right = np.array([pick for log in results["LogChunks"] + results["Actions"] for pick in log]).T
     for low, high in ((0, 0.2), (0.2, 0.4), (0.4, 0.6), (0.6, 0.8), (0.8, 1)):
         chosen = (scores > low) & (scores <= high)
         print(f"score {low:.1f} to {high:.1f}: {right[chosen].mean():.2f} of {chosen.sum() // repeats} picks are right")
@@ -217,12 +238,21 @@ def cross_validate(cases: list[Case], repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("logs", "labels", "queries"):
+    for name in ("logs", "log_labels", "actions", "action_labels", "queries"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--repeats", type=int, default=1, help="how many splits to cross-validate on; 0 only fits")
     parser.add_argument("--out", type=Path, default=SCORER_FILE)
+    parser.add_argument("--set-aside", action="store_true", help="leave out a third of the projects, to test on them")
     args = parser.parse_args()
-    cases = [*real_logs(args.logs, args.labels), *tool_logs(args.queries)]
+    cases = list(tool_logs(args.queries))
+    for source, archive, labels in (
+        ("LogChunks", args.logs, args.log_labels),
+        ("Actions", args.actions, args.action_labels),
+    ):
+        rows = list(map(json.loads, labels.read_text().splitlines()))
+        texts = texts_in(archive, {row[name] for row in rows for name in ("log", "passing") if name in row})
+        found = real_logs(source, rows, texts)
+        cases += [case for case in found if not args.set_aside or zlib.crc32(case.group.encode()) % 3]
     if args.repeats:
         cross_validate(cases, args.repeats)
     scorer = fit(cases)

@@ -23,6 +23,10 @@ _NUMBERED = re.compile(r"(-?\d{1,6})_(.*?)(?: \(\d+\))?")
 _FAILED = re.compile(r"##\[error\](?!The operation was canceled|The (?:job|strategy \w+) was canceled)")
 
 
+class NotTextError(InputError):
+    pass
+
+
 class Log(NamedTuple):
     text: str
     notice: str | None = None  # which files of a zip the text is
@@ -38,7 +42,7 @@ def read_log(log: bytes, encoding: str | None = None) -> Log:
     if log.startswith(ZIP_START):
         return _from_zip(log, encoding)
     if not encoding and _is_binary(log):
-        raise InputError(NOT_TEXT)
+        raise NotTextError(NOT_TEXT)
     return Log(decoding.decode(log, encoding))
 
 
@@ -66,7 +70,7 @@ def _from_zip(data: bytes, encoding: str | None) -> Log:
     """The logs of the jobs that failed, one after another. If none is marked as failed, all logs."""
     files = {name: content for name, content in _members(data).items() if content and not _is_binary(content)}
     if not files or any(name.name in ("[Content_Types].xml", "mimetype", "MANIFEST.MF") for name in files):
-        raise InputError("The zip holds no log. Paste the error as text, or give the log itself.")
+        raise NotTextError("The zip holds no log. Paste the error as text, or give the log itself.")
     logs = {
         name: "\n".join(decoding.decode(files[part], encoding) for part in parts)
         for name, parts in _jobs(files).items()

@@ -84,6 +84,7 @@ _LEADS_IN = re.compile(
     r"(?i)(?:[\w'’,.()-]++ ){0,40}?(?:this|the|an?|same|following|that) (?:[a-z]++ ){0,2}(?:error|exception|warning)"
     r"(?: message| is)? ?:|(?:[a-z'’,.()-]++ ){0,40}[a-z]++ ?:$|error (?:at|each|if|every|on|with) [a-z ]{8}"
 )
+_OWN_LABEL = re.compile(r"\S+: (?:Error|Exception|Warning)\b")  # "tar: Error is not recoverable" quotes nothing
 _LONGEST = 3 * READ
 
 
@@ -211,6 +212,8 @@ def quoted_message(line: str, asked: bool = False) -> str | None:
         and not is_personal(trimmed)
         and trimmed[0] not in "(\"'"
     ):
+        return trimmed
+    if _OWN_LABEL.match(trimmed) and PROGRAM.match(trimmed) and not is_personal(trimmed):
         return trimmed
     report = _REPORTS.search(trimmed)
     opening = trimmed[: report.start()] if report else ""

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from fixbase.kb.failures.baseline import Baseline, without_known
 from fixbase.kb.failures.kinds import Kind, is_located, untagged
 from fixbase.kb.failures.messages import Message, messages_in
-from fixbase.kb.failures.output import Output
+from fixbase.kb.failures.output import Output, indent
 from fixbase.kb.failures.ranking import prior, shape
 from fixbase.kb.failures.signs import LOUD, READ
 from fixbase.kb.failures.steps import Steps
+from fixbase.kb.failures.vagueness import Says
 from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 
 WORD_SLOTS = 1 << 13
-_MOST_SUSPECTS = 2000
+_MOST_SUSPECTS = 1000
 _LAST_WORDS = 12  # lines before a failing exit that are suspects whatever they say
 _NEAR_EXIT = 40
 _OPENING = 10  # characters that the entries of one list of failures tend to share
@@ -28,6 +29,11 @@ _LOCATED = re.compile(rb"\n[ \t]{0,8}+[^\s:(]{3,200}+(?::[ ]?\d|\(\d)")
 _PLAIN_SPOKEN = re.compile(
     LOUD.pattern
     + r"|annot |ould not |nable to |denied|not found|o such |refused|failed|^(?:E: |\*\*\* |npm (?:ERR|err))"
+)
+_PROGRESS = re.compile(
+    r"^\W*(?:[A-Z][a-z]+ing|Downloaded|Installed|Finished|Done|Wrote|Created|Added|Fetched|Built)\b"
+    r"|\b(?:[A-Z][a-z]+ing|Started|Created|Stopped|Removed|Pulled|Healthy|Built|[Dd]one|DONE|CACHED)"
+    r"(?: +[\d.]+s)?\W*$|^> \S+@\d"
 )
 _WORD = re.compile(rb"[a-z]{2,}|[!-/:-@\[-^`{-~]")
 
@@ -111,9 +117,11 @@ def _ordinals(keys: list[str]) -> tuple[list[int], list[int]]:
     return before, [seen[key] - count - 1 for key, count in zip(keys, before, strict=True)]
 
 
-def _own_features(output: Output, messages: list[Message], red: set[int]) -> dict[str, NDArray[np.float64]]:
+def _own_features(
+    output: Output, messages: list[Message], red: set[int], steps: Steps
+) -> dict[str, NDArray[np.float64]]:
     shapes = [shape(message.lines[0])[:60] for message in messages]
-    repeats = Counter(shapes)
+    repeats, annotated = Counter(shapes), set(steps.annotations)
     firsts = {form: message.at for form, message in zip(reversed(shapes), reversed(messages), strict=True)}
     rows = [
         (
@@ -127,20 +135,18 @@ def _own_features(output: Output, messages: list[Message], red: set[int]) -> dic
             firsts[form] == message.at,
             output.kind(message.at - 1),
             not output.line(message.at - 1).strip(),
+            message.says,
+            message.is_real,
+            message.structured,
+            message.at in annotated,
+            message.lines[0].count(" ", 0, READ),
+            indent(output.lines[message.at][:READ]),
         )
         for message, form in zip(messages, shapes, strict=True)
     ]
     names = (
-        "kind",
-        "prior",
-        "lines",
-        "frames",
-        "red",
-        "located",
-        "repeats",
-        "first",
-        "kind_before",
-        "after_blank",
+        *("kind", "prior", "lines", "frames", "red", "located", "repeats", "first", "kind_before", "after_blank"),
+        *("says", "real", "structured", "annotated", "spaces", "indent"),
     )
     alike = _ordinals([form[:_OPENING] for form in shapes])
     columns = np.vstack([np.array(rows, np.float64).T, alike])
@@ -170,7 +176,17 @@ def _placed_features(
     best = np.zeros(len(at))
     np.maximum.at(best, step, priors)
     commands_between = _between(steps.commands, at, exit_at)
+    causes = at[(own["real"] > 0) & (own["says"] == Says.WHY)]
+    telling = at[own["says"] == Says.WHY]
+    own_steps = steps.starts or steps.commands  # a script's echoed commands part one step of the CI system
+    own_start = at - _since(at, [-1, *own_steps])
     columns = {
+        "steps_to_exit": np.where(to_exit < _FAR, _between(own_steps, at, exit_at), 99),
+        "causes_to_exit": np.where(to_exit < _FAR, _between(causes, at, exit_at), _FAR),
+        "telling_to_exit": np.where(to_exit < _FAR, _between(telling, at, exit_at), _FAR),
+        "causes_before": _between(causes, own_start, at),
+        "causes_above": _between(causes, np.maximum(at - 60, own_start), at),
+        "since_cause": _since(at, causes),
         "exit_known": np.full(len(at), bool(steps.failed)),
         "to_exit": np.where(to_exit < _FAR, np.maximum(exit_at - end, 0), _FAR),
         "exits_before": np.searchsorted(exits, at, "right"),
@@ -214,21 +230,38 @@ def _placed_features(
     return {name: column.astype(np.float64) for name, column in columns.items()}
 
 
+def _may_be_cause(plain: Message, red: set[int], last_words: set[int]) -> bool:
+    """A line with no word of failure may be one by its colour or its place, unless it reports progress."""
+    return plain.at in red or (plain.at in last_words and not _PROGRESS.search(plain.lines[0], 0, READ))
+
+
 def candidates_in(output: Output, steps: Steps, baseline: Baseline | None = None) -> Candidates | None:
     """Everything in a log that may be its failure; None if nothing may."""
     red = set(_lines_matching(_RED, output.raw))
     ends = steps.failed or [len(output.lines)]
     last_words = {at for end in steps.failed[:20] for at in range(max(0, end - _LAST_WORDS), end)}
     worded = {*FAILURE_WORDS.lines(output.data, in_names=False), *(at for at, _ in output.matches(_LOCATED))}
-    suspects = _thinned(output, sorted({*_in_play(output, list(worded), steps), *red, *last_words}), ends)
-    messages = [
-        message
-        for message in messages_in(output, suspects, least=Kind.NOTE)
-        if message.kind >= Kind.ECHO or message.at in red or message.at in last_words
+    suspects = [
+        at for at in sorted({*_in_play(output, list(worded), steps), *red, *last_words}) if not steps.in_header(at)
     ]
-    messages = without_known([message for message in messages if not steps.in_header(message.at)], output, baseline)
+
+    if baseline:  # first, so that a known line does not take the new one below it for its own detail
+        known = baseline.holds(output.lines[at] for at in suspects)
+        suspects = [at for at, old in zip(suspects, known, strict=True) if not old or output.lines[at].endswith(":")]
+
+    def messages_among(lines: list[int]) -> list[Message]:
+        found = messages_in(output, _thinned(output, lines, ends), least=Kind.NOTE)
+        telling = [each for each in found if each.kind >= Kind.ECHO or _may_be_cause(each, red, last_words)]
+        return without_known([each for each in telling if not steps.in_header(each.at)], output, baseline)
+
+    messages = []
+    if steps.starts and steps.failed:
+        inside = messages_among(list(filter(steps.in_failed_step, suspects)))
+        messages = [each for each in inside if steps.in_failed_step(each.at)]
+    if not any(each.says == Says.WHY for each in messages):  # a step may only pass on what an earlier one found
+        messages = messages_among(suspects)
     if not messages:
         return None
-    own = _own_features(output, messages, red)
+    own = _own_features(output, messages, red, steps)
     features = own | _placed_features(messages, own, steps, len(output.lines))
     return Candidates(messages, features, [_hashed_words(message.lines[0]) for message in messages])

@@ -2,16 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from itertools import islice
 
 from fixbase.kb.failures.baseline import Baseline, without_known
+from fixbase.kb.failures.excerpts import excerpt
+from fixbase.kb.failures.failed_tests import in_name_order
 from fixbase.kb.failures.features import candidates_in
 from fixbase.kb.failures.fingerprints import fingerprint
 from fixbase.kb.failures.joining import parts_of, whole
 from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.messages import Message
 from fixbase.kb.failures.output import Output
-from fixbase.kb.failures.ranking import Scored, causes_first, distinct, earliest_first
+from fixbase.kb.failures.ranking import Scored, best_first, settled
 from fixbase.kb.failures.scorer import shipped_scorer
 from fixbase.kb.failures.short_pastes import ranked_by_rule, short_messages
 from fixbase.kb.failures.signs import LOUD, READ
@@ -23,8 +24,6 @@ _TEXT_LENGTH = 1000
 _CONTEXT_LENGTH = 1500
 _CI_LOG = 30  # lines; above this, a log that marks a failed step goes to the scorer
 _SHORT = 100  # up to this many, rules rank the messages
-_SPARE = 5
-_ENDING = 2  # lines
 _LONG_LINE = 4000
 _CONTEXT_REACH = 40
 _KEY_MATERIAL = re.compile(r"(?m)^[ \t]*[A-Za-z0-9+/]{60,}={0,2}$\n?")
@@ -47,13 +46,15 @@ class Failure:
 def _scored(output: Output, baseline: Baseline | None) -> list[Scored]:
     """The messages that may be the cause, in the paste's order."""
     steps = read_steps(output) if len(output.lines) > 2 else Steps()
+    if steps.job_passed:
+        return []
     is_document = 2 * len(blocks_in(output)[1]) > len(output.lines) and not steps.failed
     if is_document or len(output.lines) <= (_CI_LOG if steps.failed else _SHORT):
         messages = [message for message in short_messages(output) if not steps.in_header(message.at)]
         scored = ranked_by_rule(output, without_known(messages, output, baseline))
     elif candidates := candidates_in(output, steps, baseline):
         scores = shipped_scorer().probabilities(candidates).tolist()
-        scored = earliest_first(list(zip(scores, candidates.messages, strict=True)))
+        scored = settled(list(zip(scores, candidates.messages, strict=True)))
     else:
         return []
     return scored if steps.failed else _unless_passed(scored, output, steps)
@@ -61,13 +62,11 @@ def _scored(output: Output, baseline: Baseline | None) -> list[Scored]:
 
 def _unless_passed(scored: list[Scored], output: Output, steps: Steps) -> list[Scored]:
     """A job that ends well has survived the errors in its log."""
-    if last := steps.last_step:  # an action in a container can fail with no mark, and then ends on its error
-        ending = [pair for pair in scored if pair[1].at in last and pair[1].end >= last.stop - _ENDING]
-        return ending if any(each.kind >= Kind.LABELLED and not each.survived for _, each in ending) else []
-    success = success_line(output)
+    # Whoever pastes a few lines with an error means that error, even if the tool went on to succeed.
+    success = success_line(output, tools_count=len(output.lines) > _SHORT)
     if success is not None and not any(message.at > success and message.kind >= Kind.ECHO for _, message in scored):
         return []
-    is_log = steps.starts or len(output.lines) > _SHORT or ends_well(output)
+    is_log = steps.starts or len(output.lines) > _SHORT or (len(output.lines) > 2 and ends_well(output))
     return [pair for pair in scored if pair[1].is_real or not is_log]
 
 
@@ -105,6 +104,7 @@ def find_failures(paste: str, limit: int = 5, baseline: Baseline | None = None) 
     one_line = "\n" not in paste.rstrip()
     if one_line:
         paste = paste.replace("\r", "\n")
+    paste, numbers = excerpt(paste)
     output = Output(paste)
     if len(output.text) > _LONG_LINE and max(map(len, output.lines)) > _LONG_LINE:
         output.lines = [_around_loudest(line) if len(line) > _LONG_LINE else line for line in output.lines]
@@ -112,7 +112,7 @@ def find_failures(paste: str, limit: int = 5, baseline: Baseline | None = None) 
     parts = parts_of([message for _, message in scored], output)
     failures: list[Failure] = []
     listed: set[int] = set()
-    for score, message in causes_first(list(islice(distinct(scored), limit + _SPARE))):
+    for score, message in best_first(in_name_order(scored, output), limit):
         if len(failures) >= limit:
             break
         company = parts.get(message.at, [])
@@ -123,6 +123,6 @@ def find_failures(paste: str, limit: int = 5, baseline: Baseline | None = None) 
             and (text := _safe(whole(message, company, output).text, _TEXT_LENGTH))
         ):
             context = _safe(_context(output, message), _CONTEXT_LENGTH)
-            failures.append(Failure(text, 1 if one_line else message.at + 1, round(score, 4), context))
+            failures.append(Failure(text, 1 if one_line else numbers[message.at] + 1, round(score, 4), context))
             listed.update(part.at for part in company)
     return failures

@@ -3,21 +3,17 @@
 import re
 from dataclasses import replace
 
-from fixbase.kb.failures.kinds import Kind, untagged
+from fixbase.kb.failures.failed_tests import heading_of
 from fixbase.kb.failures.messages import Message
 from fixbase.kb.failures.output import Output
 from fixbase.kb.failures.signs import READ
-from fixbase.kb.failures.vagueness import Says
+from fixbase.kb.failures.vagueness import Says, names_no_cause
 
 # A label with no place or logger before it, as a tool prints on each line of one complaint.
 _BARE_LABEL = re.compile(r"(?:error|fatal|ERROR|E):\s|error (?=[A-Za-z])|CONFLICT \(")
 _ASSERTION = re.compile(r"(?i)assert|\bexpect(?:ed)?\b|Failure/Error")
-_TEST_HEADING = re.compile(
-    r"\s*(?:_{3,} \S.* _{3,}$|● (?!Console)|\d+\) \S|--- FAIL: |(?:FAIL|ERROR): \w|---- \S+ stdout| ?FAIL  )"
-)
 _LONGEST_RUN = 3
 _CAUSE_LENGTH, _LINK_LENGTH = 600, 300
-_TEST_REACH = 200  # lines
 
 
 def parts_of(messages: list[Message], output: Output) -> dict[int, list[Message]]:
@@ -49,18 +45,19 @@ def whole(message: Message, parts: list[Message], output: Output) -> Message:
         lines = [parts[0].text[:_CAUSE_LENGTH], *(link.lines[0][:_LINK_LENGTH] for link in parts[1:])]
     elif parts:
         lines = [line for part in parts for line in part.lines]
-    test = message.test or (test_of(message, output) if _ASSERTION.search(message.lines[0], 0, READ) else "")
-    return replace(message, lines=list(dict.fromkeys(lines)) + [test] * bool(test and test not in lines))
+    test = message.test or (heading_of(message, output) if _ASSERTION.search(message.lines[0], 0, READ) else "")
+    return replace(
+        message,
+        lines=list(dict.fromkeys(lines))
+        + [test] * bool(test and test not in lines and not test.strip("_ ").startswith(lines[0].strip("_ "))),
+    )
 
 
-def test_of(message: Message, output: Output) -> str:
-    """The heading of the failed test in whose report a message stands, if it does."""
-    if message.test or message.kind == Kind.TEST:
-        return message.test or message.lines[0]
-    for at in range(message.at - 1, max(-1, message.at - _TEST_REACH), -1):
-        line = untagged(output.lines[at][:READ])
-        if _TEST_HEADING.match(line):
-            return re.sub("_{4,}", "___", line.strip())
-        if output.is_command(at):
-            break
-    return ""
+def narrower_texts(error: str) -> list[str]:
+    """An error, then its leading lines and each line alone, where they name a cause.
+
+    Votes are stored under the text that was found at the time, which may be only such a part of the whole.
+    """
+    lines = error.split("\n")
+    parts = ["\n".join(lines[:count]) for count in range(len(lines) - 1, 1, -1)] + lines
+    return list(dict.fromkeys([error, *(part for part in parts if not names_no_cause(part))]))

@@ -67,7 +67,12 @@ def _unlabelled(line: str, body: str, lower: str) -> Kind:
     hint = phrase or has_hint(lower)
     if hint and signs.CHATTER.shows_in(line):
         return Kind.HINT
-    if phrase or _OPENS_WITH_FAULT.match(line) or lower.rstrip(".") in ("killed", "terminated", "killed: 9"):
+    if (
+        phrase
+        or _OPENS_WITH_FAULT.match(line)
+        or " FAILED " in line
+        or lower.rstrip(".") in ("killed", "terminated", "killed: 9")
+    ):
         return Kind.PHRASE
     if located or signs.PROGRAM.match(body):
         return Kind.PHRASE if hint else Kind.LOCATED
@@ -109,7 +114,7 @@ def _worded(line: str, body: str) -> Kind:
     if signs.ECHO.shows_in(lower):
         return Kind.LOCATED if signs.TELLING_STATUS.search(lower) else Kind.ECHO
     if signs.NOTE.match(lower):
-        return Kind.NOTE
+        return Kind.LABELLED if lower.endswith("oomkilled") else Kind.NOTE
     warning = signs.WARNING.find(lower)
     if warning >= 0 and not 0 <= label <= warning and not (exception and exception.start() < warning):
         return Kind.PHRASE if exception and "Exception: " in line else Kind.WARNING
@@ -132,4 +137,6 @@ def _kind_of_start(line: str) -> Kind:
         return Kind.COMMAND
     if signs.FRAME.shows_in(body):
         return Kind.FRAME
+    if signs.FINDING.match(line):
+        return Kind.PHRASE
     return _worded(line, body) if any(map(str.isalnum, body)) else Kind.BLANK

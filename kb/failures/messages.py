@@ -122,9 +122,11 @@ def _continues(output: Output, message: Message, at: int) -> bool:
         return "[cause]" not in line
     tag, own_tag = TAG.match(head), TAG.match(line)
     if tag and own_tag and tag[0].strip() == own_tag[0].strip() and "info" not in tag[0].lower():
-        separate = kind == Kind.EXCEPTION or is_located(body.strip())
+        separate = kind in (Kind.EXCEPTION, Kind.ECHO) or is_located(body.strip())
         return tag[0].lstrip().startswith(("npm", "E ")) or not (separate or message.around)
     opened = last.endswith((":", "：", ",", "{", "(")) and not message.around
+    if (opened and " panicked at " in last) or (head.lstrip().startswith("--- FAIL") and indent(line) > indent(head)):
+        return True
     if _BULLET.match(line) and (opened or any(map(_BULLET.match, message.lines[1:]))):
         return True
     if _is_title(message) and _explains(output, at):
@@ -222,7 +224,11 @@ def _chained_to_later(output: Output, message: Message) -> bool:
 
 
 def _heads_detail(echo: str) -> bool:
-    return echo.startswith("npm") or echo.endswith("occurred:")
+    return echo.startswith("npm") or _is_heading(echo)
+
+
+def _is_heading(echo: str) -> bool:
+    return echo.endswith("occurred:") or echo.strip().lower() == "error:"
 
 
 def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
@@ -232,7 +238,7 @@ def message_at(output: Output, at: int, kind: Kind | None = None) -> Message:
     if not _terraform(output, message) and (message.kind != Kind.ECHO or _heads_detail(headline)):
         _grow(output, message)
     message.lines[:1] = with_inline_json(message.lines[0]) or message.lines[:1]
-    if message.kind == Kind.ECHO and headline.endswith("occurred:") and message.says == Says.WHY:
+    if message.kind == Kind.ECHO and _is_heading(headline) and message.says == Says.WHY:
         message.kind = Kind.LABELLED
     if message.kind >= Kind.LABELLED and output.has_chain:
         message.wrapper = _chained_to_later(output, message)
@@ -291,10 +297,7 @@ def messages_in(output: Output, suspects: Iterable[int], unfold: bool = True, le
         if (
             kind >= Kind.LOCATED
             or kind == Kind.WARNING
-            or (
-                kind == Kind.ECHO
-                and (output.lines[at].startswith("npm ERR! code") or output.lines[at].endswith("occurred:"))
-            )
+            or (kind == Kind.ECHO and (output.lines[at].startswith("npm ERR! code") or _is_heading(output.lines[at])))
         ):
             messages.append(message_at(output, at))
             # A weak headline does not swallow what may be the real one.

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.messages import Message
@@ -23,6 +24,9 @@ _PRIORS = {
 }
 _SHARES = {Says.THAT: 0.3, Says.WHAT: 0.6, Says.WHY: 1.0}
 _SIDE_SHARE = 0.2  # of the best score, the most that an outer exception, an echo or a survived error keeps
+_CLOSING_ODDS = {Says.THAT: 100, Says.WHAT: 10}  # how much less likely the cause above may have seemed
+_SPARE = 5
+_DOUBTFUL_SHARE = 0.3  # of the best score, the least at which a line with only a telling word is listed
 _BURST = 40  # lines
 _BURST_ODDS = 5
 _TELLING = 60  # a headline this long names its failure without the lines below it
@@ -49,7 +53,7 @@ def shape(line: str) -> str:
     return line[:READ].translate(_DIGITS)
 
 
-def _identity(message: Message) -> str:
+def identity(message: Message) -> str:
     """What one failure's reports have in common, wherever each was raised."""
     lines = message.lines[: 1 if len(message.lines[0]) >= _TELLING and not message.lines[0].endswith(":") else 3]
     return " ".join(_PLACE.sub("", line[:READ]).strip() for line in lines)
@@ -64,6 +68,31 @@ def by_rule(weighted: Iterable[Scored]) -> list[Scored]:
     return scored
 
 
+def settled(scored: list[Scored]) -> list[Scored]:
+    """Corrects the scorer's best pick by what is known of all logs. The messages are in the log's order."""
+    return earliest_first(_cause_before_closing(scored))
+
+
+def _cause_before_closing(scored: list[Scored]) -> list[Scored]:
+    """A message that does not say why changes places with the best one above it, or just below, that does."""
+    best, top = max(scored, key=lambda pair: pair[0])
+    if top.says == Says.WHY:
+        return scored
+    above = [(score, each) for score, each in scored if each.at <= top.end and each.is_real and not each.survived]
+    likely = [pair for pair in above if _within(_CLOSING_ODDS[top.says], pair[0], best)]
+    least, cause = max(
+        (pair for pair in likely if pair[1].says == Says.WHY), key=lambda pair: pair[0], default=(0, None)
+    )
+    if cause is None:
+        return scored
+    capped = [(min(score, least) if score > least and each.says < Says.WHY else score, each) for score, each in scored]
+    return [(best if each is cause else score, each) for score, each in capped]
+
+
+def best_first(scored: list[Scored], limit: int) -> list[Scored]:
+    return causes_first(list(islice(distinct(scored), limit + _SPARE)))
+
+
 def earliest_first(scored: list[Scored]) -> list[Scored]:
     """Errors come in bursts, and the first explains the rest: it shares the best score if it comes close to it.
 
@@ -72,7 +101,12 @@ def earliest_first(scored: list[Scored]) -> list[Scored]:
     best, top = max(scored, key=lambda pair: pair[0])
     least = min(max(top.kind, Kind.PHRASE), Kind.LABELLED)
     for place, (score, message) in enumerate(scored):
-        if 0 <= top.at - message.at <= _BURST and message.kind >= least and _within(_BURST_ODDS, score, best):
+        if (
+            0 <= top.at - message.at <= _BURST
+            and message.kind >= least
+            and message.says >= top.says
+            and _within(_BURST_ODDS, score, best)
+        ):
             return [*scored[:place], (best, message), *scored[place + 1 :]]
     return scored
 
@@ -95,13 +129,19 @@ def _accompanies(message: Message) -> bool:
 
 
 def distinct(scored: Iterable[Scored]) -> Iterator[Scored]:
-    """Best first, each failure once. Echoes, warnings and survived errors are left out when there is a real one."""
+    """Best first, each failure once. Beside a real error, what is none is left out."""
     ranked = sorted(scored, key=lambda pair: -pair[0])
     real = any(message.kind >= Kind.TEST and not message.survived for _, message in ranked[:5])
+    explained = any(message.is_real and message.says == Says.WHY and not message.survived for _, message in ranked[:5])
     reports = defaultdict(list)
-    for score, message in ranked:
-        if not real or not (message.kind in (Kind.ECHO, Kind.WARNING) or message.survived):
-            reports[_identity(message) if len(ranked) > 1 else ""].append((score, message))
+    for place, (score, message) in enumerate(ranked):
+        weak = message.kind in (Kind.ECHO, Kind.WARNING) or message.survived
+        unlikely = not message.is_real and score < ranked[0][0] * _DOUBTFUL_SHARE
+        doubtful = explained and (unlikely or message.says == Says.THAT)
+        if not place or not (
+            (real and weak) or doubtful or (message.kind == Kind.ECHO and ranked[0][1].says == Says.WHY)
+        ):
+            reports[identity(message) if len(ranked) > 1 else ""].append((score, message))
     for repeats in reports.values():
         best = repeats[0][0]
         likely = [message for score, message in repeats if _within(_REPEAT_ODDS, score, best)]

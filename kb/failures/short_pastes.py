@@ -39,6 +39,8 @@ def short_messages(output: Output) -> list[Message]:
     if not covered and all(message.kind < Kind.LOCATED for message in messages):
         messages += _after_last_command(output, filled, {message.at for message in messages})
         messages += filter(None, [noted_in(output, at) for at in suspects if at not in inside])
+    if not messages and len(filled) == 1 and not covered and (said := unfolded(output.lines[filled[0]])):
+        return [Message(filled[0], Kind.HINT, said[:1], filled[0] + 1)]  # a reply that is only a message
     if not messages and len(filled) <= _FEW:
         return _printed_looking(output, suspects)
     return sorted(messages, key=lambda message: message.at)

@@ -75,7 +75,10 @@ FRAME = Sign(
       | (?:\#\ )?(?:[A-Z]:|file:|node:)?[^\s:]++\ ?:
         (?: \d+:in\ [`'][^']*'$ | \d+\ \+0x | (?<=\.rs:)\d+\ | \d+:\ in\ \S+$ | \d+(?::\d+)?:?$
           | \ [Ii]n\ (?:member\ )?(?:function|constructor|instantiation) )""",
-    {" at ": r"\ at\ [\w$.<>/]++\((?:[\w$]+\.\w+:\d+|Native\ Method|Unknown\ Source)\)\s*$"},
+    {
+        " at ": r"\ at\ [\w$.<>/]++\((?:[\w$]+\.\w+:\d+|Native\ Method|Unknown\ Source)\)\s*$",
+        ":in ": r"\.rb:\d+:in\ [`'][^']*'$",
+    },
 )
 SOURCE = _verbose(r"""
     (?:\}\ ?)?(?:except|catch|raise|throw|throws|rescue|return|import|def|class|elif|else|try|public|private|protected
@@ -125,6 +128,11 @@ TEST = Sign(
         **{mark: rf"{mark}\ufe0f?\s*\S" for mark in "✖✗✘❌"},
     },
 )
+# A formatter names a file that it would change.
+FINDING = _verbose(r"""
+    (?:\[warn\]|[Ww]ould\ (?:reformat|fix):?|Diff\ in|Not\ formatted:|Needs\ formatting:)
+    \ \S+\.\w+(?::\d+:|\ at\ line\ \d+:)?$
+  | \S+\.\w+:?\ (?:is\ not\ (?:\w+\ )?formatted|needs\ (?:re)?formatting)""")
 LOCATION = _verbose(r"""
     (?:[A-Z]:)?[^\s:(]++(?<=[\w>])(?::\s?\d+|\(\d+(?:,\d+)?\)|:\ line\ \d+)(?<![\d:]{2}:\d\d)[\d:,-]*+\s*[^\d\s:]""")
 FILE_NAME = re.compile(r"(?:\.[A-Za-z]\w{0,9}|file|>|sh)[:(]")
@@ -183,7 +191,7 @@ ECHO = Sign(
           |\ tests?(?:\ summary)?|\ examples|\ \(core\ dumped\))?\W*$
       | collect2\b | (?:error:\ )?job\ failed | fail\s+\S+\s+(?:[\d.]+s|\[) | test\ result:\ failed
       | test\ suite\ \S+\ fail
-      | rake\ aborted | execution\ halted
+      | \W*(?:tests?\ )?result:\ fail | >\ task\ \S+\ failed$ | rake\ aborted | execution\ halted
       | error:\ (?:(?:test|bench)\ failed|command\ errored\ out)
       | ninja:\ .*subcommand | planning\ failed\. | npm\ \S+\ (?:errno|test\ failed|\S+@\S+\ \S+:\ `|failed\ at\ the)
       | (?:done\.\ )?your\ build\ (?:has|exited)
@@ -221,7 +229,14 @@ ADVICE = Sign(
         "[help": r"\[help\ \d\]\ http",
         **{
             words: re.escape(words)
-            for words in ("log of this run", "details here", "to learn more", "full stack", "--explain")
+            for words in (
+                "log of this run",
+                "resume the build",
+                "details here",
+                "to learn more",
+                "full stack",
+                "--explain",
+            )
         },
     },
 )
@@ -262,7 +277,7 @@ LABEL = Sign(
 )
 _WARNING_END = r"(?:\ ?\[[\w-]+\]|\ [a-z]*\d+)?\ ?[:：\]!)]"
 WARNING = Sign(
-    r"(?:\S++\ )?warn(?:ing)?\b | w:\ ",
+    r"(?:\S++\ )?warn(?:ing)?\b | w:\  | ⚠",
     {
         "warn": rf"(?<![/\\.=-])warn(?:ing|ung)?{_WARNING_END} | level=[\"']?warn | \d:\d+\s+warning\s",
         "deprecat": rf"deprecat(?:ed|ion){_WARNING_END}",

@@ -1,17 +1,18 @@
 """Reads the outline of a CI log: where steps and commands start, which of them failed, and whether the job passed."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 
+from fixbase.kb.failures.kinds import Kind
 from fixbase.kb.failures.output import Output
 
 # The look-ahead for a quotation mark is ten times faster than the class after it, and most lines have none.
 _EVENT = re.compile(
     r"""\n(?:
-        (?=[\#$+\[A-Z\xf0])(?:
+        (?=[\#$+\[A-Ze\xf0])(?:
             (?P<starts>\#\#\[(?:group\]Run\ |section\]Starting) | \[Pipeline\]\ (?:sh|bat|powershell)\b)
-          | (?P<commands>\$\ | \+\ [a-z./] | Step\ \d+/\d+\ :)
+          | (?P<commands>\$\ | \+\ [a-z./] | Step\ \d+/\d+\ : | Executing\(%)
           | (?P<group_ends>\#\#\[endgroup\])
           | (?P<annotations>\#\#\[error\])
           | (?P<passed>The\ command\ "[^\n]{0,2000}?exited\ with\ 0\.)
@@ -19,6 +20,7 @@ _EVENT = re.compile(
               | (?:Error:\ )?Process\ completed\ with\ exit\ code\ [1-9]
               | Exited\ with\ code\ (?:exit\ status\ )?[1-9] | Command\ exited\ with\ code\ [1-9]
               | Build\ step\ [^\n]{0,100}marked\ build\ as\ failure | No\ output\ has\ been\ received
+              | error:\ Bad\ exit\ status\ from
               | The\ job\ exceeded\ the\ maximum | (?:🚨\ )?Error:\ The\ command\ exited\ with | \#\d{1,3}\ ERROR:\ )
           | (?P<job_failed>ERROR:\ (?:Job\ failed|script\ returned\ exit\ code) | Finished:\ FAILURE)
           | (?P<post_steps>Post\ job\ cleanup\. | Cleaning\ up\ orphan\ processes)
@@ -38,12 +40,11 @@ _EVENT = re.compile(
 # Travis quotes a command in its verdict, which then has as many lines as the script.
 _LATE_VERDICT = re.compile(rb'" (?:failed and )?exited with (?:(?P<passed>0\.)|(?P<failed>[1-9]\d*[. ]))')
 _EXIT = re.compile(r"Process completed with|\w{1,20}(?:\.exe)? exited with|The (?:process|operation|job)")
-_SUCCESS = re.compile(
-    r"""(?:Done\.\ Your\ build\ exited\ with\ 0 | Job\ succeeded | Finished:\ SUCCESS
-      | CircleCI\ received\ exit\ code\ 0
-      | (?:\[INFO\]\ )?BUILD\ SUCCESS | Build\ succeeded | Process\ finished\ with\ exit\ code\ 0$
-      | =+\ \d+\ passed(?!.*(?:failed|error)) | OK(?:\ \(.*\))?$ | test\ result:\ ok )""",
-    re.VERBOSE,
+_JOB_PASSED = re.compile(
+    r"Done\. Your build exited with 0|Job succeeded|Finished: SUCCESS|CircleCI received exit code 0"
+)
+_TOOL_PASSED = re.compile(
+    r"(?:\[INFO\] )?BUILD SUCCESS|Build succeeded|=+ \d+ passed(?!.*(?:failed|error))|OK(?: \(.*\))?$|test result: ok"
 )
 _GOOD_END = re.compile(r"(?i)(?<!not )\b(?:complete|done|finished|passed|succeeded|successful(?:ly)?)(?: in .*)?\W*$")
 _LONGEST_SCRIPT = 60
@@ -63,7 +64,13 @@ class Steps:
     failure_lists: list[int] = field(default_factory=list)  # headings such as "Failures:"
     excuse_lists: list[int] = field(default_factory=list)  # headings such as "Skipped:"
     headers: list[range] = field(default_factory=list)  # where a step shows its script and its settings
-    last_step: range | None = None  # of a GitHub Actions job that ended with no error marked
+    job_passed: bool = False  # a GitHub Actions job ended with no error
+
+    def in_failed_step(self, at: int) -> bool:
+        """Whether a line is in a step of the CI system's own that failed."""
+        step = bisect_right(self.starts, at)
+        failure = bisect_left(self.failed, self.starts[step - 1] + 1 if step else 0)
+        return failure < len(self.failed) and (step == len(self.starts) or self.failed[failure] <= self.starts[step])
 
     def in_header(self, at: int) -> bool:
         header = bisect_right(self.headers, at, key=lambda lines: lines.start)
@@ -71,7 +78,7 @@ class Steps:
 
 
 def read_steps(output: Output) -> Steps:
-    """Find the steps of a Travis, GitHub, GitLab, Jenkins, Azure, CircleCI, Buildkite or Docker log."""
+    """Find the steps of a Travis, GitHub, GitLab, Jenkins, Azure, CircleCI, Buildkite, Docker or RPM build log."""
     events: dict[str | None, list[int]] = {name: [] for name in _EVENT.groupindex}
     for at, event in output.matches(_EVENT, framed=True):
         events[event.lastgroup].append(at)
@@ -97,19 +104,32 @@ def read_steps(output: Output) -> Steps:
     )
     if not failed and events["group_ends"] and events["post_steps"]:
         last = max(events["starts"], default=0)
-        steps.last_step = range(last, next((at for at in events["post_steps"] if at > last), len(output.lines)))
+        end = next((at for at in events["post_steps"] if at > last), len(output.lines))
+        if _ends_on_error(output, range(max(last, end - _LAST_LINES), end)):
+            steps.failed = [end]  # an action that runs in a container can fail with no mark
+        steps.job_passed = not steps.failed
     return steps
 
 
-def success_line(output: Output) -> int | None:
-    """Where the end of a log says that the job or the tool succeeded, as `Finished: SUCCESS` does."""
+def success_line(output: Output, tools_count: bool) -> int | None:
+    """Where the end of a log says that the job succeeded, as `Finished: SUCCESS` does, or else the last tool."""
     last = range(len(output.lines) - 1, max(-1, len(output.lines) - 1 - _LAST_LINES), -1)
-    return next((at for at in last if _SUCCESS.match(output.lines[at])), None)
+    verdicts = (_JOB_PASSED, _TOOL_PASSED) if tools_count else (_JOB_PASSED,)
+    return next((at for at in last if any(verdict.match(output.lines[at]) for verdict in verdicts)), None)
 
 
 def ends_well(output: Output) -> bool:
     """Whether the last line is one such as `Build complete.`, which is less sure than a `success_line`."""
-    return bool(_GOOD_END.search(next(filter(str.strip, reversed(output.lines)), "")[:200]))
+    last = next(filter(str.strip, reversed(output.lines)), "")[:200]
+    return bool(_GOOD_END.search(last) or _TOOL_PASSED.match(last))
+
+
+def _ends_on_error(output: Output, lines: range) -> bool:
+    kinds = [kind for kind in map(output.kind, lines) if kind > Kind.COMMAND]
+    last = output.line(lines.stop - 1)
+    return bool(kinds) and (
+        "exiting with" in last.lower() or (max(kinds) >= Kind.LABELLED and kinds[-1] >= Kind.PHRASE)
+    )
 
 
 def _annotated_ends(output: Output, starts: list[int], annotations: list[int]) -> list[int]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import filterfalse
 
 from fixbase.kb.failures.kinds import Kind, is_located, kind_of, untagged
 from fixbase.kb.failures.signs import READ, TELLING_STATUS, Sign
@@ -26,6 +27,7 @@ _CLOSING = Sign(
         "successfully": r"did\ not\ (?:complete|run|execute|finish)\ successfully",
         "see ": r"\bsee\ (?:the\ )?(?:\w+\ ){0,2}(?:above|below|logs?|output|report)\b",
         "above": r"(?:errors?|output|logs?|messages?)\ above",
+        "config(": r"^error:\ exception\(\S+\)\ config.*",
         "=> error": r"^\s*=>\ error\ \[",
         "running command": r"error\ running\ command\b",
         "for help": r"^\W*error:\ \w+:\ for\ help",
@@ -41,14 +43,16 @@ _CLOSING = Sign(
 _BARE = re.compile(
     r"""(?<![\w/.-])(?<!ication\ )(?<!assertion\ )(?<!syntax\ )(?<!parse\ )(?<!server\ )(?<!format\ )(?<!login\ )
     (?<!/o\ )(?<!put\ )(?<!bus\ )(?<!temporary\ )(?<!handshake\ )
-    (?: errors?|errored|fail(?:ed|s|ures?|ing)?|fatal|exceptions?|problems?|abort(?:ed|ing)|unhandled|uncaught|crashed
-      | (?:could\ not|unable\ to|cannot)\ (?:build|compile|complete|continue|proceed) )\b(?![/=]|\.\w)
+    (?: errors?|errored|fail(?:ed|s|ures?|ing)?|fatal|exceptions?|problems?|issues
+      | abort(?:ed|ing)|unhandled|uncaught|crashed
+      | (?:could\ not|unable\ to)\ (?:build|compile|complete|continue|proceed) )\b(?![/=]|\.\w)
     | -failed\b""",
     re.VERBOSE,
 )
 _LABEL = re.compile(
     r"\W*(?:npm\ )?(?:err(?:or)?|fatal|critical|e)\b(?!\ (?:\w+ing|while|in|occurred)\b)\W*", re.VERBOSE
 )
+_FIELD = re.compile(r"\w+: .*,")  # of an error object that Node prints
 _TITLE_LENGTH = 60
 _CLAUSE_END = re.compile(r": | - |; ")
 _WORDS = re.compile(r"[^\W\d]{2} \S+ \S|[^\x00-\u2fff]{3}")
@@ -67,10 +71,14 @@ def _line_says(line: str) -> Says:
         return Says.THAT
     label = _LABEL.match(lower)
     said = lower[label.end() if label else 0 :]
-    if kind == Kind.TEST or not _BARE.search(_CLAUSE_END.split(said.rstrip(": "))[-1]):
+    names_test = kind == Kind.TEST and not line.startswith("×")  # pip marks its own messages so
+    last = _CLAUSE_END.split(said.rstrip(": "))[-1]
+    if names_test or not _BARE.search(last):
         return Says.WHY
     rest = _BARE.sub("~", said)
-    return Says.WHY if has_phrase(rest) or has_hint(rest) else Says.WHAT
+    if has_phrase(rest) or has_hint(rest):
+        return Says.WHY
+    return Says.THAT if kind_of(last) == Kind.ECHO and " " in last else Says.WHAT
 
 
 def _gives_reason(lower: str) -> bool:
@@ -82,10 +90,14 @@ def says(lines: Sequence[str]) -> Says:
     headline = _line_says(lines[0][:READ])
     if headline == Says.WHY:
         return headline
+    if lines[0] == "RPM build errors:":  # it repeats what stands above, with the warnings
+        return Says.THAT
     is_heading = headline == Says.WHAT and (lines[0].endswith(":") or len(lines[0]) < _TITLE_LENGTH)
-    for line in lines[1:]:
+    for line in filterfalse(_FIELD.fullmatch, lines[1:]):
         kind = kind_of(line)
-        worded = kind >= Kind.HINT or (is_heading and kind >= Kind.NOTE and _WORDS.search(line, 0, READ))
+        worded = kind >= (Kind.HINT if headline == Says.WHAT else Kind.PHRASE) or (
+            is_heading and kind >= Kind.NOTE and _WORDS.search(line, 0, READ)
+        )
         if worded and _line_says(line[:READ]) == Says.WHY:
             return Says.WHY
     return headline

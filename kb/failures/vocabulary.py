@@ -25,6 +25,7 @@ _ENGLISH = _listed("""
     not able to, not initialized, not known, not match, doesn't match, does not have, does not contain, does not support
     does not provide, does not satisfy, does not appear, does not implement, did not match, did not complete
     has no attribute, has no member, has no installation, no module named, no matching, no matches for, no rule to make
+    no match for, nothing provides
     no space left, no route to, no value for, no module, no longer supported, no output has been, no permission
     already exists, already in use, already running, already allocated, already defined, already been, already an open
     connection refused, connection reset, connection closed
@@ -138,6 +139,8 @@ def has_hint(lower: str) -> bool:
     return bool(_HINT.search(" " + lower))
 
 
+_NUMBERED = [f"{margin}{number}) " for margin in ("\n", "  ") for number in range(2, 10)]  # failed tests
+PHRASES = [*_ENGLISH, *_OTHER_LANGUAGES, *_UNSPACED]
 # In a post, among prose and source code, hints are too common to follow up.
-POST_WORDS = Scanner([*_ENGLISH, *_OTHER_LANGUAGES, *_UNSPACED, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES, "fail"])
-FAILURE_WORDS = Scanner([*_ENGLISH, *_OTHER_LANGUAGES, *_UNSPACED, *_HINTS, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES])
+POST_WORDS = Scanner([*PHRASES, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES, "fail"])
+FAILURE_WORDS = Scanner([*PHRASES, *_HINTS, *_NUMBERED, *ERROR_LABELS, *UNSPACED_LABELS, *_SHAPES])

@@ -12,12 +12,12 @@ from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from fixbase.api.chat.search import belongs_to, post_late
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.common.pastes import GZIP_START, log_text
-from fixbase.ingest.decoding import is_binary
+from fixbase.api.common.pastes import NotTextError, log_text
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
 from fixbase.ingest.services.slack.blocks import texts_of
 from fixbase.ingest.services.slack.messages import Message, display_name, slack_text
 from fixbase.kb.exceptions import InputError, LimitError
+from fixbase.kb.failures import find_failures
 
 _MAX_FILES = 3
 _MAX_FILE_BYTES = 10 * 1024 * 1024
@@ -80,8 +80,13 @@ class Workspace:
         return names
 
     def paste(self, message: Message) -> str:
-        """The attached logs come first, so that the line numbers are theirs."""
-        logs = (self._log_in(file) for file in as_objects(message.get("files"))[:_MAX_FILES])
+        """The attached logs come first, so that the line numbers are theirs.
+
+        Words that only point at a picture, such as "any idea?", are no paste.
+        """
+        logs = [self._log_in(file) for file in as_objects(message.get("files"))[:_MAX_FILES]]
+        if logs and not any(logs) and not find_failures(written(message), 1):
+            return ""
         return "\n".join(filter(None, [*logs, written(message)]))
 
     def _log_in(self, file: Message) -> str:
@@ -95,7 +100,10 @@ class Workspace:
             raise InputError(
                 "I cannot fetch the attached file. Check that the app has the files:read scope."
             ) from error
-        return "" if is_binary(content[:8192]) and content[:2] != GZIP_START else log_text(content)
+        try:
+            return log_text(content)
+        except NotTextError:
+            return ""
 
     def _download(self, url: str) -> bytes:
         """Enterprise Grid redirects to files-origin.slack.com, which needs the token that httpx would drop there."""

@@ -22,6 +22,7 @@ _READERS = (
     (b"State:", layouts.container_states),
     (b"* What went wrong:", layouts.gradle),
     (b"[remote rejected]", layouts.git_hook),
+    (b"Dependabot encountered", layouts.dependabot),
     (b"\n@@ ", layouts.diffs),
 )
 _READ: WeakKeyDictionary[Output, tuple[list[Block], set[int]]] = WeakKeyDictionary()

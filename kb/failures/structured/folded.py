@@ -3,7 +3,7 @@
 import re
 
 from fixbase.kb.failures.signs import Sign
-from fixbase.kb.failures.structured.json_errors import parsed, record_lines
+from fixbase.kb.failures.structured.json_errors import parsed, record_lines, with_inline_json
 
 _SQUEEZED = Sign(
     r"╷\ *│",
@@ -31,7 +31,7 @@ def unfolded(line: str) -> list[str] | None:
     if line.startswith(('{"', '{ "')):
         record = parsed(line)[0]
         return record_lines(record) if isinstance(record, dict) else None
-    if len(line) < 60:
+    if len(line) < 60 or ("Traceback (" not in line and with_inline_json(line)):
         return None
     if (
         line.count("\\n") > 1

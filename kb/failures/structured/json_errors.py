@@ -66,7 +66,7 @@ def record_lines(record: dict[str, Any]) -> list[str]:
 def documents(output: Output) -> Iterator[Block]:
     """Indented JSON that reports an error, with any words that lead into it."""
     done = 0
-    for at, _ in islice(output.matches(_OPENING), 20 * MOST_BLOCKS):
+    for at, _ in islice(output.matches(_OPENING), 6 * MOST_BLOCKS):
         if at < done:
             continue
         opening, _, _ = output.lines[at].rpartition("{")
@@ -104,9 +104,8 @@ def ansible_results(output: Output) -> Iterator[Block]:
             result, end = _from_yaml("\n".join(below[:size])), at + size + 1
         if output.line(output.next_filled(end)).strip() == "...ignoring":
             yield Block(at, range(at, end), [])
-        elif rest.endswith("}") and len(rest) < _READABLE and "\\" not in rest:
-            yield Block(at, range(at, end), [f"{head} {rest}"], Kind.EXCEPTION)
         elif lines := _said(result):
+            lines = [rest] if rest.endswith("}") and len(rest) < _READABLE and "\\" not in rest else lines
             yield Block(at, range(at, end), [f"{head} {lines[0]}", *lines[1:]], Kind.EXCEPTION)
 
 
@@ -173,7 +172,9 @@ def _statements(value: Any, depth: int) -> Iterator[str]:
         inner = parsed(text)[0] if text.startswith("{") else None  # a service may pass on another's reply as text
         quoted += [inner] if inner else []
         said += [] if inner else [text]
-    codes = [text for key in _CODES for text in _texts(fields.get(key)) if text.lower() not in ("error", "failed")]
+    codes = [
+        text for key in _CODES for text in _texts(fields.get(key)) if text.lower() not in ("error", "failed", "failure")
+    ]
     if said and "diagnostic" not in fields:
         separator = "\n" if "summary" in fields else ": "
         yield separator.join(dict.fromkeys(([] if _level(fields) else codes[:1]) + said))

@@ -18,6 +18,7 @@ _STATE = re.compile(rb"State: +(?:Terminated|Waiting) *\n")
 _WENT_WRONG = re.compile(rb"\* What went wrong:")
 _REJECTED = re.compile(rb"! \[remote rejected\]")
 _PROGRESS = re.compile(r"remote: *(?:\W*$|\w+ (?:objects|deltas|changes):|Total \d|Checking connectivity)")
+_DEPENDABOT = re.compile(rb"Dependabot encountered '\d+' error")
 _DIFF = re.compile(rb"\n(?:diff -[^\n]*\n(?:(?:index|new|old|deleted) [^\n]*\n)*)?--- \S[^\n]*\n\+\+\+ ")
 
 
@@ -118,9 +119,19 @@ def git_hook(output: Output) -> Iterator[Block]:
             yield Block(said[0], range(span[0], rejected), [output.lines[at].strip() for at in said], Kind.EXCEPTION)
 
 
+def dependabot(output: Output) -> Iterator[Block]:
+    """The table at the end of an update names the error, which the log above may only mention in passing."""
+    for at, _ in islice(output.matches(_DEPENDABOT), MOST_BLOCKS):
+        table = list(takewhile(lambda row: output.line(row).startswith(("+-", "|")), range(at + 1, at + 60)))
+        rows = {row: " ".join(output.lines[row].strip("| ").split()) for row in table if output.lines[row][0] == "|"}
+        errors = {row: text for row, text in rows.items() if "_" in text and "unknown_error" not in text}
+        lines = [f"Dependabot failed to update: {text}" for text in errors.values()]
+        yield Block(min(errors, default=at), range(at, at + 1 + len(table)), lines, Kind.EXCEPTION)
+
+
 def diffs(output: Output) -> Iterator[Block]:
     """A formatter's diff is a finding, and the source that it quotes holds no error."""
-    done = 0
+    done, are_fixes = 0, b"All changes made by hooks:" in output.data  # pre-commit's, below the hooks that failed
     for at, header in output.matches(_DIFF):
         if at < done:
             continue
@@ -128,7 +139,7 @@ def diffs(output: Output) -> Iterator[Block]:
         while done < len(output.lines) and output.lines[done][:1] in " +-@\\" and not _is_diff_at(output, done):
             done += 1
         changed = [line for line in output.lines[body : min(done, body + 40)] if line.startswith(("+", "-"))]
-        yield Block(at, range(at, done), [output.lines[at], *changed[:6]], Kind.LOCATED)
+        yield Block(at, range(at, done), [] if are_fixes else [output.lines[at], *changed[:6]], Kind.LOCATED)
 
 
 def _is_diff_at(output: Output, at: int) -> bool:

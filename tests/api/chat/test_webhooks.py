@@ -49,6 +49,12 @@ def test_mattermosts_command(server):
         assert to_mattermost(server.client, LOCK, token).status_code == 401
 
 
+def test_mattermost_says_that_it_cannot_read_a_picture(server):
+    fields = {"post_id": "p0", "trigger_word": "!fix", "file_ids": "f1"}
+    assert "cannot open pictures" in to_mattermost(server.client, "!fix any idea?", "webhook", **fields).json()["text"]
+    assert "widgetctl" in to_mattermost(server.client, f"!fix {QUOTA}", "webhook", **fields).json()["text"]
+
+
 def test_mattermosts_webhook(server):
     fields = {"token": "webhook", "post_id": "p1", "trigger_word": "!fix", "text": f"!fix {QUOTA}", "timestamp": 1}
     message = server.client.post("/chat/mattermost", json=fields).json()

@@ -110,6 +110,7 @@ TERRAFORM_TEXT = (
         ),
         ("pear: takes a name@version with 'pear get' only", "pear: takes a name@version with 'pear get' only", 1),
         ("Process completed with exit code 1.", "Process completed with exit code 1.", 1),
+        ("tar: Error is not recoverable: exiting now", "tar: Error is not recoverable: exiting now", 1),
         ("warning: option is ignored", "warning: option is ignored", 1),
         ("Hi all, I get this error:\nError: port is taken\nany idea?", "Error: port is taken", 2),
     ],

@@ -103,6 +103,12 @@ def test_the_server_reads_a_zip_and_keeps_nothing_of_a_picture(kb, route):
     assert kb.gaps.open() == []
 
 
+def test_a_picture_that_was_sent_as_a_string_is_refused_too(kb):
+    refused = client_for(kb).post("/v1/search", json={"query": PICTURE.decode(errors="replace")})
+    assert refused.is_client_error and "picture" in refused.text
+    assert kb.gaps.open() == []
+
+
 def test_extract_takes_a_baseline(tmp_path):
     (tmp_path / "passed").write_bytes(zipped({"0_ship.txt": job(NOISE.replace("31", "7"))}))
     log = f"{NOISE}\nld: cannot find -lpear".encode()
