@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from fixbase.api.cli import app
 from fixbase.kb.exceptions import InputError
+from fixbase.kb.failures import fingerprint
 from fixbase.kb.knowledge_base import KnowledgeBase
 from tests.team import LOCK, LOCK_FIX, PASSWORD, PAYROLL, QUOTA, UNKNOWN, UNSOLVED, fill, standing_in
 
@@ -75,8 +76,9 @@ def test_unusable_input_is_refused(fixbase, arguments):
         fixbase("search", *arguments, stdin=b"")
 
 
-def test_binary_input_is_only_a_miss(fixbase):
-    assert fixbase("search", stdin=bytes(range(256)) * 8).exit_code == 1
+def test_binary_input_is_refused(fixbase):
+    with pytest.raises(InputError, match="binary file"):
+        fixbase("search", stdin=bytes(range(256)) * 8)
 
 
 def test_show_prints_every_part_of_a_record(fixbase):
@@ -88,7 +90,9 @@ def test_show_prints_every_part_of_a_record(fixbase):
 def test_extract_prints_only_the_errors(fixbase):
     log = f"starting\n\x1b[31m{QUOTA} password={PASSWORD}\x1b[0m\nexit code 1\n"
     error = f"{QUOTA} password=[REDACTED]"
-    assert json.loads(fixbase("extract", "--json", stdin=log).stdout) == {"errors": [{"text": error, "line": 2}]}
+    assert json.loads(fixbase("extract", "--json", stdin=log).stdout) == {
+        "errors": [{"text": error, "line": 2, "fingerprint": fingerprint(error)}]
+    }
     assert fixbase("extract", stdin=log).stdout == f"2: {error}\n"
     assert fixbase("extract", "all is well today").exit_code == 1
 

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from fixbase.kb.failures import fingerprint
 from tests.examples import LOCK, LOCK_ERROR, QUOTA, QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
 from tests.serving import client_for
 
@@ -39,7 +40,10 @@ def test_search_takes_a_log_however_it_is_sent(client):
     ]:
         reply = client.post("/v1/search", content=content, headers={"Content-Type": content_type})
         assert ids_in(reply)[0] == QUOTA["id"], content_type
-        assert (reply.json()["verdict"], reply.json()["errors"]) == ("match", [{"text": QUOTA_ERROR, "line": 2}])
+        assert (reply.json()["verdict"], reply.json()["errors"]) == (
+            "match",
+            [{"text": QUOTA_ERROR, "line": 2, "fingerprint": fingerprint(QUOTA_ERROR)}],
+        )
 
 
 def test_filters_come_as_fields_or_as_parameters(client):
