@@ -1,14 +1,13 @@
 """Whatever sources, editors and voters do, in any order, no fix, edit or vote vanishes or moves to another problem."""
 
 import csv
+import random
 import shutil
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+import pytest
 
 from bench.kill_points import error_of, write_threads
 from fixbase.ingest.files.walk import read_paths
@@ -21,7 +20,6 @@ from tests.durability.material import opened, put
 ROWS, NOTES, THREAD = (0, 1), (2, 3), 4  # the problems, by where they are written
 PROBLEMS = range(5)
 ADVICE = ["Drain the tank of {}", "Swap whichever belt drives {}", "Ask operations to unlock {}"]
-problems, picks = st.sampled_from(PROBLEMS), st.integers(0, 20)
 
 
 @dataclass
@@ -44,11 +42,11 @@ class Fix:
         return self.edit if self.edit is not None else self.said if self.is_in_source else ""
 
 
-class Team(RuleBasedStateMachine):
-    def __init__(self, empty):
-        super().__init__()
-        self.folder, self.empty = Path(tempfile.mkdtemp(dir=empty.parent)), empty
-        self.kb = opened(shutil.copytree(empty, self.folder / "kb"))
+class Team:
+    """Does things to a knowledge base, and keeps a model of what it should then show."""
+
+    def __init__(self, kb, empty):
+        self.kb, self.folder, self.empty = kb, kb.folder.parent, empty
         self.fixes = [
             Fix(name := f"part{problem}x{number}", problem, advice.format(name), is_in_source=number < 2)
             for problem in PROBLEMS
@@ -62,9 +60,6 @@ class Team(RuleBasedStateMachine):
             self.publish(problem)
         records = self.kb.records.page(Filters()).records
         self.ids = {problem: next(it.id for it in records if it.errors == [error_of(problem)]) for problem in PROBLEMS}
-
-    def teardown(self):
-        self.kb.close()
 
     def said(self, problem):
         return [fix.said for fix in self.fixes if fix.problem == problem and fix.is_in_source]
@@ -109,14 +104,12 @@ class Team(RuleBasedStateMachine):
         fix.edit = text
         fix.edits.add(text)
 
-    @rule(problem=problems, number=st.integers(0, 2), what=st.sampled_from(["has_typo", "is_in_source"]))
     def the_source_changes_a_fix(self, problem, number, what):
         fix = self.fixes[problem * len(ADVICE) + number]
         if what == "has_typo" or self.said(problem) != [fix.said]:
             setattr(fix, what, not getattr(fix, what))
             self.publish(problem)
 
-    @rule(problem=problems)
     def the_source_moves_a_problem(self, problem):
         if problem in ROWS:
             self.rows.reverse()
@@ -127,7 +120,6 @@ class Team(RuleBasedStateMachine):
             put(self.kb, mirror | {"created": "2020", "body": f"```\n{error_of(THREAD)}\n```"})
         self.publish(problem)
 
-    @rule(problem=problems, number=picks, removes=st.booleans())
     def an_editor_changes_a_fix(self, problem, number, removes):
         fix, record, name = self.pick(problem, number)
         if fix and removes:
@@ -136,19 +128,16 @@ class Team(RuleBasedStateMachine):
             text = f"Correction {len(self.changes)} of {fix.name}."
             self.change(record, fix, text, solution_texts={name: text})
 
-    @rule(problem=problems)
     def an_editor_adds_a_fix(self, problem):
         self.fixes.append(fix := Fix(f"own{len(self.fixes)}x", self.root(problem), None))
         self.change(self.kb.get(self.ids[problem]), fix, f"Try {fix.name}.", add_solution=f"Try {fix.name}.")
 
-    @rule(problem=problems, other=problems)
     def an_editor_merges(self, problem, other):
         if (problem := self.root(problem)) != (other := self.root(other)):
             self.kb.curation.merge(self.ids[problem], self.ids[other], actor="ada")
             self.changes[self.kb.curation.history(limit=1)[0].id] = None, problem
             self.merged_into[problem] = other
 
-    @rule(problem=problems, number=picks, voter=st.sampled_from(["ada", "bob"]))
     def someone_votes_or_withdraws(self, problem, number, voter):
         fix, record, name = self.pick(problem, number)
         if fix and voter in fix.voters:
@@ -158,7 +147,6 @@ class Team(RuleBasedStateMachine):
         if fix:
             fix.voters ^= {voter}
 
-    @rule(number=picks)
     def an_editor_undoes(self, number):
         undoable = [change for change in self.kb.curation.history(limit=100) if change.can_undo]
         if not undoable:
@@ -182,11 +170,9 @@ class Team(RuleBasedStateMachine):
             if text != fix.shown:
                 fix.edit = text if text in fix.edits and (text or fix.is_in_source) else None
 
-    @rule()
     def the_records_are_normalised_again(self):
         renormalise(self.kb)
 
-    @rule(is_elsewhere=st.booleans())
     def an_export_is_read_back(self, is_elsewhere):
         export = write_threads(self.folder / "export.jsonl", list(self.kb.records.export()))
         if not is_elsewhere:
@@ -198,7 +184,6 @@ class Team(RuleBasedStateMachine):
                 record = self.kb.get(self.ids[problem])
                 assert {it.text for it in other.get(record.id).solutions} == {it.text for it in record.solutions}
 
-    @invariant()
     def each_problem_has_its_own_fixes_edits_and_votes(self):
         for problem in PROBLEMS:
             record, root = self.kb.get(self.ids[problem]), self.root(problem)
@@ -207,8 +192,26 @@ class Team(RuleBasedStateMachine):
             assert record.errors[0] == error_of(root) and error_of(problem) in record.errors
 
 
-def test_no_fix_edit_or_vote_vanishes_or_moves(empty_folder):
-    seeded = settings(
-        derandomize=True, max_examples=3, stateful_step_count=30, deadline=None, suppress_health_check=list(HealthCheck)
-    )
-    run_state_machine_as_test(lambda: Team(empty_folder), settings=seeded)
+ANY = range(20)
+STEPS = [  # each with its weight and the choices for its arguments
+    (Team.the_source_changes_a_fix, 5, PROBLEMS, range(len(ADVICE)), ["has_typo", "is_in_source"]),
+    (Team.the_source_moves_a_problem, 3, PROBLEMS),
+    (Team.an_editor_changes_a_fix, 5, PROBLEMS, ANY, [True, False, False]),
+    (Team.an_editor_adds_a_fix, 1, PROBLEMS),
+    (Team.an_editor_merges, 2, PROBLEMS, PROBLEMS),
+    (Team.someone_votes_or_withdraws, 3, PROBLEMS, ANY, ["ada", "bob"]),
+    (Team.an_editor_undoes, 4, ANY),
+    (Team.an_export_is_read_back, 1, [True, False]),
+    (Team.the_records_are_normalised_again, 0.5),
+]
+
+
+@pytest.mark.parametrize("seed", range(3))  # widen this after a change to the store
+def test_no_fix_edit_or_vote_vanishes_or_moves(words_kb, empty_folder, seed):
+    team, chance = Team(words_kb, empty_folder), random.Random(seed)
+    for step, _, *choices in chance.choices(STEPS, [step[1] for step in STEPS], k=50):
+        arguments = list(map(chance.choice, choices))
+        print(step.__name__, arguments)  # shown if it fails
+        step(team, *arguments)
+        team.each_problem_has_its_own_fixes_edits_and_votes()
+    assert words_kb.check() == []
