@@ -7,6 +7,7 @@ from sqlalchemy import delete, update
 from sqlmodel import col, select
 
 from fixbase.kb.exceptions import NotFoundError
+from fixbase.kb.failures import narrower_texts
 from fixbase.kb.filters import Collections
 from fixbase.kb.records import Record
 from fixbase.kb.store.composing import home_of, recompose
@@ -78,7 +79,8 @@ class Feedback:
 
     def support(self, errors: Sequence[str]) -> dict[tuple[int, int], int]:
         """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did."""
-        positions = {digest(signature(error)): index for index, error in reversed(list(enumerate(errors)))}
+        texts = [(index, text) for index, error in enumerate(errors) for text in narrower_texts(error)]
+        positions = {digest(signature(text)): index for index, text in reversed(texts)}
         votes = self._database.rows(_VOTES, list(positions)) if positions else []
         people: dict[tuple[int, int], dict[str, bool]] = {}
         for voted_on, key, voter, helped, merged_into in votes:

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
+from fixbase import KnowledgeBase
 from fixbase.api.cli import app
 from fixbase.api.common.pastes import read_log
 from fixbase.kb.exceptions import InputError, LimitError
@@ -115,3 +116,13 @@ def test_extract_takes_a_baseline(tmp_path):
     assert json.loads(extract(tmp_path, log).stdout)["errors"][0]["line"] == 1
     [error] = json.loads(extract(tmp_path, log, "--baseline", tmp_path / "passed").stdout)["errors"]
     assert error["line"] == 2 and error["fingerprint"].startswith("v1-")
+
+
+def test_the_api_and_the_library_take_a_baseline(kb, tmp_path):
+    log = f"{NOISE}\n{QUOTA_ERROR.removeprefix('fatal: ')}: cannot go on"
+    client = client_for(kb)
+    assert client.post("/v1/search", json={"query": log}).json()["errors"][0]["line"] == 1
+    assert client.post("/v1/search", json={"query": log, "baseline": NOISE}).json()["errors"][0]["line"] == 2
+    assert client.post("/v1/search", json={"query": log, "baseline": 7}).is_client_error
+    with KnowledgeBase(tmp_path / "own") as library:
+        assert [error.line for error in library.search(log, baseline=NOISE).errors] == [2]

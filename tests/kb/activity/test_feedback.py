@@ -31,3 +31,11 @@ def test_a_vote_needs_a_solution_that_the_voter_can_see(kb):
         kb.feedback.vote(PRIVATE["id"], solution.id, helped=True, voter="ada", collections=["default"])
     with pytest.raises(NotFoundError):
         kb.feedback.vote(PRIVATE["id"], "nothing", helped=True, voter="ada")
+
+
+def test_a_vote_on_a_part_of_an_error_counts_for_the_whole_unless_it_names_no_cause(kb):
+    key, record = fill(kb).records.find(LOCK["id"])
+    for voter, error in (("ada", "OSError: the shelf is locked"), ("bob", "Error applying plan:")):
+        kb.feedback.vote(record.id, record.solutions[0].id, helped=True, voter=voter, error=error)
+    assert kb.feedback.support(["OSError: the shelf is locked\nRuntimeError: no stock"]) == {(0, key): 1}
+    assert kb.feedback.support(["Error applying plan:\n* shelf.a: quota is used up"]) == {}
