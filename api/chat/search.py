@@ -53,8 +53,7 @@ class ChatSearch:
     def volunteer(self, text: str) -> Reply | None:
         """For a message that nobody asked about: only a sure fix for an error in it. Talk is not counted as a gap."""
         found = self.service.kb.search(_unfenced(text), _RESULTS, Filters(solved=True, collections=self.collections))
-        reply = Reply.of(found, self.portal_url, sure_only=True)
-        return replace(reply, unanswered=[], alternatives=[]) if reply.is_match and found.errors else None
+        return Reply.of(found, self.portal_url, sure_only=True).volunteered()
 
     def has_match(self, text: str) -> bool:
         """It is not counted as a search."""

@@ -19,7 +19,7 @@ from fixbase.api.reply.safety import without_broadcasts
 
 DEADLINE_SECONDS = 4.2
 _MAX_MESSAGE_BYTES = 24_000  # Teams takes about 28 KB
-_COLOURS = {"match": "Good", "unsure": "Warning", "warning": "Attention"}
+_COLOURS = {"match": "Good", "advice": "Accent", "unsure": "Warning", "warning": "Attention"}
 
 _MENTION = re.compile(r"<at(?: [^<>]{0,200})?>[^<>]{0,200}</at>")
 _LINE_END = re.compile(r"<(?:br ?/?|/(?:p|div|pre|li|tr|codeblock|blockquote)|pre|codeblock)(?: [^<>]{0,2000})?>\r?\n?")

@@ -105,10 +105,12 @@ def _was_typed(context: typer.Context, name: str) -> bool:
 
 def _print_text(reply: "Reply", stream: TextIO, *, mention_weak: bool) -> None:
     from fixbase.api.reply.document import Paragraph, Span
-    from fixbase.api.reply.layout import blocks_of, counted
+    from fixbase.api.reply.layout import blocks_of
+    from fixbase.api.reply.record_parts import counted
     from fixbase.api.reply.terminal import show
 
     blocks = blocks_of(reply, _SCREENFUL) if stream.isatty() else blocks_of(reply)
     if reply.weak and mention_weak and not reply.is_match:
-        blocks.append(Paragraph([Span(f"{counted(reply.weak, 'weak result')} left out. --json lists all.")], "note"))
+        weak = counted(len(reply.weak), "weak result")
+        blocks.append(Paragraph([Span(f"{weak} left out. --json lists all.")], "note"))
     show(blocks, stream)

@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Iterator
 
+from fixbase.api.reply.claims import Claim
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, one_line, parse
-from fixbase.api.reply.layout import credit, title_of, warnings
+from fixbase.api.reply.record_parts import credit, destructive_warning, outdated_warning, standing_of, title_of
 from fixbase.api.reply.terminal import show
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
 
@@ -19,7 +20,7 @@ def _problem(record: Record) -> Iterator[Block]:
     facts = [record.id, ", ".join(record.tags), record.collection != DEFAULT_COLLECTION and f"in {record.collection}"]
     yield Paragraph([Span(title_of(record), "strong")])
     yield Paragraph([Span(" · ".join(one_line(fact, 500) for fact in facts if fact))], "note")
-    yield from warnings([], record.outdated)
+    yield from outdated_warning(record)
     yield from (Code(error) for error in record.errors if error not in record.problem)
     yield from parse(record.problem)
     yield from credit(record, None)
@@ -27,10 +28,11 @@ def _problem(record: Record) -> Iterator[Block]:
 
 def _solutions(record: Record) -> Iterator[Block]:
     if not record.solutions:
-        yield Paragraph([Span("Known problem, no fix yet.", "strong")], "unsure")
+        yield Paragraph([Span(f"{Claim.UNSOLVED.heading}.", "strong")], "unsure")
     for number, solution in enumerate(record.solutions, 1):
         yield RULE
-        yield Paragraph([Span(f"Solution {number} of {len(record.solutions)}", "strong")], "match")
-        yield from warnings(destructive_commands(solution.text))
+        heading = f"Solution {number} of {len(record.solutions)}: {standing_of(solution)}"
+        yield Paragraph([Span(heading, "strong")], "match" if solution.standing == "fix" else "unsure")
+        yield from destructive_warning(destructive_commands(solution.text))
         yield from parse(solution.text)
         yield from credit(record, solution)

@@ -9,18 +9,19 @@ from pydantic import BaseModel, Field
 from fixbase.api.common.addresses import path_of
 from fixbase.api.common.searching import SearchService
 from fixbase.api.http.access import Caller
+from fixbase.api.reply.claims import STANDINGS, claim_of, is_for_likeliest
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import beginning
 from fixbase.api.reply.markup import as_markdown
-from fixbase.api.reply.model import Answer
+from fixbase.api.reply.model import Answer, cause_of
 from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.readers.note_outline import fenced, paragraphs
 from fixbase.ingest.threads import Skipped, thread_or_skipped
 from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
-from fixbase.kb.records import Record
-from fixbase.kb.results import FoundError, Result, Verdict, Why
+from fixbase.kb.records import Record, Standing
+from fixbase.kb.results import Cause, FoundError, Result, SearchReply, Verdict, Why
 
 _FIX_CHARACTERS = 3000
 _TITLE_CHARACTERS = 150
@@ -28,6 +29,7 @@ _TITLE_CHARACTERS = 150
 
 class Fix(BaseModel):
     text: str = Field(description="Markdown, written by other people.")
+    standing: Standing = Field(description="; ".join(f"{name}: {it.meaning}" for name, it in STANDINGS.items()))
     is_cut: bool = Field(description="read_record gives all of it.")
     destructive_commands: list[str] = Field(description="These can destroy data. Ask the user before running one.")
     author: str | None
@@ -41,20 +43,29 @@ class Hit(BaseModel):
     collection: str
     title: str
     verdict: Verdict
-    confidence: float = Field(description="The probability that this record is the very problem.")
-    matched_error: str | None
+    claim: str = Field(description="What this record is to the query, in the words that people are shown.")
+    general: bool = Field(description="It explains this kind of message. The particular cause is still to be found.")
+    confidence: float = Field(description="An estimate of the chance that it is this problem, or explains its kind.")
+    matched_error: str | None = Field(description="Which of the errors it answers.")
     why: Why
+    cause: str = Field(description="Markdown, where the record gives one. Check it before you apply the fix.")
     fix: Fix | None = Field(description="The best solution. Null for a known problem with no fix yet.")
     solution_count: int
     verified: str | None
     outdated: bool
+    banner: str | None
     page: str | None
 
 
 class Findings(BaseModel):
-    verdict: Verdict = Field(description="match: this very problem. related: compare first. none: nothing is known.")
+    claim: str = Field(description="What is known of the likeliest failure, in the words that people are shown.")
+    meaning: str = Field(description="What that claim means.")
+    verdict: Verdict = Field(
+        description="Of the likeliest failure. match: a record answers it. related: compare first. none: nothing does."
+    )
     errors: list[FoundError] = Field(description="Found in the query, likeliest cause first.")
     results: list[Hit] = Field(description="Best first. Weak results are left out.")
+    causes: list[Cause] = Field(description="What others found behind the same message. Yours may be another.")
     notice: str | None
 
 
@@ -77,9 +88,12 @@ class Agent:
 
     def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:
         filters = Filters(tags, collections=self.caller.within(collection))
-        reply = self.service.search(query, limit, filters, visible=self.caller.collections)
-        hits = [self._hit(result) for result in reply.results if result.verdict != "none"]
-        return Findings(verdict=reply.verdict, errors=reply.errors, results=hits, notice=reply.notice)
+        return self.findings(self.service.search(query, limit, filters, visible=self.caller.collections))
+
+    def findings(self, reply: SearchReply) -> Findings:
+        hits = [self._hit(result, reply) for result in reply.results if result.verdict != "none"]
+        claim, shared = claim_of(reply), {name: value for name, value in reply if name in Findings.model_fields}
+        return Findings(**shared | {"results": hits}, claim=claim.heading, meaning=claim.meaning)
 
     def read(self, record_id: str, collection: str | None) -> WholeRecord:
         record = self.service.kb.get(record_id, self.caller.within(collection))
@@ -125,12 +139,14 @@ class Agent:
     def _page(self, record: Record) -> str | None:
         return self.portal_url and self.portal_url + path_of(record)
 
-    def _hit(self, result: Result) -> Hit:
-        answer, fix = Answer(result, None), None
+    def _hit(self, result: Result, reply: SearchReply) -> Hit:
+        is_for_another = result.verdict == "match" and not is_for_likeliest(result, reply)
+        answer, fix = Answer(result, None, "other" if is_for_another else "lead"), None
         if solution := answer.solution:
             is_cut = len(solution.text) > _FIX_CHARACTERS
             fix = Fix(
                 text=as_markdown(beginning(answer.fix, _FIX_CHARACTERS)) if is_cut else solution.text,
+                standing=solution.standing,
                 is_cut=is_cut,
                 destructive_commands=answer.destructive,
                 author=solution.author,
@@ -139,4 +155,5 @@ class Agent:
                 url=None if solution.is_editors_own else solution.url or result.url,
             )
         shared = {name: value for name, value in result if name in Hit.model_fields}
-        return Hit(**shared, fix=fix, solution_count=len(result.solutions), page=self._page(result))
+        shared |= {"claim": answer.heading, "cause": cause_of(result)[:_FIX_CHARACTERS], "page": self._page(result)}
+        return Hit(**shared, fix=fix, solution_count=len(result.solutions))

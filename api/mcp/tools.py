@@ -49,7 +49,8 @@ def build_server(agent_of: Callable[[Any], Agent]) -> MCPServer[Any]:
     ) -> Findings:
         """Find the known fix for an error. Pass the output unedited: the cause is picked out and secrets are redacted.
 
-        Only the verdict `match` means the same problem. On `related`, compare the record's error with yours first.
+        Read `claim` first. Only "Known fix" means the same problem with a fix that worked. On any other, check the
+        record's cause against yours. A result may answer another error of the log than the likeliest: see its `claim`.
         """
         with acting(context) as agent:
             found: Findings = await agent.in_executor(

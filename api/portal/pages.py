@@ -17,7 +17,10 @@ from fixbase.api.common.addresses import path_of, record_path
 from fixbase.api.http.limits import MAX_BODY_BYTES
 from fixbase.api.http.site import Editor, Reader, RequestContext, site_of
 from fixbase.api.portal.prose import Prose, visible
+from fixbase.api.reply.claims import STANDINGS, cause_label
 from fixbase.api.reply.destructive import destructive_commands
+from fixbase.api.reply.model import cause_of
+from fixbase.api.reply.record_parts import source_of
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.text.strings import digest
 
@@ -152,6 +155,10 @@ def _environment() -> jinja2.Environment:
         record_path=record_path,
         with_query=with_query,
         assets_version=version,
+        standings=STANDINGS,
+        cause_of=cause_of,
+        cause_label=cause_label,
+        source_of=source_of,
         destructive=lambda text: destructive_commands(text[:_MAX_SCANNED]),
     )
     return environment

@@ -14,6 +14,7 @@ from fixbase.api.http.search import SearchOptions, checked_options, options_in, 
 from fixbase.api.http.site import Anyone, RequestContext
 from fixbase.api.portal.excerpt import in_context, safe_text
 from fixbase.api.portal.pages import ReaderForm, page, see_other
+from fixbase.api.reply.model import Reply
 from fixbase.kb.failures import find_failures
 from fixbase.kb.filters import Filters
 
@@ -92,6 +93,7 @@ def _results(context: RequestContext, paste: str, options: SearchOptions) -> dic
     found = find_failures(paste) if options.line else reply.errors  # a reply to a pick names only the pick
     return {
         "reply": reply,
+        "shown": Reply.of(reply, None),
         "options": options,
         "filters": _filters(options),
         "failure": failure,

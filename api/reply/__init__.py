@@ -1,4 +1,4 @@
-"""A search's result as a ready reply: `model` says what it holds, `layout` words it, and a renderer writes it."""
+"""A search's result as a ready reply: `claims` words it, `model` and `layout` arrange it, and a renderer writes it."""
 
 from typing import Literal
 

@@ -11,7 +11,7 @@ from markdown_it.token import Token
 from fixbase.api.reply.safety import inert, web_address
 
 Style = Literal["plain", "strong", "code"]
-Role = Literal["body", "match", "unsure", "warning", "note", "rule"]
+Role = Literal["body", "match", "advice", "unsure", "warning", "note", "rule"]
 
 
 @dataclass

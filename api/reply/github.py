@@ -1,8 +1,9 @@
 """Annotations for GitHub Actions: one workflow command a line, with everything in it escaped."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
-from fixbase.api.reply.layout import fitted, gists, parts_of, title_of, verdict_of
+from fixbase.api.reply.document import Block
+from fixbase.api.reply.layout import Part, fitted, gists, parts_of
 from fixbase.api.reply.markup import as_text
 from fixbase.api.reply.model import Reply
 from fixbase.api.reply.safety import without_runner_commands
@@ -21,19 +22,25 @@ def annotations(reply: Reply, length: int | None) -> str:
 
 
 def _written(reply: Reply, room: int) -> str:
-    rest = list(parts_of(reply, room))[-1][1]
+    """One annotation for the likeliest failure, one for each other error with an answer, and a notice for the rest."""
+    first, *middle, last = parts_of(reply, room)
+    others = [part for part in middle if part.answer and part.answer.place == "other"]
+    body = first.body + [block for part in middle if part not in others for block in part.blocks]
     if not reply.answers:
-        opening = next(parts_of(reply, room))[1]
-        return _command(_level(reply), "No known fix", as_text(opening + rest))
-    commands = []
-    for answer in reply.answers:
-        blocks = next(parts_of(replace(reply, answers=[answer]), room))[1]
-        commands.append(_command("error", f"{verdict_of(answer)}: {title_of(answer.result)}", as_text(blocks[1:])))
-    return "".join(commands) + (_command("notice", "fixbase", as_text(rest)) if rest else "")
+        return _annotation(_level(reply), first, body + last.body)
+    commands = [_annotation(_level(reply), first, body)]
+    # Beside a failure that has no fix, a harmless known line must not look like what broke the job.
+    commands += [_annotation("error" if reply.is_match else "notice", part, part.body) for part in others]
+    return "".join(commands) + (_command("notice", "fixbase", as_text(last.body)) if last.body else "")
+
+
+def _annotation(level: str, part: Part, body: Sequence[Block]) -> str:
+    heading = part.heading.text if part.heading else ""
+    return _command(level, heading if part.answer else heading.rstrip("."), as_text(body) or heading)
 
 
 def _level(reply: Reply) -> str:
-    return "error" if reply.answers or reply.unanswered else "notice"
+    return "error" if reply.lead or reply.error else "notice"
 
 
 def _command(level: str, title: str, message: str) -> str:

@@ -10,7 +10,7 @@ from fixbase.api.reply.safety import without_runner_commands
 if TYPE_CHECKING:
     from rich.text import Text
 
-_ROLES = {"match": "green", "unsure": "yellow", "warning": "red", "note": "dim"}
+_ROLES = {"match": "green", "advice": "blue", "unsure": "yellow", "warning": "red", "note": "dim"}
 _STYLES = {"plain": "", "strong": "bold", "code": "cyan"}
 _MAX_WIDTH = 110
 _MAX_HIGHLIGHTED = 5000  # some lexers take more than linear time

@@ -44,7 +44,7 @@ def _fits(blocks: list[Json]) -> bool:
 
 
 def _blocks(reply: Reply, room: int) -> list[Json]:
-    return [each for answer, part in parts_of(reply, room) for each in (*_sections(part), *_buttons(answer))]
+    return [each for part in parts_of(reply, room) for each in (*_sections(part.blocks), *_buttons(part.answer))]
 
 
 def _sections(blocks: Sequence[Block]) -> Iterator[Json]:

@@ -10,8 +10,8 @@ from fixbase.api.chat.search import ChatSearch
 from fixbase.api.chat.slack.blocks import HELPED, WITHDRAW, Json, message, receipt
 from fixbase.api.chat.slack.workspace import Workspace, written
 from fixbase.api.common.addresses import path_of
-from fixbase.api.reply.layout import title_of
 from fixbase.api.reply.model import Reply
+from fixbase.api.reply.record_parts import title_of
 from fixbase.ingest.pipeline import add_thread
 from fixbase.ingest.readers.service_json import as_object, as_objects, as_text
 from fixbase.ingest.services.slack.messages import Message, is_spoken, slack_thread

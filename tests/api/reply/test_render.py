@@ -13,11 +13,8 @@ from fixbase.api.reply import render
 from fixbase.api.reply.layout import blocks_of
 from fixbase.api.reply.model import Reply
 from fixbase.api.reply.terminal import show
-from fixbase.kb.records import Solution
-from fixbase.kb.results import FoundError, Result, SearchReply, Why
+from tests.replies import ERROR, PORTAL, reply, result
 
-PORTAL = "https://fixes.example.com"
-ERROR = "Error: the port is taken"
 PIECES = [
     *("\x1b[2J", "\x1b]52;c;aGk=\x07", "\x9b1m", "\x00", "\u202e", "&#x202e;", "&#10;", "\r", "\u2028"),
     *("\n", "\n\n", " ", "    ", "```", "````", "~~~", "`", "**", "_", "\\", "!", "- ", "1. ", "> ", "# ", "word", ":"),
@@ -28,20 +25,10 @@ nasty = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 quick = settings(derandomize=True, deadline=None, max_examples=150)
 
 
-def result(fix="Run `free-port`.", verdict="match", error=ERROR, **fields):
-    solutions = [Solution(id="1", text=fix, author=fields.get("author", "Ines"), score=9)] if fix is not None else []
-    known = {"id": "site:a/1", "title": "A taken port", "source": "example.com", "url": "https://example.com/q/1"}
-    why = Why(record_error="Error: the host is taken")
-    return Result(**known | fields, solutions=solutions, confidence=0.9, verdict=verdict, matched_error=error, why=why)
-
-
-def reply(*results, errors=(ERROR,)):
-    found = [FoundError(text=text, line=10 * number) for number, text in enumerate(errors, 1)]
-    return SearchReply(verdict=results[0].verdict if results else "none", errors=found, results=list(results))
-
-
 def hostile(text):
-    return reply(result(text, error=text, title=text, author=text, id=text, source=text), errors=[text, text + "!"])
+    fields = dict.fromkeys(["error", "title", "author", "id", "source", "cause", "problem", "owner", "banner"], text)
+    results = result(f"{text} ", general=True, outdated=True, **fields), result(text, "related", text, title=text)
+    return reply(*results, errors=[text, text + "!"], causes={"site:a/1": text})
 
 
 class Terminal(io.StringIO):
@@ -73,7 +60,7 @@ def test_each_failure_gets_its_own_answer():
 def test_a_related_record_is_not_called_the_fix():
     found = reply(result(verdict="related"))
     text = render(found, "text")
-    assert text.startswith("No sure match") and "the host is taken" in text
+    assert text.startswith("No exact match") and "the host is taken" in text
     assert "free-port" not in render(found, "github")
 
 
