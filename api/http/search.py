@@ -55,11 +55,15 @@ class SearchRequest(SearchOptions):
 
 def search(context: RequestContext, query: str, options: SearchOptions, baseline: str | None = None) -> SearchReply:
     """It blocks, so call it in one of the site's executors."""
-    collections = context.caller.within(options.collections)
-    filters = Filters(options.tags, options.source, options.language, options.solved, collections)
+    filters = filters_of(context, options)
     return context.site.service.search(
         query, options.limit, filters, visible=context.caller.collections, line=options.line, baseline=baseline
     )
+
+
+def filters_of(context: RequestContext, options: SearchOptions) -> Filters:
+    collections = context.caller.within(options.collections)
+    return Filters(options.tags, options.source, options.language, options.solved, collections)
 
 
 def options_in(parameters: ImmutableMultiDict[str, Any]) -> dict[str, Any]:

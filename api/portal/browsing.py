@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from fixbase.api.http.records import Repeatable
-from fixbase.api.http.site import Anyone
-from fixbase.api.portal.pages import page
+from fixbase.api.http.site import Anyone, RequestContext
+from fixbase.api.portal.pages import fragment, page
+from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
@@ -21,18 +23,23 @@ _FACET_SIZE = 40
 @router.get("/records/{id:path}")
 async def record_page(context: Anyone, id: str, collection: str = "", lang: str = "", done: str = "") -> Response:
     def rendered() -> Response:
+        within = context.caller.within(collection)
+        try:
+            values = _shown(context, context.kb.get(id, within), lang)
+        except NotFoundError:
+            if not context.caller.has("editor"):
+                raise
+            values = _deleted(context, context.kb.records.find(id, within, hidden=True)[1], lang)
+        return page(context.request, "record.html", **values, done=done)
+
+    return await context.site.searches.run(rendered)
+
+
+@router.get("/widget/records/{id:path}")
+async def widget_record(context: Anyone, id: str, collection: str = "", lang: str = "") -> Response:
+    def rendered() -> Response:
         record = context.kb.get(id, context.caller.within(collection))
-        translated = [each for solution in record.solutions for each in solution.translations]
-        languages = sorted({each.language for each in record.translations} | {each.language for each in translated})
-        return page(
-            context.request,
-            "record.html",
-            record=_in_language(record, lang),
-            languages=languages,
-            language=lang if lang in languages else record.language,
-            related=context.kb.related(record, context.caller.collections),
-            done=done,
-        )
+        return fragment(context.request, "record_body.html", **_shown(context, record, lang))
 
     return await context.site.searches.run(rendered)
 
@@ -66,6 +73,24 @@ def _facets(kb: KnowledgeBase, collections: Sequence[str] | None, revision: obje
         "source": kb.records.sources(collections, _FACET_SIZE),
         "tag": kb.records.tags(collections, _FACET_SIZE),
     }
+
+
+def _shown(context: RequestContext, record: Record, language: str) -> dict[str, Any]:
+    translated = [each for solution in record.solutions for each in solution.translations]
+    languages = sorted({each.language for each in record.translations} | {each.language for each in translated})
+    return {
+        "related": context.kb.related(record, context.caller.collections),
+        "record": _in_language(record, language),
+        "languages": languages,
+        "language": language if language in languages else record.language,
+    }
+
+
+def _deleted(context: RequestContext, record: Record, language: str) -> dict[str, Any]:
+    """An editor may look at a deleted record before bringing it back."""
+    changes = context.kb.curation.history(record.id, collections=[record.collection])
+    deletion = next((change for change in changes if change.action == "deleted" and not change.undone), None)
+    return _shown(context, record, language) | {"is_deleted": True, "deletion": deletion, "can_vote": False}
 
 
 def _in_language(record: Record, language: str) -> Record:

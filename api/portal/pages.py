@@ -75,16 +75,22 @@ def page(
         "can_vote": bool(caller and caller.via != "anonymous"),
         "token": site.access.form_token(caller) if caller else "",
         "own_votes": cache(partial(_own_votes, request)),
-        "prose": Prose(cache(partial(_address_of_page, request))) if caller else Prose(),
+        "prose": Prose(cache(partial(_address_of_page, request, site.settings.prefix))) if caller else Prose(),
         "embedded": False,
     }
     return HTMLResponse(_environment().get_template(template).render(shared | values), status, headers)
 
 
-def _address_of_page(request: Request, path: str) -> str | None:
-    site = site_of(request)
-    record = site.kb.records.first_of_page(path, request.state.caller.collections)
-    return site.settings.prefix + path_of(record) if record else None
+def fragment(request: Request, template: str, **values: Any) -> Response:
+    """Part of a page, for the widget. It stands on another site, so its links are whole addresses."""
+    base = site_of(request).portal_url(request)
+    prose = Prose(cache(partial(_address_of_page, request, base)))
+    return page(request, template, **values, base=base, prose=prose, embedded=True)
+
+
+def _address_of_page(request: Request, base: str, path: str) -> str | None:
+    record = site_of(request).kb.records.first_of_page(path, request.state.caller.collections)
+    return base + path_of(record) if record else None
 
 
 def _own_votes(request: Request, record_id: str, collection: str, error: str | None) -> dict[str, bool]:

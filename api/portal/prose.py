@@ -58,7 +58,10 @@ class Prose:
             return path[0]
         self._links_left -= 1
         address = self._address_of_page(unescape(path[1]))
-        return f'<a href="{escape(address)}">{path[0]}</a>' if address else path[0]
+        if not address:
+            return path[0]
+        inside_widget = address[address.index("/records/") :]
+        return f'<a href="{escape(address)}" data-record="{escape(inside_widget)}">{path[0]}</a>'
 
 
 def visible(text: str) -> str:

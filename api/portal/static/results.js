@@ -62,45 +62,60 @@ export async function reasonFor(response) {
 // `load({ log, line, signal })` fetches the results, and `show` is given what it returns.
 export function handleSearches({ form, results, dropZone, load, show, onFile = () => {} }) {
   const box = form.querySelector("textarea");
+  const placeholder = box.placeholder;
   let file = null;
   let running = null;
-  let searched = results.firstChild ? box.value : null;
+  // What the results on show are for. A pick names a line of that log, whatever has been typed since.
+  let shown = results.firstElementChild ? { log: box.defaultValue, line: results.dataset.line } : null;
 
-  async function search(line) {
-    if (!file && !box.value.trim()) return box.focus();
+  async function search({ log = file ?? box.value, line, ...more } = {}) {
+    if (!(log instanceof Blob || log.trim())) return box.focus();
     running?.abort();
-    searched = box.value;
+    shown = { log, line };
     const { signal } = (running = new AbortController());
     results.setAttribute("aria-busy", "true");
     try {
-      show(await load({ log: file ?? box.value, line, signal }));
+      show(await load({ log, line, signal, ...more }));
       addCopyButtons(results);
       if (box.value.includes("\n")) box.scrollTo(0, 0);
     } catch (error) {
       if (signal.aborted) return;
-      const textContent = error instanceof TypeError ? "The server cannot be reached. Try again." : error.message;
-      results.replaceChildren(Object.assign(document.createElement("p"), { className: "note bad", role: "alert", textContent }));
+      results.replaceChildren(problemNote(error));
     }
     results.removeAttribute("aria-busy");
   }
 
-  const placeholder = box.placeholder;
+  // Puts a text or a file in the box, without searching. With nothing, it clears the results too.
+  function put(log) {
+    if (log.length > LONG_PASTE) log = new File([log], "the pasted log");
+    useFile(log instanceof Blob ? log : null);
+    box.value = file ? "" : log;
+    if (log) return;
+    running?.abort();
+    results.replaceChildren();
+    results.removeAttribute("aria-busy");
+  }
+
   function useFile(chosen) {
     file = chosen;
     box.placeholder = file ? `Searching in ${file.name} (${Math.ceil(file.size / 1024).toLocaleString()} KB). Type or paste to start again.` : placeholder;
     onFile(file);
-    if (!file) return;
-    box.value = "";
+  }
+
+  function searchIn(log) {
+    put(log);
     search();
   }
+
+  const searchAgain = (more) => results.firstElementChild && search({ ...(shown?.log === (file ?? box.value) && shown), ...more });
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     search();
   });
   form.addEventListener("change", ({ target }) => {
-    if (target.type === "file" && target.files.length) useFile(target.files[0]);
-    if (target.type === "checkbox" && results.firstChild) search();
+    if (target.type === "file" && target.files.length) searchIn(target.files[0]);
+    if (target.type === "checkbox") searchAgain();
   });
   box.addEventListener("input", () => file && useFile(null));
   box.addEventListener("keydown", (event) => {
@@ -110,13 +125,13 @@ export function handleSearches({ form, results, dropZone, load, show, onFile = (
   });
   box.addEventListener("paste", (event) => {
     const text = event.clipboardData.getData("text");
-    // A paste at the end of what was just searched is the next error, not more of this one.
-    if (box.value === searched && box.selectionStart === box.value.length) box.select();
+    // A paste into what was just searched is the next error, not more of this one.
+    if (box.value === shown?.log && box.selectionStart === box.selectionEnd) box.select();
     if (text.length > LONG_PASTE) {
       event.preventDefault();
-      useFile(new File([text], "the pasted log"));
+      searchIn(text);
     } else if (box.selectionEnd - box.selectionStart === box.value.length) {
-      setTimeout(search); // once the paste is in the box
+      setTimeout(() => search()); // once the paste is in the box
     }
   });
   for (const type of ["dragover", "dragleave", "drop"]) {
@@ -124,14 +139,19 @@ export function handleSearches({ form, results, dropZone, load, show, onFile = (
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
       form.classList.toggle("dropping", type === "dragover");
-      if (type === "drop") useFile(event.dataTransfer.files[0]);
+      if (type === "drop") searchIn(event.dataTransfer.files[0]);
     });
   }
   results.addEventListener("click", (event) => {
-    const pick = event.target.closest("[data-line]");
-    if (!pick || event.ctrlKey || event.metaKey || (!file && box.value.split("\n").length < pick.dataset.line)) return;
+    const pick = event.target.closest("a[data-line]");
+    if (!pick || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    search(pick.dataset.line);
+    search({ log: shown.log, line: pick.dataset.line });
   });
-  return search;
+  return { search, searchAgain, put };
+}
+
+export function problemNote(error) {
+  const textContent = error instanceof TypeError ? "The server cannot be reached. Try again." : error.message;
+  return Object.assign(document.createElement("p"), { className: "note bad", role: "alert", textContent });
 }
