@@ -1,16 +1,16 @@
 """A record's page, and browsing."""
 
-from collections.abc import Sequence
+import math
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from fixbase.api.http.records import Repeatable
 from fixbase.api.http.site import Anyone, RequestContext
 from fixbase.api.portal.pages import fragment, page
 from fixbase.kb.exceptions import NotFoundError
-from fixbase.kb.filters import Filters
+from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Record
 
@@ -51,28 +51,35 @@ def browse_page(
     source: str = "",
     collection: str = "",
     solved: bool = False,
-    cursor: str = "",
+    order: Literal["", "added"] = "",
+    number: Annotated[int, Query(alias="page", ge=1)] = 1,
 ) -> Response:
-    kb, visible = context.kb, context.caller.collections
-    filters = Filters(tag or (), source, None, solved, context.caller.within(collection))
+    kb, visible, within = context.kb, _hashable(context.caller.collections), context.caller.within(collection)
+    filters = Filters(tuple(tag or ()), source, None, solved, _hashable(within))
+    total = kb.records.count(filters)
+    last = max(1, math.ceil(total / _PAGE_SIZE))
+    number = min(number, last)
     return page(
         context.request,
         "browse.html",
         chosen={"tag": tag or [], "source": source, "collection": collection, "solved": solved},
-        listing=kb.records.page(filters, cursor, _PAGE_SIZE),
-        total=kb.records.count(filters),
-        facets=_facets(kb, None if visible is None else tuple(visible), kb.revision()),
+        order=order,
+        records=kb.records.listed(filters, (number - 1) * _PAGE_SIZE, _PAGE_SIZE, by_date=not order),
+        total=total,
+        number=number,
+        last=last,
+        facets=_facets(kb, filters, visible, kb.revision()),
     )
 
 
-@lru_cache(maxsize=32)
-def _facets(kb: KnowledgeBase, collections: Sequence[str] | None, revision: object) -> dict[str, dict[str, int]]:
+@lru_cache(maxsize=128)
+def _facets(kb: KnowledgeBase, filters: Filters, visible: Collections, revision: object) -> dict[str, dict[str, int]]:
     """Counting tags reads every record's, so the counts are kept until the store changes."""
-    return {
-        "collection": kb.records.collections(collections, _FACET_SIZE),
-        "source": kb.records.sources(collections, _FACET_SIZE),
-        "tag": kb.records.tags(collections, _FACET_SIZE),
-    }
+    return kb.records.facets(filters, visible, _FACET_SIZE)
+
+
+def _hashable(collections: Collections) -> Collections:
+    return None if collections is None else tuple(collections)
 
 
 def _shown(context: RequestContext, record: Record, language: str) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Batch:
             if entry.former_ids:
                 self._take_over(entry, is_move=outcome == "added" and len(entry.former_ids) == 1)
             self._stored.outcomes[outcome] += 1
+            self._stored.threads.append((entry.id, self._collection, outcome))
         self._insert_new_rows()
         return self._stored
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from fixbase.kb.records import Record
@@ -55,6 +56,7 @@ class Entry:
 @dataclass
 class Stored:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    threads: list[tuple[str, str, Outcome]] = field(default_factory=list)  # each one's id, collection and outcome
     notices: list[tuple[str, str]] = field(default_factory=list)  # a thread's id, and what became of it
 
 
@@ -68,8 +70,17 @@ def summary_columns(record: Record) -> dict[str, Any]:
     return {
         "solved": bool(record.solutions),
         "source": record.source and storable(record.source[:MAX_LABEL]),
+        "created": _seconds(record.created),
         "text_digest": digest(record.title, record.problem, *record.errors, *translated, *best_fix),
     }
+
+
+def _seconds(created: str | None) -> int:
+    try:
+        moment = datetime.fromisoformat(created or "")
+        return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        return 0
 
 
 def labels(record: Record) -> set[tuple[str, str]]:

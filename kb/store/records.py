@@ -1,7 +1,7 @@
 """Reads records: by id, by key, by page, and as a stream of changes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -21,6 +21,8 @@ from fixbase.kb.text.strings import storable
 
 _EXPORT_PAGE = 200
 _DOCUMENTS = "SELECT key, document FROM records WHERE live AND key IN ({})"
+_SOURCES = select(RecordRow.source, func.count()).where(col(RecordRow.source).is_not(None))
+_COLLECTIONS = select(RecordRow.collection, func.count())
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Records:
             return {key: unpack_record(document) for key, document in rows}
 
     def page(self, filters: Filters, cursor: str | None = None, limit: int = 50) -> Page:
-        """Newest first."""
+        """The latest added first."""
         wanted = select(RecordRow).where(*_conditions(filters)).order_by(col(RecordRow.key).desc()).limit(limit + 1)
         if cursor:
             wanted = wanted.where(RecordRow.key < cursor_position(cursor))
@@ -109,6 +111,25 @@ class Records:
             row = session.exec(wanted.order_by(col(RecordRow.key)).limit(1)).first()
             return record_of(row) if row else None
 
+    def listed(self, filters: Filters, start: int, limit: int, *, by_date: bool) -> list[Record]:
+        """From that position on: the latest added first, or the latest posted and then those without a date."""
+        order = [col(RecordRow.created).desc()] * by_date + [col(RecordRow.key).desc()]
+        wanted = select(RecordRow.key).where(*_conditions(filters)).order_by(*order).offset(start).limit(limit)
+        with self._database.read() as session:
+            keys = session.exec(wanted).all()
+        records = self.by_keys(keys)
+        return [records[key] for key in keys if key in records]
+
+    def facets(self, filters: Filters, visible: Collections, limit: int) -> dict[str, dict[str, int]]:
+        """How many records each choice would leave. A tag adds to the filters; a source or collection replaces one."""
+        sourced = _SOURCES.where(*_conditions(replace(filters, source=None)))
+        collected = _COLLECTIONS.where(*_conditions(replace(filters, collections=visible)))
+        return {
+            "collection": self._most_common(collected, RecordRow.collection, visible, limit),
+            "source": self._most_common(sourced, RecordRow.source, visible, limit),
+            "tag": self._label_counts("tag", visible, limit, *_conditions(filters)),
+        }
+
     def count(self, filters: Filters) -> int:
         with self._database.read() as session:
             return session.exec(select(func.count()).select_from(RecordRow).where(*_conditions(filters))).one()
@@ -120,11 +141,10 @@ class Records:
         return self._label_counts("language", collections, limit)
 
     def sources(self, collections: Collections = None, limit: int = 100) -> dict[str, int]:
-        counted = select(RecordRow.source, func.count()).where(col(RecordRow.source).is_not(None))
-        return self._most_common(counted, RecordRow.source, collections, limit)
+        return self._most_common(_SOURCES, RecordRow.source, collections, limit)
 
     def collections(self, collections: Collections = None, limit: int = 1000) -> dict[str, int]:
-        return self._most_common(select(RecordRow.collection, func.count()), RecordRow.collection, collections, limit)
+        return self._most_common(_COLLECTIONS, RecordRow.collection, collections, limit)
 
     def changes(self, after: int, limit: int) -> list[RecordChange]:
         following = select(RecordRow).where(RecordRow.changed > after).order_by(col(RecordRow.changed)).limit(limit)
@@ -157,9 +177,9 @@ class Records:
                         said = [orjson.loads(unpack(thread.thread)) for thread in threads[row.key]]
                         yield record_of(row).model_dump() | {"threads": said, "edits": edits}
 
-    def _label_counts(self, kind: str, collections: Collections, limit: int) -> dict[str, int]:
+    def _label_counts(self, kind: str, collections: Collections, limit: int, *conditions: Any) -> dict[str, int]:
         counted = select(LabelRow.label, func.count()).join(RecordRow, col(RecordRow.key) == LabelRow.record_key)
-        return self._most_common(counted.where(LabelRow.kind == kind), LabelRow.label, collections, limit)
+        return self._most_common(counted.where(LabelRow.kind == kind, *conditions), LabelRow.label, collections, limit)
 
     def _most_common(self, counted: Any, column: Any, collections: Collections, limit: int) -> dict[str, int]:
         grouped = counted.where(col(RecordRow.live), within(collections)).group_by(column)
@@ -193,7 +213,7 @@ def _conditions(filters: Filters) -> list[Any]:
     conditions: list[Any] = [col(RecordRow.live), within(filters.collections)]
     for kind, label in wanted_labels(filters):
         labelled = select(LabelRow.record_key).where(LabelRow.kind == kind, LabelRow.label == label)
-        conditions.append(col(RecordRow.key).in_(labelled))
+        conditions.append(col(RecordRow.key).in_(labelled.correlate(None)))
     if filters.source:
         conditions.append(RecordRow.source == storable(filters.source))
     if filters.solved:

@@ -28,13 +28,17 @@ class RecordRow(Table, table=True):
     """A record as it is shown. A removed one leaves a row without a document, which tells the indexes."""
 
     __tablename__ = "records"
-    __table_args__ = (Index("ix_records_facets", "collection", "live", "source", "solved"),)
+    __table_args__ = (
+        Index("ix_records_facets", "collection", "live", "source", "solved"),
+        Index("ix_records_created", "created", "key"),
+    )
     key: int = Field(primary_key=True, sa_type=BigInteger, sa_column_kwargs={"autoincrement": False})
     collection: str
     changed: int = Field(sa_type=BigInteger, index=True)
     live: bool  # false when removed, deleted by a person or merged into another
     solved: bool = False
     source: str | None = None
+    created: int = Field(default=0, sa_type=BigInteger)  # seconds since 1970, or 0 where it has no date
     text_digest: str = ""  # of the fields that are embedded
     source_changed: bool = Field(default=False, index=True)  # under an edit
     merged_into: int | None = Field(None, sa_type=BigInteger, index=True)
