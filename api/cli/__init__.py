@@ -29,6 +29,7 @@ for command in (
     records.remove,
     records.history,
     records.undo,
+    records.redo,
     records.export,
     records.stats,
     sources.sync,

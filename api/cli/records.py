@@ -1,4 +1,4 @@
-"""`show`, `remove`, `history`, `undo`, `export` and `stats`."""
+"""`show`, `remove`, `history`, `undo`, `redo`, `export` and `stats`."""
 
 from typing import Annotated
 
@@ -65,6 +65,15 @@ def undo(
     """Take back an edit, a merge or the replacement of a fix."""
     with open_kb(kb_folder) as kb:
         print(printable(f"Undone in {kb.curation.undo(change_id, actor='local').id}"))
+
+
+def redo(
+    change_id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `history` shows it.")],
+    kb_folder: KbOption = None,
+) -> None:
+    """Make an undone change again."""
+    with open_kb(kb_folder) as kb:
+        print(printable(f"Redone in {kb.curation.redo(change_id, actor='local').id}"))
 
 
 def export(collections: CollectionsOption = None, kb_folder: KbOption = None) -> None:

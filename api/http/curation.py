@@ -140,6 +140,12 @@ def undo_change(context: Editor, change_id: int) -> Record:
     return context.kb.curation.undo(change_id, actor=context.caller.name, collections=context.caller.collections)
 
 
+@router.post("/history/{change_id}/redo")
+def redo_change(context: Editor, change_id: int) -> Record:
+    """Make an undone change again."""
+    return context.kb.curation.redo(change_id, actor=context.caller.name, collections=context.caller.collections)
+
+
 @router.get("/gaps")
 async def list_gaps(context: Editor, cursor: Cursor = None, limit: Limit = 50) -> Page[Gap]:
     """The errors that people searched for without a match, most searched first."""

@@ -1,4 +1,4 @@
-"""Editors' pages: write, edit, merge, delete, upload, history, gaps, review. A refused form comes back filled in."""
+"""Editors' pages: write, edit, merge, delete, upload, gaps, review. A refused form comes back filled in."""
 
 from datetime import UTC, date, datetime
 from typing import Any
@@ -10,10 +10,11 @@ from starlette.datastructures import UploadFile
 
 from fixbase.api.common.addresses import path_of
 from fixbase.api.http import adding
-from fixbase.api.http.curation import gaps_page, history_page, list_review
+from fixbase.api.http.curation import gaps_page, list_review
 from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
+from fixbase.api.portal.outlines import as_title, with_examples
 from fixbase.api.portal.pages import EditorForm, Form, page, see_other
 from fixbase.api.portal.signing_in import error_page
 from fixbase.api.portal.unsaved import changed_fields
@@ -37,9 +38,16 @@ _MAX_ERROR_LINES = 12
 @router.get("/new")
 def new_page(context: Editor, error: str = "") -> Response:
     error = safe_text(error).strip()
+    typed = {"error": with_examples(error), "title": as_title(error).partition("\n")[0][:_MAX_SUGGESTED_TITLE]}
+    has_examples = typed["error"] != error
     if error.startswith("[FIRING] ") and "\n" not in error:  # the gap of an alert, whose runbook is found by its name
-        return _new_page(context, {"error": "", "title": error.partition(" ")[2]})
-    return _new_page(context, {"error": error, "title": error.partition("\n")[0][:_MAX_SUGGESTED_TITLE]})
+        typed = {"error": "", "title": error.partition(" ")[2]}
+    askers = context.kb.gaps.askers(error, context.caller.collections) if error else {}
+    # The fix goes where most of those who asked will find it, even if that collection holds nothing yet.
+    names = [*_writable(context), *(name for seen in askers for name in seen or ())]
+    reach = {name: sum(count for seen, count in askers.items() if seen is None or name in seen) for name in names}
+    typed["collection"] = max(reach, key=reach.__getitem__) if askers else ""
+    return _new_page(context, typed, has_examples=has_examples, askers_see=sorted(filter(None, askers)))
 
 
 @router.post("/new")
@@ -102,20 +110,6 @@ async def upload(form: EditorForm) -> Response:
         return _upload_page(form.context, report=report)
 
     return await form.context.site.uploads.run(ingested)
-
-
-@router.get("/history")
-def history(context: Editor, record_id: str = "", collection: str = "", cursor: str = "", done: str = "") -> Response:
-    changes = history_page(context, record_id, collection, cursor, _PAGE_SIZE)
-    chosen = {"record_id": record_id, "collection": collection}
-    return page(context.request, "history.html", changes=changes, chosen=chosen, done=done)
-
-
-@router.post("/history/{change_id}/undo")
-def undo(form: EditorForm, change_id: int) -> Response:
-    context = form.context
-    record = context.kb.curation.undo(change_id, actor=context.caller.name, collections=context.caller.collections)
-    return see_other(context.request, "/history", record_id=record.id, collection=record.collection, done="undone")
 
 
 @router.get("/gaps")

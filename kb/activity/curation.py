@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import func
 from sqlmodel import Session, col, select
 
+from fixbase.kb.activity.differences import Difference, differences
 from fixbase.kb.activity.editing import RecordEdit, apply_edit, cleaned
 from fixbase.kb.exceptions import ConflictError, InputError, LimitError, NotFoundError
 from fixbase.kb.filters import Collections, cursor_position
@@ -29,6 +30,8 @@ __all__ = ["Change", "Curation", "RecordEdit"]
 
 MAX_EDITS_CHARACTERS = 2_000_000
 
+_Latest = dict[tuple[int, str | None], int]  # a change's id, by its record's key and its thread's id
+
 
 class Change(BaseModel):
     id: int
@@ -40,6 +43,7 @@ class Change(BaseModel):
     at: datetime
     undone: bool
     can_undo: bool = Field(description="Only the latest change that still stands on a record can be undone.")
+    can_redo: bool = Field(False, description="It is undone, and no later change stands in its way.")
 
 
 class Curation:
@@ -81,27 +85,40 @@ class Curation:
     def undo(self, change_id: int, *, actor: str, collections: Collections = None) -> Record:
         """Takes back a record's latest change. To undo its addition is to delete it, which can be undone in turn."""
         with self._write() as write:
-            change = write.session.get(ChangeRow, change_id) if 0 < change_id < 2**63 else None
-            row = change and write.session.get(RecordRow, change.record_key)
-            if not (change and row and row.document) or (collections is not None and row.collection not in collections):
-                raise NotFoundError(f"There is no change {change_id}. The history lists them.")
+            change, row = _found(write.session, change_id, collections)
             if change.undone:
                 raise InputError("That change is already undone.")
-            if change.id not in _undoable(write.session, [row.key]):
+            if change.id not in _latest(write.session, [row.key]).values():
                 raise InputError("The record was changed again since. Undo the later changes first.")
             if change.action == ADDED:
                 return _delete(write, row, actor)
-            change.undone = True
-            before, after = Edits.from_column(change.edits_before), Edits.from_column(change.edits_after or row.edits)
+            change.undone, change.edits_after = True, change.edits_after or row.edits or "{}"
+            before, after = Edits.from_column(change.edits_before), Edits.from_column(change.edits_after)
             if change.thread_id is None:
                 return _set_edits(write, row, Edits.from_column(row.edits).patched(after, before), actor)
-            thread = write.session.get(ThreadRow, (change.thread_id, row.collection))
-            if not thread:
-                raise InputError(f"The thread {change.thread_id} has left its source, so that cannot be undone.")
             if not change.thread_before:
-                return record_of(separate(write, thread, Edits().patched(before, after)))
-            put_back(write, thread, change.thread_before)
-            return record_of(write.session.get_one(RecordRow, thread.record_key))
+                return record_of(separate(write, _thread(write, change, row), Edits().patched(before, after)))
+            return _swap_versions(write, change, row)
+
+    def redo(self, change_id: int, *, actor: str, collections: Collections = None) -> Record:
+        """Makes an undone change again."""
+        with self._write() as write:
+            change, row = _found(write.session, change_id, collections)
+            if not change.undone:
+                raise InputError("That change stands. Only one that was undone can be redone.")
+            if not _can_redo(change, _latest(write.session, [row.key])):
+                raise InputError("That cannot be redone. Undo the record's later changes first, or make it again.")
+            change.undone = False
+            if change.thread_before:
+                return _swap_versions(write, change, row)
+            before, after = Edits.from_column(change.edits_before), Edits.from_column(change.edits_after)
+            return _set_edits(write, row, Edits.from_column(row.edits).patched(before, after), actor)
+
+    def differences(self, changes: Sequence[Change]) -> dict[int, list[Difference]]:
+        """What each of these changes from `history` did, by its id."""
+        with self._database.read() as session:
+            rows = {change.id: session.get(ChangeRow, change.id) for change in changes}
+            return {number: differences(session, row) if row else [] for number, row in rows.items()}
 
     def changed_source(self, record: Record) -> dict[str, Any]:
         """What the source says in each part that is flagged for review. None: it has dropped that part."""
@@ -130,8 +147,8 @@ class Curation:
                 key = find_row(session, record_id, collections, hidden=True).key
                 changes = changes.where((col(RecordRow.key) == key) | (col(RecordRow.merged_into) == key))
             rows = session.exec(changes).all()
-            undoable = _undoable(session, list({row.key for _, row in rows}))
-            return [_change(change, record_of(row), change.id in undoable) for change, row in rows]
+            latest = _latest(session, list({row.key for _, row in rows}))
+            return [_change(change, record_of(row), latest) for change, row in rows]
 
     def import_edits(self, record_id: str, collection: str, exported: dict[str, Any]) -> bool:
         """Adds them to the edits made here, which stand where the two differ. Says whether all were taken."""
@@ -172,11 +189,39 @@ def _unmerged_row(write: Write, record_id: str, collections: Collections) -> Rec
     return row
 
 
-def _undoable(session: Session, keys: Sequence[int]) -> set[int]:
+def _found(session: Session, change_id: int, collections: Collections) -> tuple[ChangeRow, RecordRow]:
+    change = session.get(ChangeRow, change_id) if 0 < change_id < 2**63 else None
+    row = change and session.get(RecordRow, change.record_key)
+    if not (change and row and row.document) or (collections is not None and row.collection not in collections):
+        raise NotFoundError(f"There is no change {change_id}. The history lists them.")
+    return change, row
+
+
+def _latest(session: Session, keys: Sequence[int]) -> _Latest:
     """The latest change that stands, of each record's edits and of each of its threads."""
-    latest = select(func.max(ChangeRow.id)).where(~col(ChangeRow.undone))
+    latest = select(ChangeRow.record_key, ChangeRow.thread_id, func.max(ChangeRow.id)).where(~col(ChangeRow.undone))
     latest = latest.group_by(col(ChangeRow.record_key), col(ChangeRow.thread_id))
-    return {each for some in chunks(keys) for each in session.exec(latest.where(col(ChangeRow.record_key).in_(some)))}
+    rows = (row for some in chunks(keys) for row in session.exec(latest.where(col(ChangeRow.record_key).in_(some))))
+    return {(key, thread_id): number for key, thread_id, number in rows}
+
+
+def _can_redo(change: ChangeRow, latest: _Latest) -> bool:
+    """A parted copy is a record of its own, and is joined again by a merge."""
+    is_kept = change.thread_before if change.thread_id else change.edits_after
+    return change.undone and bool(is_kept) and change.id > latest.get((change.record_key, change.thread_id), 0)
+
+
+def _thread(write: Write, change: ChangeRow, row: RecordRow) -> ThreadRow:
+    if not (thread := write.session.get(ThreadRow, (change.thread_id, row.collection))):
+        raise InputError(f"The thread {change.thread_id} has left its source, so that change is final.")
+    return thread
+
+
+def _swap_versions(write: Write, change: ChangeRow, row: RecordRow) -> Record:
+    """The change keeps whichever version of the thread is not in force, so neither is lost."""
+    thread = _thread(write, change, row)
+    change.thread_before = put_back(write, thread, change.thread_before or b"")
+    return record_of(write.session.get_one(RecordRow, thread.record_key))
 
 
 def _save(write: Write, row: RecordRow, edits: Edits, action: str, actor: str) -> Record:
@@ -208,12 +253,13 @@ def _set_edits(write: Write, row: RecordRow, edits: Edits, actor: str) -> Record
     return record_of(row)
 
 
-def _change(row: ChangeRow, record: Record, can_undo: bool) -> Change:
+def _change(row: ChangeRow, record: Record, latest: _Latest) -> Change:
     return Change(
         **row.model_dump(include={"id", "action", "actor", "undone"}),
         at=datetime.fromtimestamp(row.at, UTC),
         record_id=record.id,
         collection=record.collection,
         title=record.title,
-        can_undo=can_undo,
+        can_undo=row.id in latest.values(),
+        can_redo=_can_redo(row, latest),
     )

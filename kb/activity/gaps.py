@@ -110,6 +110,17 @@ class Gaps:
             for same in [each for each in signatures if _fingerprint(each) == _fingerprint(storable(dismissed))]:
                 write.session.exec(delete(GapRow).filter_by(signature=same).where(visible))
 
+    def askers(self, error: str, collections: Collections = None) -> Counter[tuple[str, ...] | None]:
+        """How often this error was sought in vain, by the collections that the asker saw. None is all of them."""
+        self.save()
+        wanted, found = _fingerprint(storable(error)), Counter[tuple[str, ...] | None]()
+        with self._database.read() as session:
+            visible = select(GapRow).where(col(GapRow.scope).in_(_visible_scopes(session, collections)))
+            for row in session.exec(visible.order_by(col(GapRow.searches).desc()).limit(_MAX_LISTED)):
+                if _fingerprint(row.signature) == wanted:
+                    found[None if row.scope == _EVERY_COLLECTION else tuple(row.scope.split())] += row.searches
+        return found
+
     def open(self, collections: Collections = None, *, limit: int = 50) -> list[Gap]:
         """Most searched first. A gap that a record has come to match is closed on the way."""
         self.save()

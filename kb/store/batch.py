@@ -104,8 +104,7 @@ class Batch:
             self._reload_holders(each.key)
         row = self._row(thread.record_key)
         if cause == "retraction" and filing.is_undoable:
-            texts = {name: unpack(it).decode() if isinstance(it, bytes) else it for name, it in before.items()}
-            change = self._note(row, entry, "replaced a fix", row.edits, thread_before=pack(orjson.dumps(texts)))
+            change = self._note(row, entry, "replaced a fix", row.edits, thread_before=_packed_version(before))
             self._stored.notices.append((entry.id, f"it replaced an earlier fix; {_way_back(change)}"))
         self._hold_copy_keys(entry.copy_hashes, row.key)
         if copies := set() if thread.apart else self._records_of_copies(entry) - {row.key}:
@@ -199,12 +198,19 @@ class Batch:
         return found
 
 
-def put_back(write: Write, thread: ThreadRow, thread_before: bytes) -> None:
-    """Restores the version of a thread that a change replaced."""
+def put_back(write: Write, thread: ThreadRow, thread_before: bytes) -> bytes:
+    """Restores the version of a thread that a change replaced, and returns the one that gives way to it."""
+    replaced = _packed_version({name: getattr(thread, name) for name in _CONTENT})
     row, before = write.session.get_one(RecordRow, thread.record_key), orjson.loads(unpack(thread_before))
     thread.sqlmodel_update(before | {name: pack(before[name]) for name in ("thread", "record")})
     part_strangers(write, row)
     recompose(write, row, "retraction")
+    return replaced
+
+
+def _packed_version(columns: Mapping[str, Any]) -> bytes:
+    texts = {name: unpack(it).decode() if isinstance(it, bytes) else it for name, it in columns.items()}
+    return pack(orjson.dumps(texts))
 
 
 def _cause(old_thread: bytes, new_thread: bytes) -> Cause:

@@ -120,7 +120,7 @@ class ChangeRow(Table, table=True):
     undone: bool = False
     edits_after: str | None = None  # null in changes of format 0001
     thread_id: str | None = None  # set where that thread was joined or replaced
-    thread_before: bytes | None = None  # the columns of a replaced thread
+    thread_before: bytes | None = None  # the columns of a replaced thread; once undone, of the one that replaced it
 
 
 class VoteRow(Table, table=True):

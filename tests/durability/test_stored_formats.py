@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from bench.kill_points import error_of
+from fixbase.kb.filters import Filters
 from fixbase.kb.store.schema import HEAD
 from tests.durability.material import first_hit, fixbase, opened, put
 
@@ -39,6 +40,9 @@ def test_it_opens_with_all_that_it_held(stored, name, tmp_path):
         assert list(kb.feedback.support([error_of(1)]).values()) == [1]
         assert kb.get("zmirror:1") == kb.get("plant:1")
         assert kb.get("plant:3").id == first_hit(kb, 3) == "plant:2"
+        assert len(kb.records.listed(Filters(), 0, 9, by_date=True)) == 4
+        [parts] = kb.curation.differences(kb.curation.history("plant:0")).values()
+        assert [part.after for part in parts] == ["Edited by a person", "Oil the sprocket."]
         assert kb.sources.get("forum").cursor == {"page": 3}
         assert kb.keys.authenticate("fxb_" + "0" * 48).role == "editor"
         kb.curation.undo(kb.curation.history()[0].id, actor="ada")

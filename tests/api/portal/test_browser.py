@@ -41,7 +41,9 @@ def site(tmp_path_factory):
         serving(folder, cors_origins=origin, public_url="http://fixes.example/kb") as server,
         chromium() as browser,
     ):
-        widget = f'<script src="{server.url}/kb/widget.js"></script><fixbase-search key="{reader}"></fixbase-search>'
+        widget = (
+            f'<script src="{server.url}/kb/widget.js"></script><fixbase-search key="{reader}" tag=""></fixbase-search>'
+        )
         (pages / "index.html").write_text(f"<!doctype html><link rel=icon href=data:,>{widget}")
         yield SimpleNamespace(url=f"{server.url}/kb", api=server.client, browser=browser, other=origin, editor=editor)
         other.shutdown()
@@ -116,12 +118,59 @@ def test_a_dropped_log_lets_another_failure_be_picked_and_survives_going_back(pa
     line = pick.get_attribute("data-line")
     pick.click()
     expect(page.locator(".failure .eyebrow")).to_have_text(f"Took line {line} as the failure")
-    expect(page.locator(".best .answers")).to_contain_text(f"Answers line {line}")
+    expect(page.locator(".best h3")).to_have_text({"52": LOCK, "54": QUOTA}[line]["title"])
     expect(page.get_by_text("Not the cause?")).to_be_visible()
     page.locator(".best h3 a").click()
     page.wait_for_selector(".record")
     page.go_back()
     expect(page.locator(".best h3")).to_have_text({"52": LOCK, "54": QUOTA}[line]["title"])
+
+
+def test_back_and_reload_bring_back_the_paste_with_its_ticks_and_fresh_votes(page, site):
+    first, second = ("compiling a module\n" * 50 + error for error in (QUOTA_ERROR, LOCK_ERROR))
+    box, tick, title = (
+        page.get_by_label("An error or a log"),
+        page.get_by_label("Solved only"),
+        page.locator(".best h3"),
+    )
+    paste(page, first)
+    expect(title).to_have_text(QUOTA["title"])
+    address = page.url
+    page.get_by_role("button", name="This fixed it").first.click()
+    expect(page.get_by_role("button", pressed=True)).to_be_visible()
+    tick.check()
+    page.wait_for_url(re.compile("solved"))
+    paste(page, second)
+    expect(title).to_have_text(LOCK["title"])
+    page.reload()
+    expect(box).to_have_value(second)
+    expect(page.locator(".failure .eyebrow")).to_have_text("Took line 51 as the failure")
+    page.evaluate("history.go(-2)")
+    expect(box).to_have_value(first)
+    expect(tick).not_to_be_checked()
+    expect(page.get_by_role("button", pressed=True)).to_have_text("This fixed it 1")
+    page.get_by_role("button", pressed=True).click()
+    paste(page, LOCK_ERROR)
+    expect(title).to_have_text(LOCK["title"])
+    expect(box).to_have_value(LOCK_ERROR)
+    page.evaluate("history.go(-2)")
+    expect(page.locator("#results")).to_be_empty()
+    expect(box).to_have_value("")
+
+    colleague = page.context.new_page()
+    colleague.goto(address)
+    expect(colleague.locator(".best h3")).to_have_text(QUOTA["title"])
+    assert "compiling" not in address
+
+
+def test_a_log_too_long_for_the_box_keeps_its_failure_over_a_reload(page):
+    page.set_input_files(
+        "[type=file]", {"name": "ci.log", "mimeType": "", "buffer": b"ok\n" * 70_000 + LOCK_ERROR.encode()}
+    )
+    expect(page.locator(".best h3")).to_have_text(LOCK["title"])
+    page.reload()
+    expect(page.locator(".failure .eyebrow")).to_have_text("Took line 70001 as the failure")
+    expect(page.locator(".best h3")).to_have_text(LOCK["title"])
 
 
 def test_back_shows_nothing_after_signing_out(page, site):
@@ -152,6 +201,15 @@ def test_the_widget_works_on_another_origin(page, site):
     expect(page.locator("[aria-pressed=true]")).to_have_text("Didn't help 1")
     page.locator("[aria-pressed=true]").click()
     expect(page.locator(".best .vote").first).to_have_text(re.compile(r"Didn't help\s+Withdrawn"))
+
+    link.click()
+    expect(page.locator(".record h1")).to_have_text(QUOTA["title"])
+    expect(page.locator(".best")).to_be_hidden()
+    assert len(page.context.pages) == 1
+    page.get_by_role("button", name="Back to the results").click()
+    expect(link).to_be_visible()
+    page.locator("fixbase-search").evaluate("widget => widget.setAttribute('theme', 'dark')")
+    expect(page.locator(".widget")).to_have_css("background-color", "rgb(18, 20, 22)")
 
 
 def test_a_script_in_any_field_stays_text_and_no_page_overflows_a_phone(page, site):
@@ -184,3 +242,5 @@ def test_a_script_in_any_field_stays_text_and_no_page_overflows_a_phone(page, si
     page.goto(site.other)
     page.locator("fixbase-search").evaluate("(widget, query) => widget.setAttribute('query', query)", error)
     check(".best")
+    page.locator(".best h3 a").click()
+    check(".record")

@@ -6,11 +6,11 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from fixbase.api.portal.prose import Prose
-from fixbase.ingest.pipeline import add_thread
+from fixbase.ingest.pipeline import add_thread, ingest_threads
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import RecordEdit
 from tests.examples import LOCK, LOCK_ERROR, QUOTA, QUOTA_ERROR, UNKNOWN_ERROR, fake_token, fill
-from tests.serving import client_for
+from tests.serving import bearer, client_for
 
 EDIT = f"/edit/{LOCK['id']}"
 
@@ -111,6 +111,54 @@ def test_a_file_is_uploaded(client, kb):
     table = f"title,error,fix\nThe flange,{UNKNOWN_ERROR},Oil the pinion.\n"
     reply = client.post("/upload", data=fields_of(client.get("/upload")), files={"file": ("fixes.csv", table)})
     assert "1 added" in reply.text and kb.search(UNKNOWN_ERROR).results[0].title == "The flange"
+    link = parsed(reply).css_first(".uploaded a")
+    assert link.text() == "The flange" and "Oil the pinion." in client.get(link.attributes["href"]).text
+
+
+def test_a_long_paste_has_the_address_of_its_failure_and_counts_once(client, kb):
+    log = "building\n" * 100 + f"{QUOTA_ERROR}\nexport TOKEN={fake_token()}"
+    address = parsed(client.post("/", data={"q": log, "solved": "true"})).css_first(".share").attributes["href"]
+    assert "building" not in address and "solved=" in address
+    assert parsed(client.get(address)).css_first(".best h3").text() == QUOTA["title"]
+    assert QUOTA["title"] in client.post("/", data={"q": log, "visit": "again"}).text
+    assert kb.gaps.days()[-1].searches == 1
+
+
+def test_a_records_page_shows_a_vote_that_was_given_for_another_error(client, kb):
+    vote = {"record_id": QUOTA["id"], "solution_id": kb.get(QUOTA["id"]).solutions[0].id, "helped": True}
+    client.post("/v1/feedback", json=vote | {"error": UNKNOWN_ERROR}).raise_for_status()
+    assert parsed(client.get(f"/records/{QUOTA['id']}")).css_first("[aria-pressed=true]").text() == "This fixed it 1"
+
+
+def test_a_fix_for_a_gap_holds_no_placeholder_and_reaches_those_who_asked(client, kb):
+    error = "FrobError: cannot mesh /home/ines/gears/flange.cfg with 10.4.0.7:8443 through https://gears.example/a"
+    asker, editor = bearer(kb.keys.create("ines", "reader", ["gears"])), bearer(kb.keys.create("ada", "editor"))
+    client.post("/v1/search", content=error, headers=asker)
+    [gap] = kb.gaps.open()
+    fields = fields_of(client.get("/new", params={"error": gap.signature}, headers=editor))
+    assert "<path>" in gap.signature and "<" not in fields["title"][0] + fields["error"][0]
+    assert client.post("/new", data=fields | {"fix": "Oil the pinion."}, headers=editor).status_code == 303
+    assert client.post("/v1/search", content=error, headers=asker).json()["verdict"] == "match"
+    assert kb.gaps.open() == []
+
+
+def test_browsing_goes_by_date_both_ways_and_counts_within_the_filters(client, kb):
+    years = [2000 + number * 7 % 32 for number in range(32)]
+    made = {"tags": ["gears"], "site": "mill"}
+    ingest_threads(
+        kb, [Thread(id=f"mill:{year}", title=f"Jam {year}", created=f"{year}-01-02", **made) for year in years]
+    )
+
+    def titles(page):
+        return [int(link.text().split()[1]) for link in page.css(".rows a")]
+
+    first = parsed(client.get("/browse?tag=gears"))
+    second = parsed(client.get(first.css_first("[rel=next]").attributes["href"]))
+    assert titles(first) + titles(second) == sorted(years, reverse=True)
+    assert titles(parsed(client.get(second.css_first("[rel=prev]").attributes["href"]))) == titles(first)
+    assert titles(parsed(client.get("/browse?tag=gears&order=added"))) == years[::-1][:30]
+    assert [link.text(separator=" ") for link in first.css(".facets a")] == ["mill 32", "gears 32"]
+    assert titles(parsed(client.get("/browse?tag=gears&page=" + "9" * 30))) == titles(second)
 
 
 @pytest.mark.parametrize("arriving", ["/tools/fixes", ""], ids=["kept", "stripped"])
