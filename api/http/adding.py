@@ -4,48 +4,17 @@ import io
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
-from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 
 from fixbase.api.http.site import RequestContext
 from fixbase.ingest.files.walk import InputFile, ReadOptions, read_file
-from fixbase.ingest.pipeline import IngestReport, add_thread, ingest_threads
+from fixbase.ingest.pipeline import add_thread, ingest_threads
 from fixbase.ingest.threads import Exported, ReadItem, Skipped, Thread
-from fixbase.kb.exceptions import NotFoundError
-from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.ingest.upload_report import UploadReport
 from fixbase.kb.records import Record
-from fixbase.kb.store.entries import Outcome, Stored
-
-_MAX_LISTED = 100
-
-
-class Uploaded(BaseModel):
-    id: str
-    collection: str
-    outcome: Outcome
-    title: str = ""
-    solutions: int = 0
-
-
-class UploadReport(IngestReport):
-    records: list[Uploaded] = Field(default_factory=list, description="The first hundred that were stored or changed.")
-
-    def count(self, stored: Stored) -> None:
-        super().count(stored)
-        changed = [thread for thread in stored.threads if thread[2] != "unchanged"]
-        for thread_id, collection, outcome in changed[: _MAX_LISTED - len(self.records)]:
-            self.records.append(Uploaded(id=thread_id, collection=collection, outcome=outcome))
-
-    def describe(self, kb: KnowledgeBase) -> None:
-        """Call once all is stored, as a later thread may join an earlier one's record."""
-        for each in self.records:
-            with suppress(NotFoundError):  # removed for good meanwhile
-                record = kb.records.find(each.id, [each.collection], hidden=True)[1]
-                each.id, each.title, each.solutions = record.id, record.title, len(record.solutions)
 
 
 def add_record(context: RequestContext, thread: Thread, collection: str | None, source: str) -> Record:

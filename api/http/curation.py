@@ -11,6 +11,7 @@ from fixbase.api.http.records import InCollection
 from fixbase.api.http.site import Editor, Reader, RequestContext
 from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.threads import Thread
+from fixbase.ingest.upload_report import UploadReport
 from fixbase.kb.activity.curation import Change, RecordEdit
 from fixbase.kb.activity.gaps import Gap, SearchDay
 from fixbase.kb.activity.review import REVIEW_DAYS, ReviewItem
@@ -116,7 +117,7 @@ async def upload_file(
     encoding: str | None = None,
     field_map: Annotated[list[str] | None, Query(alias="map", max_length=50, description="FIELD=COLUMN")] = None,
     internal_notes: bool = False,
-) -> adding.UploadReport:
+) -> UploadReport:
     """Ingest a file or an archive, in any format that `fixbase ingest` reads."""
     options = ReadOptions(encoding=encoding, field_map=parse_map(field_map or ()), internal_notes=internal_notes)
     return await context.site.uploads.run(lambda: adding.ingest_upload(context, file, collection, options))
