@@ -17,7 +17,7 @@ from fixbase.api.common.addresses import path_of, record_path
 from fixbase.api.http.limits import MAX_BODY_BYTES
 from fixbase.api.http.site import Editor, Reader, RequestContext, site_of
 from fixbase.api.portal.prose import Prose, visible
-from fixbase.api.reply.claims import STANDINGS, cause_label
+from fixbase.api.reply.claims import OURS_FIRST, STANDINGS, cause_label
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.model import cause_of
 from fixbase.api.reply.record_parts import source_of
@@ -161,6 +161,7 @@ def _environment() -> jinja2.Environment:
         record_path=record_path,
         with_query=with_query,
         assets_version=version,
+        ours_first=OURS_FIRST,
         standings=STANDINGS,
         cause_of=cause_of,
         cause_label=cause_label,

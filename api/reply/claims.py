@@ -46,6 +46,9 @@ class Claim(Wording, Enum):
     NO_ERROR = "No error found", "none", "Nothing in it reads as a failure, so there is nothing to look up."
 
 
+OURS_FIRST = "Where the two differ, follow your team's record above."
+
+
 @dataclass(frozen=True)
 class StandingWording:
     label: str

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from fixbase.api.reply.claims import STANDINGS, Claim, cause_label
+from fixbase.api.reply.claims import OURS_FIRST, STANDINGS, Claim, cause_label
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, beginning, one_line
 from fixbase.api.reply.model import MAX_FIX_CHARACTERS, Answer, Reply
 from fixbase.api.reply.record_parts import (
@@ -105,7 +105,9 @@ def _answer(reply: Reply, answer: Answer, room: int) -> Part:
     tone = claim.tone if claim.tone != "none" and answer.place != "other" else "body"
     heading = Paragraph([Span(_before_title(answer) + title_of(result), "strong")], tone)
     body = _meaning(claim, room) if is_lead and claim in (Claim.GENERAL_ADVICE, Claim.UNCONFIRMED) else []
-    if room >= _ROOM_FOR_A_LINE // 2 and answer.place != "advice":
+    if answer.place == "advice":
+        body.append(Paragraph([Span(OURS_FIRST)]))
+    elif room >= _ROOM_FOR_A_LINE // 2:
         name = "Your alert" if reply.is_alert else "Your error" if is_lead else "That error"
         body += _error(answer.error, name, room)
     if result.verdict != "match" and result.why.record_error and room >= _ROOM_FOR_A_LINE:

@@ -42,7 +42,7 @@ CASES = {
     "another": (reply(TAGS, errors=[ERROR, HARMLESS]), ["No known fix", "Fix for another error", "fetch-tags"]),
     "ours": (
         reply(result(team="fix"), result("Pick any port.", id="starter:port", general=True)),
-        ["Known fix", "free-port", "General advice", "Pick any port."],
+        ["Known fix", "free-port", "General advice", "record above", "Pick any port."],
     ),
     "passed": (reply(errors=[]), ["No error found"]),
 }
