@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from fixbase.api.portal.prose import visible
 
-_TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+_TOKEN = re.compile(r"[\w-]+|\s+|.", re.DOTALL)
 _MAX_READ = 50_000
 _MAX_COMPARED = 1000  # tokens; comparing takes quadratic time
 _MAX_SHOWN = 4000

@@ -29,7 +29,7 @@ def test_an_edit_shows_its_words_and_can_be_undone_and_redone(client, kb):
     first = kb.get(LOCK["id"]).solutions[0]
     edit = RecordEdit(title="The <b> lock is held", solution_texts={first.id: first.text.replace("all", "stale")})
     edited = kb.curation.edit(LOCK["id"], edit, actor="ada")
-    words = [("del", "sprocket"), ("ins", "<b>"), ("del", "all"), ("ins", "stale")]
+    words = [("del", "sprocket"), ("ins", "<b>"), ("del", "--all"), ("ins", "--stale")]
     assert changed_words(client) == words
     press(client, "Undo")
     assert kb.get(LOCK["id"]).title == LOCK["title"] and changed_words(client) == words
