@@ -33,6 +33,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 def language_of(prose: str, declared: str | None = None) -> str:
     """The language of a whole post. The text outranks `declared`, since pages declare the language of their menus."""
     declared = re.split("[-_]", (declared or "").strip().lower())[0] or None
+    if declared == "en" and prose.isascii():
+        return declared
     found = detect(prose)
     if found in ("ru", "ar", "hi"):  # several languages share these scripts
         words = [word for word in _WORD.findall(prose[:_SAMPLE]) if not word.isascii()]

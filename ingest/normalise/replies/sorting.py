@@ -15,6 +15,7 @@ from fixbase.ingest.normalise.posts import ThreadPosts, ThreadReply
 from fixbase.ingest.normalise.replies.features import Discussion
 from fixbase.ingest.normalise.replies.model import Chances, ReplyModel, shipped_model
 from fixbase.ingest.normalise.replies.reactions import BRIEF, NO_REACTIONS, echo, reactions_to
+from fixbase.ingest.normalise.replies.tickets import closing_fix
 from fixbase.ingest.threads import Answer
 from fixbase.kb.records import Standing
 
@@ -25,13 +26,11 @@ _FIX = 0.7
 _CONFIRMED = 0.6
 _LIKELY = 0.5
 _NO_ANSWER = 0.55  # the chance of talk, above which a short post on a Q&A site is dropped
-_ONLY_TALK = 0.9  # and above which a ticket's last comment is passed over
 
 _VOTED_UP = 3
 _SHORT_POST = 400
 _BOT_NAME = re.compile(r"(?i)\[bot\]$|[-_ ](?:ro)?bot$|^(?:automoderator|system|discobot|rustbot|bors|dependabot)$")
-_STATUS = frozenset({"me_too", "request", "thanks", "follow_up", "fails", "aside"})
-_TALK = _STATUS | {"works"}
+_TALK = frozenset({"me_too", "request", "thanks", "follow_up", "fails", "aside", "works"})
 
 
 class Offer(NamedTuple):
@@ -85,8 +84,10 @@ def _sorted(posts: ThreadPosts, discussion: Discussion, chances: dict[ThreadRepl
         offers = _best_first(_with_reactions(answers, replies, chances), {})
     else:
         offers = _best_first(_with_reactions(_likely(replies, chances), replies, chances), chances)
-    if posts.kind == "ticket" and discussion.fixed and not any(offer.reply.answer.accepted for offer in offers):
-        offers = _with_closing_comment(offers, replies, chances)
+    is_fixed_ticket = posts.kind == "ticket" and discussion.fixed
+    if is_fixed_ticket and not any(r.answer.accepted for r in replies) and (closing := closing_fix(replies, chances)):
+        confirmed = any(offer.confirmed for offer in offers if offer.reply is closing)
+        offers = [Offer(closing, "fix", confirmed), *(offer for offer in offers if offer.reply is not closing)]
     offered = {offer.reply for offer in offers}
     follow_ups = [reply.blocks for reply in replies if reply not in offered and _adds_to_question(reply)]
     question, own_fix, solved = split_off_fix(posts.question, posts.lexicon, on_tracker=discussion.tracker)
@@ -193,30 +194,6 @@ def _best_first(offers: list[Offer], chances: dict[ThreadReply, Chances]) -> lis
         return bool(answer.accepted), offer.seconded, offer.confirmed, is_fix, counted, min(chance.fix, _FIX), is_advice
 
     return sorted(offers, key=rank, reverse=True)
-
-
-def _with_closing_comment(
-    offers: list[Offer], replies: list[ThreadReply], chances: dict[ThreadReply, Chances]
-) -> list[Offer]:
-    """Puts first the last comment that says what was done: "Renewed the certificate", and not "Thanks, closing"."""
-    known = {offer.reply: offer for offer in offers}
-    has_sure_offer = any(offer.standing != "suggestion" for offer in offers)
-    for reply in reversed(replies):
-        if reply in known or (_tells_something(reply) and not (has_sure_offer and chances[reply].talk > _ONLY_TALK)):
-            offer = known.get(reply, Offer(reply, "fix"))
-            closing = offer if offer.standing == "pointer" else offer._replace(standing="fix")
-            ordered = [closing, *(other for other in offers if other.reply is not reply)]
-            return sorted(ordered, key=lambda other: other.standing != "fix")
-    return offers
-
-
-def _tells_something(reply: ThreadReply) -> bool:
-    """False for a question, a report of testing, a change of status, or the reporter's "works again"."""
-    cues = reply.cues
-    if "reproduction" in cues.cues or (reply.by_asker and cues.ends_well and cues.size < 4):
-        return False
-    telling = [s for s in cues.sentences if not s.asks and (s.cues.isdisjoint(_STATUS) or "change" in s.cues)]
-    return cues.has_block or sum(sentence.size for sentence in telling) >= 2
 
 
 def _adds_to_question(reply: ThreadReply) -> bool:

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 from fixbase.ingest.normalise import normalise, normalise_all
 from fixbase.ingest.normalise.sites import kind_of
-from fixbase.ingest.threads import Answer, Thread
+from fixbase.ingest.threads import Answer, Thread, dump_thread
+from fixbase.ingest.workers.preparing import Job, prepare
+from fixbase.kb.store.codec import unpack
 
 QUESTION = "After the update the service does not start, and I have no idea why it is like that."
 FIX = "Another server holds the port. Stop it with `systemctl stop apache2` and start again."
@@ -294,3 +298,10 @@ def test_a_record_does_not_depend_on_its_batch():
     stories = [[FIX, asker("That worked!")], ["Any news?"], [], ["Maybe the disk is full?", "Which version?", FIX]]
     threads = [Thread(id=f"t:{n}", title="Down", kind="forum", answers=posts) for n, posts in enumerate(stories)]
     assert normalise_all(threads) == list(map(normalise, threads))
+
+
+def test_a_tracker_that_the_first_release_stored_as_a_forum_is_a_tracker_again():
+    issue = Thread(id="t:1", title="Down", kind="forum", url="https://github.com/acme/svc/issues/7")
+    topic = Thread(id="t:2", title="Down", kind="forum", url="https://forum.gitlab.com/t/7")
+    entries = prepare([Job(dump_thread(thread), "default", "digest", version=1) for thread in (issue, topic)])
+    assert [json.loads(unpack(entry.thread))["kind"] for entry in entries] == ["tracker", "forum"]
