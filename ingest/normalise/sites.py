@@ -41,7 +41,8 @@ def upgraded(thread: Thread) -> Thread:
 
 def _is_tracker(place: str) -> bool:
     """True for "github.com/acme/svc/issues/7", but not for "forum.gitlab.com" or a GitHub discussion."""
-    return bool(_TRACKER.search(place)) and not _FORUM.search(place.partition("/")[0]) and "/discussions/" not in place
+    host = place.replace("://", " ").partition("/")[0]
+    return bool(_TRACKER.search(place)) and not _FORUM.search(host) and "/discussions/" not in place
 
 
 def base_of(thread: Thread) -> str | None:
