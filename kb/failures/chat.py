@@ -5,6 +5,7 @@ import re
 from fixbase.kb.failures.kinds import Kind, exception_in, is_located, kind_of
 from fixbase.kb.failures.signs import PROGRAM, READ, TELLING_STATUS
 from fixbase.kb.failures.vocabulary import english_phrase_at
+from fixbase.kb.failures.wording import printed_odds
 
 _PERSONAL = re.compile(
     r"""(?<![\w/.$-])(?:I(?=[ '’])|i(?=\ (?:am|have|get|got|ha|can|do|use|run|tr|want|keep|need|was)|['’]m)|[Mm]y
@@ -85,6 +86,8 @@ _LEADS_IN = re.compile(
     r"(?: message| is)? ?:|(?:[a-z'’,.()-]++ ){0,40}[a-z]++ ?:$|error (?:at|each|if|every|on|with) [a-z ]{8}"
 )
 _OWN_LABEL = re.compile(r"\S+: (?:Error|Exception|Warning)\b")  # "tar: Error is not recoverable" quotes nothing
+_TO_USER = re.compile(r"^Your? |[Pp]lease [a-z]")
+_PRINTED_ODDS = 0.8
 _LONGEST = 3 * READ
 
 
@@ -118,13 +121,16 @@ def reads_as_output(line: str, kind: Kind) -> bool:
 def looks_printed(line: str, kind: Kind) -> bool:
     """A looser `reads_as_output`, for a paste that holds nothing surer.
 
-    It takes a tool's name before a sentence, or a word of failure among a program's marks, as in
-    `go: can only use path@version syntax with 'go get'`.
+    The wording decides. Less is asked of it where the line has a word of failure, a program's marks, or speaks to
+    its user, as `Your Ruby version is 2.6.3, but your Gemfile specified 2.7.1` does.
     """
-    if kind < Kind.HINT or is_personal(line) or line.endswith(("?", ":")):
+    if kind < Kind.NOTE or is_personal(line) or line.endswith(("?", ":")) or line.count(" ") < 2:
         return False
-    formal = line[0].isupper() and line.endswith(".") and kind >= Kind.PHRASE and not _NARRATIVE.search(line, 0, 60)
-    return formal or kind == Kind.LOCATED or bool(_OUTPUT_MARKS.search(line, 0, READ))
+    marked = bool(_OUTPUT_MARKS.search(line, 0, READ))
+    if kind == Kind.LOCATED or (marked and kind >= Kind.HINT):
+        return True
+    signs = (kind >= Kind.HINT) + marked + bool(_TO_USER.search(line, 0, READ))
+    return line.isascii() and line[0].isalpha() and printed_odds(line) + signs > _PRINTED_ODDS
 
 
 def _speaks_first(line: str) -> bool:

@@ -148,6 +148,8 @@ def _continues(output: Output, message: Message, at: int) -> bool:
         return at == message.end
     if message.around or at > message.end or kind in (Kind.TEST, Kind.SOURCE) or is_personal(line):
         return False
+    if message.kind == Kind.WARNING and kind >= Kind.PHRASE and last.endswith("."):
+        return False
     if message.kind == Kind.TEST or head.startswith("Msg "):
         return True
     if is_located(body.strip()):

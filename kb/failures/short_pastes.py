@@ -14,6 +14,7 @@ from fixbase.kb.failures.vocabulary import FAILURE_WORDS
 
 _READ_WHOLE = 30  # up to this many lines, each is classified
 _FEW = 12  # lines of output that count as a message whatever they say
+_EXPLAINED = 4  # lines
 _OUTLIVED = 0.7  # of its score, what an error keeps if the program or the person went on after it
 
 
@@ -30,10 +31,11 @@ def short_messages(output: Output) -> list[Message]:
         at for at in suspects if output.kind(at) > Kind.FRAME and _typed(output.lines[at], output.kind(at), terminal)
     }
     messages = messages_in(output, [at for at in suspects if at not in typed])
-    inside = {at for message in messages for at in range(message.at, message.end) if message.kind > Kind.HINT}
+    inside = {at for message in messages for at in range(message.at, message.end) if message.kind > Kind.LOCATED}
     messages += filter(None, [_spoken(output, at, alone=False) for at in typed - inside])
     for message in messages:
         _grow_upwards(output, message, inside)
+        _take_explanation(output, message, inside)
         if not message.structured and (not terminal or message.end > filled[-1]):
             message.lines[-1] = without_chat_after(message.lines[-1])
     if not covered and all(message.kind < Kind.LOCATED for message in messages):
@@ -41,8 +43,8 @@ def short_messages(output: Output) -> list[Message]:
         messages += filter(None, [noted_in(output, at) for at in suspects if at not in inside])
     if not messages and len(filled) == 1 and not covered and (said := unfolded(output.lines[filled[0]])):
         return [Message(filled[0], Kind.HINT, said[:1], filled[0] + 1)]  # a reply that is only a message
-    if not messages and len(filled) <= _FEW:
-        return _printed_looking(output, suspects)
+    if len(filled) <= _FEW and all(message.says == Says.THAT for message in messages):
+        messages += _printed_looking(output, [at for at in suspects if not any(m.at <= at < m.end for m in messages)])
     return sorted(messages, key=lambda message: message.at)
 
 
@@ -83,6 +85,19 @@ def _grow_upwards(output: Output, message: Message, taken: set[int]) -> None:
         message.lines.insert(0, above.strip())
 
 
+def _take_explanation(output: Output, message: Message, taken: set[int]) -> None:
+    """What was pasted below a message that does not say why, such as `bootstrap checks failed`, is its reason."""
+    is_name = message.kind == Kind.EXCEPTION and message.text.isidentifier()
+    if message.kind < Kind.PHRASE or message.structured or message.around or not (is_name or message.says == Says.WHAT):
+        return
+    at = output.next_filled(message.end, 2)
+    while len(message.lines) < _EXPLAINED and at not in taken and output.kind(at) >= Kind.NOTE:
+        if output.kind(at) in (Kind.ECHO, Kind.WARNING) or is_personal(output.lines[at]):
+            break
+        message.lines.append(output.lines[at].strip())
+        message.end = at = at + 1
+
+
 def _spoken(output: Output, at: int, alone: bool) -> Message | None:
     """The message in a line that a person may have typed."""
     line = output.lines[at].strip()
@@ -107,7 +122,7 @@ def _typed(line: str, kind: Kind, terminal: bool) -> bool:
 def _printed_looking(output: Output, lines: list[int]) -> list[Message]:
     """Where no line is plainly an error, the one that looks most like a program's, or stands above its usage."""
     printed = [at for at in lines if looks_printed(output.lines[at].strip(), output.kind(at))]
-    printed += [at for at, below in pairwise(lines) if output.lines[below][:6].lower() == "usage:"]
+    printed = [at for at, below in pairwise(lines) if output.lines[below][:6].lower() == "usage:"] or printed
     best = max(printed, key=output.kind, default=None)
     return [] if best is None else [message_at(output, best, max(output.kind(best), Kind.HINT))]
 

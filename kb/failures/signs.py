@@ -256,7 +256,7 @@ LABEL = Sign(
       | \*\*\ \( | msg\ \d+,\ level
       | \W{0,3}(?:fatal\ )?error\ (?![=|]
       |(?:that|when|is|was|messages?|handling|and|or|but|i|logs?|like|below|above)\b|\d+$)
-      | failure/error | !\ [a-z\[] | @\ +warning:.*@$ | exception\ in\ | caused\ by:
+      | failure/error | !\ [a-z\[] | @\ +warning:.*@$ | exception\ in\ | caused\ by:\ *\S | terminate\ called\ after
       | (?:[ck]onfli[ck]?to?|конфликт|冲突)\ ?[(（] | [\w.-]++:\ error\ \w+ing\b
       | \[(?:e|err|emerg|crit|alert)\]""",
     _LABELLED

@@ -25,7 +25,7 @@ _ENGLISH = _listed("""
     not able to, not initialized, not known, not match, doesn't match, does not have, does not contain, does not support
     does not provide, does not satisfy, does not appear, does not implement, did not match, did not complete
     has no attribute, has no member, has no installation, no module named, no matching, no matches for, no rule to make
-    no match for, nothing provides
+    no match for, nothing provides, undefined symbols, terminate called
     no space left, no route to, no value for, no module, no longer supported, no output has been, no permission
     already exists, already in use, already running, already allocated, already defined, already been, already an open
     connection refused, connection reset, connection closed

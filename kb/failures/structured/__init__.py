@@ -12,6 +12,7 @@ __all__ = ["Block", "blocks_in"]
 _READERS = (
     (b"</", xml_reports.reports),
     (b"</", xml_reports.service_errors),
+    (b"</title>", xml_reports.error_pages),
     (b'"Action":', go_tests.events),
     (b"Error Trace:", go_tests.testify),
     (b"--- FAIL: ", go_tests.verbose),

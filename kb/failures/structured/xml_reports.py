@@ -1,9 +1,9 @@
-"""Test reports in JUnit's, NUnit's, xUnit's and TRX form, and the XML errors of cloud APIs."""
+"""Test reports in JUnit's, NUnit's, xUnit's and TRX form, the XML errors of cloud APIs, and error pages."""
 
 import html
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from fixbase.kb.failures.kinds import Kind
@@ -18,6 +18,7 @@ _CASES = ("{*}testcase", "{*}test-case", "{*}test", "{*}UnitTestResult")
 _SERVICE_ERROR = re.compile(
     rb"<(?:Code|faultcode)>([^<]{1,200})</\w+>\s*<(?:Message|faultstring)[^<>]{0,40}>([^<]{1,2000})</", re.IGNORECASE
 )
+_ERROR_PAGE = re.compile(rb"<title>([45]\d\d [^<\n]{1,200})</title>")
 _CONTEXT_LINES = 20
 
 
@@ -69,3 +70,11 @@ def service_errors(output: Output) -> Iterator[Block]:
         opening = output.lines[at].partition("<")[0].strip()
         span = range(at, at + found[0].count(b"\n") + 1)
         yield Block(at, span, f"{opening} {code}: {message}".strip().split("\n"))
+
+
+def error_pages(output: Output) -> Iterator[Block]:
+    """The title of a proxy's page, such as `502 Bad Gateway`."""
+    for at, title in islice(output.matches(_ERROR_PAGE), MOST_BLOCKS):
+        if output.lines[at].lstrip().startswith("<"):
+            page = takewhile(lambda line: line.lstrip().startswith("<"), output.lines[at : at + _CONTEXT_LINES])
+            yield Block(at, range(at, at + len(list(page))), [html.unescape(title[1].decode(errors="replace"))])

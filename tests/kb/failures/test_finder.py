@@ -111,6 +111,17 @@ TERRAFORM_TEXT = (
         ("pear: takes a name@version with 'pear get' only", "pear: takes a name@version with 'pear get' only", 1),
         ("Process completed with exit code 1.", "Process completed with exit code 1.", 1),
         ("tar: Error is not recoverable: exiting now", "tar: Error is not recoverable: exiting now", 1),
+        ("Your shelf is version 2.6, but 2.7 was specified", "Your shelf is version 2.6, but 2.7 was specified", 1),
+        (
+            "ERROR: [1] checks failed\n[1]: the limit [64] is low",
+            "ERROR: [1] checks failed\n[1]: the limit [64] is low",
+            1,
+        ),
+        (
+            "Warning: Added 'a' to the list of hosts.\ngit@a: Permission denied (key).",
+            "git@a: Permission denied (key).",
+            2,
+        ),
         ("warning: option is ignored", "warning: option is ignored", 1),
         ("Hi all, I get this error:\nError: port is taken\nany idea?", "Error: port is taken", 2),
     ],

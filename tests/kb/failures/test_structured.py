@@ -90,6 +90,7 @@ GO = go_events(
             "till_test.go:9: 4 coins are left\n--- FAIL: TestCount",
             2,
         ),
+        ("<html>\n<head><title>413 Too Large</title></head>\n<h1>413 Too Large</h1>", "413 Too Large", 2),
         (TESTIFY, "Error: Not equal:\nexpected: 5\nMessages: a coin rolled away\n--- FAIL: TestCount", 4),
         (json.dumps(AZURE, indent=2), "DeploymentFailed: The deployment failed.\nNameTaken: In use.", 1),
         (json.dumps(AZURE), "error: DeploymentFailed: The deployment failed.\nNameTaken: In use.", 1),
