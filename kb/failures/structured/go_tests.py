@@ -13,7 +13,7 @@ from fixbase.kb.failures.structured.block import MOST_BLOCKS, Block
 _EVENT = re.compile(rb'\n\{"(?:Time|Action|ImportPath)":')
 _FAILED_EVENT = re.compile(rb'"Action": ?"(?:build-)?fail"')
 _FAILED_TEST = re.compile(rb"--- FAIL: (\S+)")
-_TRACE = re.compile(rb"\n\s*Error Trace:")
+_TRACE = re.compile(rb"\n[ \t]*+Error Trace:")
 _FIELD = re.compile(r"\s*(Error Trace|Error|Test|Messages):\s*(.*)")
 _LOGGED = re.compile(r"\s+\w+\.go:\d+: \S")
 _RUNNER = ("=== ", "--- ", "FAIL", "exit status")
@@ -83,8 +83,7 @@ def _from_test(lines: list[tuple[int, str]], span: range, heading: str) -> Block
 
 def testify(output: Output) -> Iterator[Block]:
     """The assertion, then its `Messages`, which are often the only particular part."""
-    for start, found in islice(output.matches(_TRACE), MOST_BLOCKS):
-        start += found[0].count(b"\n") - 1
+    for start, _ in islice(output.matches(_TRACE), MOST_BLOCKS):
         fields: dict[str, list[str]] = defaultdict(list)
         name, headline, end = "", start, start
         for at, line in enumerate(output.lines[start : start + _REACH], start):

@@ -77,4 +77,6 @@ def error_pages(output: Output) -> Iterator[Block]:
     for at, title in islice(output.matches(_ERROR_PAGE), MOST_BLOCKS):
         if output.lines[at].lstrip().startswith("<"):
             page = takewhile(lambda line: line.lstrip().startswith("<"), output.lines[at : at + _CONTEXT_LINES])
-            yield Block(at, range(at, at + len(list(page))), [html.unescape(title[1].decode(errors="replace"))])
+            yield Block(
+                at, range(at, at + len(list(page))), [html.unescape(title[1].decode(errors="replace"))], Kind.PHRASE
+            )
