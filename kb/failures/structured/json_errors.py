@@ -125,7 +125,7 @@ def _fields(value: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _level(fields: dict[str, Any]) -> str:
-    return next((str(fields[key]).lower() for key in _LEVELS if key in fields), "")
+    return next((str(fields[key]).strip().lower() for key in _LEVELS if key in fields), "")
 
 
 def _is_error(value: Any, depth: int = 0) -> bool:
