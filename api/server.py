@@ -13,7 +13,7 @@ from starlette.routing import Match
 
 from fixbase.api import portal
 from fixbase.api.chat import chat_router
-from fixbase.api.http import curation, logs, operations, problems, records, search, sources
+from fixbase.api.http import alerts, curation, logs, operations, problems, records, search, sources
 from fixbase.api.http.access import CREATE_A_KEY, is_loopback
 from fixbase.api.http.connections import KEEP_ALIVE_SECONDS, Connection
 from fixbase.api.http.description import DescribedApp
@@ -45,7 +45,7 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.site = site = Site(kb, settings)
-    for router in (search.router, operations.router, records.router, curation.router, sources.router):
+    for router in (search.router, alerts.router, operations.router, records.router, curation.router, sources.router):
         app.include_router(router)
     app.include_router(chat_router(site))
     mount_mcp(app)

@@ -25,6 +25,7 @@ from fixbase.kb.index.words import IndexDamagedError
 from fixbase.kb.progress import Progress
 from fixbase.kb.records import Record
 from fixbase.kb.results import SearchReply
+from fixbase.kb.search.alerts import Runbooks, answer_alert
 from fixbase.kb.search.engine import Engine, Request
 from fixbase.kb.search.processes import SearchProcesses
 from fixbase.kb.search.retrieval import VectorSearch
@@ -125,10 +126,10 @@ class KnowledgeBase:
         passing = Baseline.of(baseline) if isinstance(baseline, str) else baseline
         request = Request(text, limit, filters or Filters(), line, passing)
         try:
-            return self._search(request)
+            return self._answer(request)
         except IndexDamagedError:
             self._indexer.words.repair()
-            return self._search(request)
+            return self._answer(request)
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
         """By id or alias."""
@@ -237,6 +238,17 @@ class KnowledgeBase:
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close()
+
+    def _answer(self, request: Request) -> SearchReply:
+        def search(text: str, limit: int) -> SearchReply:
+            return self._search(request._replace(paste=text, limit=limit))
+
+        def runbooks() -> Runbooks:
+            self._indexer.words_for_search()
+            return Runbooks(self._indexer.words.view(request.filters), self.records)
+
+        reply = answer_alert(request.paste, request.limit, runbooks, search) if request.line is None else None
+        return reply or self._search(request)
 
     def _search(self, request: Request) -> SearchReply:
         store = self._indexer.words_for_search()

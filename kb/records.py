@@ -109,14 +109,20 @@ class Record(BaseModel):
         """A team's record that was never reviewed counts from the day that it was written."""
         return _day(self.reviewed or (self.created if self.team else None))
 
+    @property
+    def last_good_day(self) -> date | None:
+        """That of `expires`, unless it was reviewed after it."""
+        expires = _day(self.expires)
+        return expires if expires and (_day(self.reviewed) or date.min) <= expires else None
+
     def _expiry_banner(self) -> str:
         return f"This page expired on {self.expires}."
 
     @model_validator(mode="after")
     def follow_expiry(self) -> Self:
         """Runs whenever a record is loaded, since a page expires without any change to it."""
-        if expires := _day(self.expires):
-            if (_day(self.reviewed) or date.min) <= expires < date.today():
+        if self.expires:
+            if (self.last_good_day or date.max) < date.today():
                 self.outdated, self.banner = True, self.banner or self._expiry_banner()
             elif self.is_expired:
                 self.outdated, self.banner = False, None

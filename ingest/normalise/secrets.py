@@ -30,6 +30,7 @@ _COMMON_TAGS = {
 _MARKED_UP_FIELDS = frozenset({"body", "problem", "text", "cause"})
 _UNTOUCHED_FIELDS = frozenset(
     {"id", "reply_to", "duplicate_of", "former_ids", "format", "kind", "team", "created", "lang", "language"}
+    | {"known_as", "formerly"}  # of a page's thread, and never stored
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

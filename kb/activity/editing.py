@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, Field, StrictBool
@@ -46,6 +47,8 @@ def apply_edit(
         raise InputError("A record needs a title.")
     if edit.reviewed and edit.reviewed != record.reviewed and not Record(id="", reviewed=edit.reviewed).last_checked:
         raise InputError("The day of the review is not a date. Write it as 2026-03-31.")
+    if edit.outdated is False and record.is_expired:  # only a review ends an expiry
+        edit = edit.model_copy(update={"outdated": None, "reviewed": edit.reviewed or date.today().isoformat()})
     shown = parts_of(record)
     wanted = edit.model_dump(include={*FIELDS, "pinned"}, exclude_none=True)
     wanted |= {solution_part(name): text for name, text in (edit.solution_texts or {}).items()}

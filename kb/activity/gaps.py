@@ -62,7 +62,10 @@ class Gaps:
             return
         scope = _EVERY_COLLECTION if collections is None else " ".join(sorted(collections))
         answered = reply.verdict == "match"
-        missed = "" if answered else _sought(query, reply)
+        if alert := reply.alert:  # searching for this text again finds the runbook, once it is written
+            missed = "" if alert.found_by else f"[FIRING] {alert.name}"
+        else:
+            missed = "" if answered else _sought(query, reply)
         with self._lock:
             self._searches[scope, answered] += 1
             if missed and len(self._misses) < _MAX_UNSAVED:

@@ -1,6 +1,7 @@
 """What the ranker needs of a record, worked out once and kept in the word index."""
 
 import re
+from datetime import date
 from typing import Literal, NamedTuple
 
 import orjson
@@ -8,6 +9,7 @@ import orjson
 from fixbase.kb.index.libraries import libraries_in
 from fixbase.kb.index.messages import Message
 from fixbase.kb.records import Record
+from fixbase.kb.text.page_names import page_name
 from fixbase.kb.text.terms import terms, without_links, words
 
 _MAX_ERRORS = 12
@@ -33,7 +35,8 @@ class IndexedRecord(NamedTuple):
     replies: int
     votes: int
     pinned: bool
-    outdated: bool
+    outdated: bool  # because someone said so
+    last_good_day: str  # empty if it never expires
     stock_names: str
     kind: RecordKind
     general: bool
@@ -44,6 +47,11 @@ class IndexedRecord(NamedTuple):
     has_fix: bool  # and not only suggestions or pointers
     fix_echo: float  # the share of the fix's terms that repeat the problem, as a corrected copy of the code does
     fix_code: float  # the share of the fix that is code
+    page_name: str  # of a team's file, or of its folder if that is a README
+
+    @property
+    def is_expired(self) -> bool:
+        return bool(self.last_good_day) and self.last_good_day < date.today().isoformat()
 
     @classmethod
     def of(cls, record: Record) -> "IndexedRecord":
@@ -69,7 +77,8 @@ class IndexedRecord(NamedTuple):
             replies=record.replies,
             votes=min(2**31, max([0, record.score or 0, *(solution.score or 0 for solution in record.solutions)])),
             pinned=record.pinned,
-            outdated=record.outdated,
+            outdated=record.outdated and not record.is_expired,
+            last_good_day=str(record.last_good_day or ""),
             stock_names=_joined(record.stock_names),
             kind=_kind(record),
             general=record.general,
@@ -79,6 +88,7 @@ class IndexedRecord(NamedTuple):
             libraries=libraries_in(record.problem[:_MAX_PROBLEM_CHARACTERS]),
             has_fix=any(solution.standing == "fix" for solution in record.solutions),
             fix_echo=round(len(fix_terms.intersection(problem.split())) / (len(fix_terms) + 1), 3),
+            page_name=_joined([_WORD_JOINT.sub(" ", page_name(record.path or ""))]),
             fix_code=round(sum(len(code) for text in fixes for code in text.split("```")[1::2]) / (size + 1), 3),
         )
 

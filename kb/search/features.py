@@ -13,7 +13,7 @@ from fixbase.kb.search.alignment import Alignment, ParsedMessage
 from fixbase.kb.search.message_features import Features, has_deciding_difference, message_features
 from fixbase.kb.search.query import Query
 from fixbase.kb.search.retrieval import Candidate
-from fixbase.kb.search.weights import TermWeights
+from fixbase.kb.search.weights import TermWeights, background_share
 from fixbase.kb.text.phrases import parse_phrase
 from fixbase.kb.text.terms import terms
 
@@ -22,6 +22,7 @@ _PAIRS = 30
 _ALIGNED = 2  # of a record's messages, those that share most with the query
 _FEW_REPLIES, _MOST_REPLIES = 3, 20
 _RARE = 0.5
+_STOCK_ERROR_TERMS = 3
 _OPENING = 250  # characters of a fix, in which a general answer names the message
 
 
@@ -60,6 +61,8 @@ class Comparer:
         features = self._text_features(asked, record, problem, fix) | self._phrase_features(record, problem | fix)
         features |= _record_features(record, self._query.is_error)
         features |= {f"bm25_{name}": score for name, score in candidate.scores.items()}
+        if record.kind in ("team", "how-to"):
+            features |= self._page_features(asked, record, problem | fix)
         if self._query.is_common:
             features["common_replies"] = features["many_replies"]
         deciding = False
@@ -68,6 +71,8 @@ class Comparer:
                 aligned, record, self._paste, self._weights
             )
             features |= message_features(aligned, record, self._paste, self._weights)
+            if record.kind in ("team", "how-to"):
+                features["stock_error_elsewhere"] = self._is_stock_error_elsewhere(aligned.known, record)
             features |= {
                 "main_error": aligned.closeness * (position in record.main_errors),
                 "quoted_error": aligned.closeness * (position >= record.own_errors),
@@ -126,6 +131,21 @@ class Comparer:
             "our_libraries_absent": len(self._libraries - libraries),
             "translated": len(self._readings) > 1,
         }
+
+    def _page_features(self, asked: ParsedMessage, record: IndexedRecord, found: set[str]) -> Features:
+        text = record.problem + record.fix
+        pairs = sum(a in found and b in found and f" {a} {b} " in text for a, b in self._pairs)
+        return {
+            "page_name_in_paste": self._weights.share(set(record.page_name.split()), self._paste),
+            "in_page": self._weights.share(asked.wording, found),
+            "pairs_in_page": pairs / (len(self._pairs) + 1),
+        }
+
+    def _is_stock_error_elsewhere(self, error: ParsedMessage, record: IndexedRecord) -> bool:
+        """Whether a page's error is one that any program prints, such as `i/o timeout`, and the paste is another's."""
+        is_stock = len(error.sequence) <= _STOCK_ERROR_TERMS and all(map(background_share, error.wording))
+        subject = self._rare.intersection(record.title.split()) - error.terms
+        return is_stock and not subject and bool(self._rare - error.terms)
 
     def _phrase_features(self, record: IndexedRecord, in_record: set[str]) -> Features:
         """Of the heaviest deciding phrase in the message, and of the heaviest that stands only near it."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fixbase.kb.results import MATCH_CONFIDENCE, Verdict
+from fixbase.kb.search import pages
 from fixbase.kb.search.query import Query
 from fixbase.kb.search.scoring import SAME_MESSAGE, Scored, has_phrase, sigmoid
 
@@ -46,7 +47,7 @@ def decide(rows: Sequence[Scored], queries: Sequence[Query], support: Support) -
     best: dict[int, Ruling] = {}
     for ruling in sorted(rulings, key=_precedence):
         best.setdefault(ruling.key, ruling)
-    return list(best.values())
+    return _with_pages_in_order(_with_expired_doubted(list(best.values())))
 
 
 def overall(rulings: Sequence[Ruling]) -> Verdict:
@@ -102,17 +103,56 @@ def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> 
 def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
     """Reasons against a match that the models have too few examples to learn."""
     comparison = row.comparison
-    if comparison.deciding_difference:
+    if comparison.deciding_difference or row.features.get("stock_error_elsewhere"):
         return True
     # `Error: Unsupported block type` is not `Error: Unsupported argument`, however alike the lines below are.
     if row.features.get("other_headline", 0.0) > _OTHER_HEADLINE and not has_phrase(row.features):
         return True
     if comparison.record.kind == "how-to" and row.helps < _HOW_TO_CONFIDENCE:
         return True
+    if not query.is_error and pages.is_page(row):
+        # Runbooks are worded alike, so the subject decides: "kafka is down" is not answered by "Redis is down".
+        subject = query.readings[0].terms.split()[:1]
+        if not comparison.lacks.isdisjoint(subject) or _has_better_page(row, rivals):
+            return True
     # "postgres ran out of disk" is not answered by a page that never says postgres, if another's title does.
     return not query.is_error and any(
         f" {word} " in rival.comparison.record.title for word in comparison.lacks for rival in rivals
     )
+
+
+def _has_better_page(row: Scored, rivals: Sequence[Scored]) -> bool:
+    current = (rival for rival in rivals if pages.is_page(rival) and not rival.comparison.record.outdated)
+    return any(pages.merit(rival) > pages.merit(row) for rival in current)
+
+
+def _with_expired_doubted(rulings: list[Ruling]) -> list[Ruling]:
+    """An expired note is no known fix. Nor is the general advice behind it, which it may well warn against."""
+    overruled = set()
+    for ruling in rulings:
+        if ruling.verdict == "match":
+            is_expired = ruling.row.comparison.record.is_expired
+            overruled |= {ruling.row.query} if is_expired and pages.is_page(ruling.row) else set()
+            if is_expired or ruling.row.query in overruled:
+                ruling.verdict, ruling.general, ruling.confidence = "related", False, _AT_MOST_RELATED
+    return sorted(rulings, key=lambda ruling: ruling.verdict != "match") if overruled else rulings
+
+
+def _with_pages_in_order(rulings: list[Ruling]) -> list[Ruling]:
+    """The team's pages that only share words with the paste keep their places, and fill them by their own merit."""
+    places = [at for at, ruling in enumerate(rulings) if ruling.verdict != "match" and _only_shares_words(ruling)]
+    best_first = sorted((rulings[at] for at in places), key=lambda ruling: -pages.merit(ruling.row))
+    if any(ruling.verdict == "related" for ruling in best_first):
+        best_first[0].verdict = "related"
+    for at, ruling in zip(places, best_first, strict=True):
+        rulings[at] = ruling
+    return rulings
+
+
+def _only_shares_words(ruling: Ruling) -> bool:
+    record = ruling.row.comparison.record
+    is_placed = ruling.same_message or ruling.votes or record.pinned or record.outdated or record.is_expired
+    return pages.is_page(ruling.row) and ruling.row.query == 0 and not is_placed
 
 
 def _precedence(ruling: Ruling) -> tuple[float, ...]:
@@ -124,7 +164,7 @@ def _precedence(ruling: Ruling) -> tuple[float, ...]:
     is_ours = record.kind in ("team", "how-to") or record.pinned
     is_others_advice = record.kind == "case" and ruling.general
     score += _BY_CHANCE * _log_odds(row.is_same if record.kind == "case" else row.helps)
-    return (0, row.query, -ruling.votes, not is_ours, not record.has_fix, is_others_advice, -score)
+    return (0, row.query, -ruling.votes, not is_ours, record.is_expired, not record.has_fix, is_others_advice, -score)
 
 
 def _log_odds(chance: float) -> float:

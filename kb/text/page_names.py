@@ -38,6 +38,12 @@ def segments_of(path: str) -> list[str]:
     return keys[:-1] if len(keys) > 1 and keys[-1] in _FOLDERS_PAGE else keys
 
 
+def page_name(path: str) -> str:
+    """From "db/Disk-Full.md" comes "Disk-Full", and from "db/README.md" comes "db"."""
+    *folders, name = _SUFFIX.sub("", path).split("/")
+    return folders[-1] if folders and key_of(name) in _FOLDERS_PAGE else name
+
+
 def address_key(url: str) -> str:
     """Equal for two links to one page. A wiki's page is known by its number, as its title may change."""
     try:

@@ -56,7 +56,7 @@ class Bot:
             authorize=lambda enterprise_id, team_id: AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id),
             process_before_response=True,
             request_verification_enabled=False,  # `handle` does it, before the body is parsed
-            ignoring_self_events_enabled=False,  # every bot is ignored
+            ignoring_self_events_enabled=False,  # `_on_event` judges every bot's message
         )
         app.command(_ANYTHING)(self._on_command)
         app.event(_ANYTHING)(self._on_event)
@@ -109,12 +109,18 @@ class Bot:
         ack(response_type="ephemeral", **reply)  # in the channel, Slack would show the paste with its secrets
 
     def _on_event(self, event: Payload, body: Payload, context: BoltContext) -> None:
-        if event.get("bot_id") or event.get("subtype") not in _TYPED_SUBTYPES:
+        if event.get("subtype") not in (*_TYPED_SUBTYPES, "bot_message"):
             return
         handlers, kind = self._handlers(body, context), event.get("type")
-        if kind == "app_mention" or (kind == "message" and event.get("channel_type") == "im"):
+        is_invited = kind == "message" and event.get("channel") in self._settings.slack_channels
+        if event.get("bot_id") or event.get("subtype") == "bot_message":
+            # In a thread a bot only reports on its alert, and two bots could answer each other for ever.
+            if not is_invited or event.get("thread_ts") not in (None, event.get("ts")):
+                return
+            job = handlers.answer_alert
+        elif kind == "app_mention" or (kind == "message" and event.get("channel_type") == "im"):
             job = handlers.answer
-        elif kind == "message" and event.get("channel") in self._settings.slack_channels:
+        elif is_invited:
             job = handlers.volunteer
         else:
             return

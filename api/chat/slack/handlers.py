@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fixbase.api.chat.search import ChatSearch
+from fixbase.api.chat.slack.alerts import alert_in, runbook_for
 from fixbase.api.chat.slack.blocks import HELPED, WITHDRAW, Json, message, receipt
 from fixbase.api.chat.slack.workspace import Workspace, written
 from fixbase.api.common.addresses import path_of
@@ -50,6 +51,12 @@ class SlackHandlers:
         except InputError:
             return
         if reply:
+            self._post_once(event, reply)
+
+    def answer_alert(self) -> None:
+        """Another bot's message in a channel that has opted in."""
+        event = self._part("event")
+        if not self._is_own(event) and (alert := alert_in(event)) and (reply := runbook_for(alert, self.search)):
             self._post_once(event, reply)
 
     def vote(self) -> str | Json:

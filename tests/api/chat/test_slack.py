@@ -15,6 +15,7 @@ from fixbase.api.chat.slack.blocks import receipt
 from fixbase.api.chat.slack.bot import SAVE_THREAD
 from fixbase.kb.knowledge_base import KnowledgeBase
 from tests.api.chat.requests import PORTAL, SETTINGS, slash, to_slack
+from tests.runbooks import PAGES, with_pages
 from tests.serving import serving
 from tests.team import LOCK, LOCK_FIX, PASSWORD, PAYROLL, QUOTA, UNKNOWN, UNSOLVED, standing_in
 
@@ -167,6 +168,32 @@ def test_unasked_it_speaks_only_of_a_fix_and_only_where_invited(server, platform
     deliver(server, envelope(QUOTA, "message", channel="CWATCHED", subtype="message_changed"))
     pasted = deliver(server, envelope(QUOTA, "message", channel="CWATCHED"))
     assert platform.next_call().fields["thread_ts"] == pasted["ts"]
+    assert_nothing_else_is_posted(server, platform)
+
+
+def test_an_alerting_bots_message_gets_its_runbook_once(server, platform, folder, tmp_path):
+    def posted(title, channel="CWATCHED", **fields):
+        link = {"type": "button", "text": "Runbook", "url": "https://ops.example/mail/relaydown"}
+        attachment = {"title": title, "text": "It is gone.", "actions": [link] if "Probe" in title else []}
+        sender = {"bot_id": "B1", "subtype": "bot_message", "user": None, "channel": channel}
+        return envelope("<!here>", "message", **sender | fields, attachments=[attachment])
+
+    with KnowledgeBase.open(folder) as kb:
+        with_pages(kb, tmp_path, {"mail/RelayDown.md": PAGES["mail/RelayDown.md"]})
+    firing = "[FIRING:1] RelayDown (prod)"
+    for silent in (
+        posted(firing, channel="CGENERAL"),
+        posted(firing, thread_ts="1.0"),
+        posted(firing, user="UBOT"),
+        posted("[RESOLVED] RelayDown (prod)"),
+        posted("[FIRING:1] ResolverDown (prod)"),
+    ):
+        deliver(server, silent)
+    for body in (posted(firing), posted("[FIRING:1] ProbeFailed (prod)")):
+        deliver(server, body)
+        deliver(server, body)
+        call = platform.next_call().fields
+        assert call["thread_ts"] == body["event"]["ts"] and "relayctl up" in shown(call)
     assert_nothing_else_is_posted(server, platform)
 
 
