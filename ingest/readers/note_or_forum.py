@@ -1,5 +1,6 @@
 """Tells a note from a forum's page that was saved as Markdown, which the reader of plain text takes."""
 
+import re
 from contextlib import suppress
 
 from fixbase.ingest.readers.note_entries import entries_in
@@ -9,6 +10,13 @@ from fixbase.kb.exceptions import LimitError
 
 _HEADINGS_OF_A_MANUAL = 6
 _SAMPLE_CHARS = 16_000
+# Which line is the title depends on which lines tell of trouble. Ids rest on these words, so they never change.
+_TROUBLE_FOR_IDS = re.compile(
+    r"error|exception|fail|fatal|denied|refused|no such|cannot|unable to|crash|invalid|\bfault|abort|killed|broken|"
+    r"stuck|timed? ?out|missing|unknown|unexpected|undefined|not work|not found|n't|\bnot\b|fehler|erreur|\berro|błąd|"
+    r"ошибк|错误|錯誤|报错|失败|无法|不能|エラー|ない|오류|에러|없|않|안 ?되",
+    re.IGNORECASE,
+)
 
 
 def is_forum_page(markdown: str, name: str) -> bool:
@@ -44,13 +52,17 @@ def heading_as_plain_text(root: Section, markdown: str) -> tuple[str, str] | Non
         return None
     from fixbase.ingest.readers.text_page import segment
     from fixbase.ingest.readers.text_page.classifying import read_lines
+    from fixbase.ingest.readers.text_page.lines import READ_CHARS
     from fixbase.ingest.readers.text_page.title import find_title
 
     with suppress(LimitError):
-        if page := segment(markdown):
+        page, lines = segment(markdown), read_lines(markdown)
+        for line in lines:
+            line.troubled = bool(_TROUBLE_FOR_IDS.search(line.text[:READ_CHARS]))
+        if title := find_title(lines):
+            return title.text, page.body if page else markdown
+        if page:
             return page.title, page.body
-        if title := find_title(read_lines(markdown)):
-            return title.text, markdown
     return None
 
 

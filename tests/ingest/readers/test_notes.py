@@ -4,6 +4,8 @@ import pytest
 
 from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.normalise import normalise
+from fixbase.kb.filters import Filters
+from tests.runbooks import with_pages
 
 FIX = "Fetch first.\n\n```sh\n# not a heading\ngit pull --rebase\n```\n\nOutput:\n\n```\nDone\n```"
 NOTE = f"""---
@@ -276,3 +278,11 @@ def test_a_page_that_says_it_is_outdated(opening, banner):
 def test_who_keeps_a_page_and_which_alerts_it_answers(opening):
     thread = read(f"{opening}\n## Draining\nStop it.")[-1]
     assert (thread.owner, thread.reviewed, thread.alerts) == ("post", "2025-03-04", ["MailLate", "MailLost"])
+
+
+def test_a_changed_page_keeps_the_ids_of_subheadings_that_became_fixes(kb, tmp_path):
+    fixes = "### For good\nUpgrade to the next release.\n### For today\nRestart the indexer."
+    with_pages(kb, tmp_path / "pages", {"faq.md": f"# FAQ\n## Upgrades\n{fixes}"})
+    before = [record.id for record in kb.records.page(Filters()).records]
+    with_pages(kb, tmp_path / "pages", {"faq.md": f"# FAQ\n## How do I fix `index is behind`?\nIt is old.\n{fixes}"})
+    assert [kb.get(name).errors for name in before] == [["index is behind"]] * 2
