@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fixbase.api.wrapping import Failed
+    from fixbase.api.wrapping import Ended
 
 
 def main() -> None:
@@ -20,11 +20,11 @@ def main() -> None:
     cli.main()
 
 
-def _show_fix(failed: "Failed") -> None:
+def _show_fix(failed: "Ended") -> None:
     from pathlib import Path
 
-    from fixbase.api.cli.asking import Asked, Format
-    from fixbase.api.cli.run import show_fix
+    from fixbase.api.cli.asking import Asked
+    from fixbase.api.cli.run import Afterwards
 
     folder = os.environ.get("FIXBASE_KB")
-    show_fix(failed, Asked(os.environ.get("FIXBASE_SERVER"), Path(folder) if folder else None), None, Format.TEXT)
+    Afterwards(Asked(os.environ.get("FIXBASE_SERVER"), Path(folder) if folder else None)).show_fix(failed)

@@ -13,7 +13,10 @@ from starlette.routing import Match
 
 from fixbase.api import portal
 from fixbase.api.chat import chat_router
-from fixbase.api.http import alerts, curation, logs, operations, problems, records, search, sources
+from fixbase.api.ci import ci_router
+from fixbase.api.ci.digest import Digest
+from fixbase.api.ci.settings import CiSettings
+from fixbase.api.http import alerts, curation, logs, operations, problems, records, runs, search, sources
 from fixbase.api.http.access import CREATE_A_KEY, is_loopback
 from fixbase.api.http.connections import KEEP_ALIVE_SECONDS, Connection
 from fixbase.api.http.description import DescribedApp
@@ -48,6 +51,8 @@ def create_app(kb: KnowledgeBase, settings: ServerSettings) -> FastAPI:
     for router in (search.router, alerts.router, operations.router, records.router, curation.router, sources.router):
         app.include_router(router)
     app.include_router(chat_router(site))
+    app.include_router(runs.router)
+    app.include_router(ci_router(site))
     mount_mcp(app)
     for router in portal.ROUTERS:
         app.include_router(router, include_in_schema=False)
@@ -103,7 +108,8 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
         signal.signal(number, server.handle_exit)
     with _listening(host, port) as listener:
         kb.follow(settings.search_processes)
-        chores = threading.Timer(2, repeat, (lambda: _do_chores(kb, stop), _SYNC_EVERY_SECONDS, stop))
+        digest = Digest(kb, CiSettings.load(), settings.public_url)
+        chores = threading.Timer(2, repeat, (lambda: _do_chores(kb, digest, stop), _SYNC_EVERY_SECONDS, stop))
         chores.daemon = True
         chores.start()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{settings.prefix}/"
@@ -128,6 +134,10 @@ def _listening(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _do_chores(kb: KnowledgeBase, stop: threading.Event) -> None:
+def _do_chores(kb: KnowledgeBase, digest: Digest, stop: threading.Event) -> None:
     kb.gaps.expire()
+    kb.worth.expire()
+    kb.runs.expire()
+    kb.failures.refresh_fixes()
+    digest.send_if_due()
     run_due_syncs(kb, stop)

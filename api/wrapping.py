@@ -50,14 +50,16 @@ class Tail:
         return bytes(self._kept)
 
 
-class Failed(NamedTuple):
+class Ended(NamedTuple):
     command: list[str]
     status: int
     tail: Tail
 
 
-def run_through(command: list[str], on_failure: Callable[[Failed], None]) -> NoReturn:
-    """Ends this process as the command ended. `on_failure` is not called if a signal such as Ctrl-C stopped it."""
+def run_through(
+    command: list[str], on_failure: Callable[[Ended], None], on_success: Callable[[Ended], None] | None = None
+) -> NoReturn:
+    """Ends this process as the command ended. Neither function is called if a signal such as Ctrl-C stopped it."""
     try:
         wrapped = _Wrapped(command)
     except OSError as error:
@@ -66,9 +68,9 @@ def run_through(command: list[str], on_failure: Callable[[Failed], None]) -> NoR
         sys.exit(_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE)
     status = wrapped.wait()
     was_stopped = wrapped.was_told_to_stop or not {-status, status - 128}.isdisjoint((*_STOPPING, signal.SIGPIPE))
-    if status and not was_stopped:
+    if (afterwards := on_failure if status else on_success) and not was_stopped:
         with suppress(KeyboardInterrupt, OSError):
-            on_failure(Failed(command, status, wrapped.tail))
+            afterwards(Ended(command, status, wrapped.tail))
     if status < 0:  # dying of the same signal lets a calling shell or make see what it would have seen
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours must not replace the command's own core file
         with suppress(OSError):  # SIGKILL has no handler to reset

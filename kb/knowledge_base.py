@@ -14,6 +14,8 @@ from fixbase.kb.activity.curation import Curation
 from fixbase.kb.activity.feedback import Feedback
 from fixbase.kb.activity.gaps import Gaps
 from fixbase.kb.activity.review import Review
+from fixbase.kb.activity.runs import Failures, Runs
+from fixbase.kb.activity.worth import Worth
 from fixbase.kb.admin.keys import Keys
 from fixbase.kb.admin.sources import Sources
 from fixbase.kb.embedding.embedder import Model
@@ -75,6 +77,8 @@ class KnowledgeBase:
         self.feedback, self.review = Feedback(database), Review(database)
         self._engine = Engine(database)
         self.gaps = Gaps(database, settings.gap_days, self._is_answered)
+        self.runs, self.failures = Runs(database, settings.run_days), Failures(database, self.search)
+        self.worth = Worth(database, settings.gap_days)
         self.keys, self.sources, self.leases = Keys(database), Sources(database), Leases(database)
         self._vectors = StoredVectors(database)
         self._processes = SearchProcesses(folder, settings)
@@ -126,10 +130,12 @@ class KnowledgeBase:
         passing = Baseline.of(baseline) if isinstance(baseline, str) else baseline
         request = Request(text, limit, filters or Filters(), line, passing)
         try:
-            return self._answer(request)
+            reply = self._answer(request)
         except IndexDamagedError:
             self._indexer.words.repair()
-            return self._answer(request)
+            reply = self._answer(request)
+        self.failures.add_history(reply, request.filters.collections)
+        return reply
 
     def get(self, record_id: str, collections: Collections = None) -> Record:
         """By id or alias."""
@@ -216,7 +222,7 @@ class KnowledgeBase:
         """For servers: loads the model, embeds and indexes in the background. Until `ready`, searches use words."""
         share_free_memory()
         self._processes.wanted = search_processes
-        self._indexer.follow(self.gaps.save, self._processes.top_up, release_free_memory)
+        self._indexer.follow(self.save_counts, self._processes.top_up, release_free_memory)
 
     @property
     def ready(self) -> bool:
@@ -225,11 +231,16 @@ class KnowledgeBase:
     def wait_for_model(self, seconds: float) -> None:
         self._indexer.ready.wait(seconds)
 
+    def save_counts(self) -> None:
+        """Searches are counted in memory until this is called."""
+        self.gaps.save()
+        self.worth.save()
+
     def close(self) -> None:
         self._processes.close()
         self._indexer.close()
         try:
-            self.gaps.save()
+            self.save_counts()
         finally:
             self._database.close()
 

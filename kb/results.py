@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from fixbase.kb.failure_history import History
 from fixbase.kb.records import Record
 
 Verdict = Literal["match", "related", "none"]
@@ -60,4 +61,5 @@ class SearchReply(BaseModel):
         description="The distinct causes that others found for this message. Empty where the fix is known.",
     )
     alert: FoundAlert | None = Field(None, description="Set where the paste is an alert.")
+    history: History | None = Field(None, description="Of the likeliest of the errors that reported runs failed with.")
     notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")

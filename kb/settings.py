@@ -36,3 +36,4 @@ class Settings(EnvironmentSettings):
     model: str | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     gap_days: int = Field(90, ge=0, le=36500)
+    run_days: int = Field(90, ge=0, le=36500)

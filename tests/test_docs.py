@@ -10,6 +10,7 @@ import typer
 
 import fixbase
 from fixbase.api.chat.settings import ChatSettings
+from fixbase.api.ci.settings import CiSettings
 from fixbase.api.cli import app
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.server import create_app
@@ -67,7 +68,7 @@ def test_every_command_and_option_has_help():
 
 
 def test_every_setting_is_listed_and_no_page_names_another():
-    kinds = (Settings, ServerSettings, ChatSettings)
+    kinds = (Settings, ServerSettings, ChatSettings, CiSettings)
     settings = {f"FIXBASE_{name.upper()}" for kind in kinds for name in kind.model_fields}
     for source in (path for folder in ("kb", "ingest", "api") for path in (ROOT / folder).rglob("*.py")):
         settings.update(VARIABLE.findall(source.read_text()))

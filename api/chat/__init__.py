@@ -18,10 +18,10 @@ def chat_router(site: Site) -> APIRouter:
     settings, router = ChatSettings.load(), APIRouter(include_in_schema=False)
     searchers = BoundedExecutor(4, 64)  # a chat's deadline could pass in the API's queue
 
-    def search(collections: list[str]) -> ChatSearch:
-        return ChatSearch(site.service, collections, site.settings.public_url, searchers)
+    def search(chat: str, collections: list[str]) -> ChatSearch:
+        return ChatSearch(site.service.through(chat), collections, site.settings.public_url, searchers)
 
-    router.include_router(slack_router(search(settings.slack_collections), settings))
-    router.include_router(mattermost_router(search(settings.mattermost_collections), settings))
-    router.include_router(teams_router(search(settings.teams_collections), settings))
+    router.include_router(slack_router(search("slack", settings.slack_collections), settings))
+    router.include_router(mattermost_router(search("mattermost", settings.mattermost_collections), settings))
+    router.include_router(teams_router(search("teams", settings.teams_collections), settings))
     return router

@@ -59,12 +59,18 @@ def _message(answer: Reply | str) -> dict[str, Any]:
         return {"type": "message", "text": html.escape(answer, quote=False)}
     gist = next(gists(answer))
     body = fitted(answer, _card_body, lambda body: len(json.dumps(body)) <= _MAX_MESSAGE_BYTES, ROOM)
-    card = {"type": "AdaptiveCard", "version": "1.4", "msteams": {"width": "Full"}, "body": body or [_element(gist)]}
-    return {
-        "type": "message",
-        "summary": html.escape(without_broadcasts(gist.text), quote=False),
-        "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}],
-    }
+    return _with_card(body or [_element(gist)]) | {"summary": html.escape(without_broadcasts(gist.text), quote=False)}
+
+
+def of_blocks(blocks: list[Block]) -> dict[str, Any]:
+    """A message for an incoming webhook."""
+    return _with_card([_element(block) for block in blocks])
+
+
+def _with_card(body: list[dict[str, Any]]) -> dict[str, Any]:
+    card = {"type": "AdaptiveCard", "version": "1.4", "msteams": {"width": "Full"}, "body": body}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"type": "message", "attachments": [attachment]}
 
 
 def _card_body(reply: Reply, room: int) -> list[dict[str, Any]]:

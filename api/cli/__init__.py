@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from fixbase.api.cli import doctor, evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
+from fixbase.api.cli import add, doctor, evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
 from fixbase.api.cli.common import explain
 
 FAILED = 2
@@ -21,6 +21,7 @@ app = typer.Typer(
 for command in (
     search.search,
     search.extract,
+    add.add,
     ingest.ingest,
     ingest.parse,
     serve.serve,

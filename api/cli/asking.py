@@ -62,9 +62,11 @@ class Asked:
         with open_kb(self.folder) as kb:
             if self.folder is None:  # on the first run, this fetches the model and embeds the starter pack
                 kb.embed()
-            yield SearchService(kb).search(text, limit, filters, visible=filters.collections, baseline=baseline)
+            yield SearchService(kb, interface="terminal").search(
+                text, limit, filters, visible=filters.collections, baseline=baseline
+            )
             with suppress(StoreError):  # a full disk must not turn an answer into a failure
-                kb.gaps.save()
+                kb.save_counts()
 
     def print(self, found: "SearchReply", form: Format, stream: TextIO, *, sure_only: bool = False) -> None:
         from fixbase.api.reply.github import annotations

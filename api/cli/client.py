@@ -3,14 +3,18 @@
 import gzip
 import json
 from dataclasses import asdict
+from typing import TypeVar
 
 import httpx
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from fixbase.kb.exceptions import FixbaseError, InputError
 from fixbase.kb.filters import Filters
+from fixbase.kb.records import Record
 from fixbase.kb.results import SearchReply
 from fixbase.kb.text.redaction import redact
+
+T = TypeVar("T", bound=BaseModel)
 
 _TIMEOUT = httpx.Timeout(90, connect=5)
 _PACK_FROM_BYTES = 256 * 1024  # proxies often refuse a body of over a megabyte
@@ -36,12 +40,18 @@ class Client:
     def search(self, text: str, limit: int, filters: Filters, baseline: str | None = None) -> SearchReply:
         logs = {"query": text} | ({"baseline": baseline} if baseline else {})
         fields = {name: redact(log) for name, log in logs.items()} | {"limit": limit, **asdict(filters)}
-        body = json.dumps(fields, ensure_ascii=False)
-        response = self._post("/v1/search", body.encode(errors="replace"))
+        return self._ask("/v1/search", fields, SearchReply)
+
+    def add_fix(self, error: str, text: str, title: str, collection: str | None) -> Record:
+        fields = {"error": redact(error), "text": redact(text), "title": redact(title), "collection": collection}
+        return self._ask("/v1/fixes", fields, Record)
+
+    def _ask(self, path: str, fields: object, shape: type[T]) -> T:
+        response = self._post(path, json.dumps(fields, ensure_ascii=False).encode(errors="replace"))
         if response.status_code != httpx.codes.OK:
             raise FixbaseError(self._refusal(response))
         try:
-            return SearchReply.model_validate_json(response.content)
+            return shape.model_validate_json(response.content)
         except ValidationError as error:
             raise FixbaseError(f"{self.url} did not answer as a fixbase server does. Check the address.") from error
 

@@ -17,7 +17,19 @@ from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
 
 _EXTRAS = {"postgres": "psycopg", "ray": "ray", "slack": "slack-bolt", "mcp": "mcp"}
-_OTHER_SETTINGS = ("kb", "host", "port", "debug", "server", "key", "github_token", "stackexchange_key")
+_OTHER_SETTINGS = (
+    "kb",
+    "host",
+    "port",
+    "debug",
+    "server",
+    "key",
+    "github_token",
+    "stackexchange_key",
+    "project",
+    "job",
+    "report_seconds",
+)
 _LOW_BYTES, _FULL_BYTES = 2**30, 16 * 2**20
 
 
@@ -83,10 +95,11 @@ def _folder(path: Path, what: str, option: str) -> Finding:
 
 def _settings(settings: Settings) -> Iterator[Finding]:
     from fixbase.api.chat.settings import ChatSettings
+    from fixbase.api.ci.settings import CiSettings
     from fixbase.api.http.settings import ServerSettings
 
     known = {*_OTHER_SETTINGS, *Settings.model_fields}
-    for kind in (ServerSettings, ChatSettings):
+    for kind in (ServerSettings, ChatSettings, CiSettings):
         known.update(kind.model_fields)
         try:
             kind.load()

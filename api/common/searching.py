@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from fixbase.kb.exceptions import NOT_TEXT, InputError
 from fixbase.kb.filters import Collections, Filters
@@ -17,6 +18,10 @@ _SAMPLE = 4096
 class SearchService:
     kb: KnowledgeBase
     count: Callable[[SearchReply], None] = lambda reply: None  # a server's metrics
+    interface: str = "api"  # under which its searches are counted
+
+    def through(self, interface: str) -> Self:
+        return replace(self, interface=interface)
 
     def search(
         self,
@@ -34,6 +39,7 @@ class SearchService:
         reply = self.kb.search(text, limit, filters, line=line, baseline=baseline)
         if line is None:  # picking another failure of a paste is the same search again
             self.kb.gaps.note(text, reply, visible)
+            self.kb.worth.note(reply, visible, self.interface)
             self.count(reply)
         return reply
 

@@ -25,8 +25,8 @@ router = APIRouter(tags=["search"])
 
 MAX_FILTER_VALUES = 50
 _REPEATABLE = {"tag": "tags", "collection": "collections"}
-# Millions of tiny values would take gigabytes to parse, and a search has only a few.
-_FEW_VALUES = re.compile(rb'(?:[^"]{0,1000}+"[^"\\]*+(?:\\.[^"\\]*+)*+"){0,300}+[^"]{0,1000}+', re.DOTALL)
+# Millions of tiny values would take gigabytes to parse, and a request has only a few.
+_FEW_VALUES = re.compile(rb'(?:[^"]{0,1000}+"[^"\\]*+(?:\\.[^"\\]*+)*+"){0,10000}+[^"]{0,1000}+', re.DOTALL)
 
 Names = Annotated[
     list[str],
@@ -56,7 +56,8 @@ class SearchRequest(SearchOptions):
 def search(context: RequestContext, query: str, options: SearchOptions, baseline: str | None = None) -> SearchReply:
     """It blocks, so call it in one of the site's executors."""
     filters = filters_of(context, options)
-    return context.site.service.search(
+    service = context.site.service.through("api" if context.request.scope["path"].startswith("/v1/") else "portal")
+    return service.search(
         query, options.limit, filters, visible=context.caller.collections, line=options.line, baseline=baseline
     )
 
@@ -140,7 +141,7 @@ def _fields(body: bytes, content_type: str, encoding: str | None) -> dict[str, A
     if content_type.startswith("multipart/"):
         raise HTTPException(415, "Send the log as the body itself: curl --data-binary @build.log.")
     if content_type.partition(";")[0].strip().endswith("json"):
-        fields = _json_object(body)
+        fields = json_object(body)
         if fields is None:
             raise HTTPException(
                 400, 'The body is not a JSON object such as {"query": "..."}. Send a log as text/plain.'
@@ -148,13 +149,13 @@ def _fields(body: bytes, content_type: str, encoding: str | None) -> dict[str, A
         return fields
     # `curl -d '{"query": ...}'` calls its JSON a form.
     if not content_type.startswith("text/") and body[:100].lstrip().startswith(b"{"):
-        fields = _json_object(body)
+        fields = json_object(body)
         if fields and "query" in fields:
             return fields
     return {"query": read_log(body, encoding)}
 
 
-def _json_object(body: bytes) -> dict[str, Any] | None:
+def json_object(body: bytes) -> dict[str, Any] | None:
     if len(body) > SMALL_BYTES and not _FEW_VALUES.fullmatch(body):
         return None
     try:

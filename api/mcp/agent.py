@@ -19,6 +19,7 @@ from fixbase.ingest.readers.note_outline import fenced, paragraphs
 from fixbase.ingest.threads import Skipped, thread_or_skipped
 from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError
+from fixbase.kb.failure_history import History
 from fixbase.kb.filters import Filters
 from fixbase.kb.records import Record, Standing
 from fixbase.kb.results import Cause, FoundError, Result, SearchReply, Verdict, Why
@@ -66,6 +67,7 @@ class Findings(BaseModel):
     errors: list[FoundError] = Field(description="Found in the query, likeliest cause first.")
     results: list[Hit] = Field(description="Best first. Weak results are left out.")
     causes: list[Cause] = Field(description="What others found behind the same message. Yours may be another.")
+    history: History | None = Field(description="What the team's runs have shown of it. It claims no cause.")
     notice: str | None
 
 

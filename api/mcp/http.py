@@ -64,4 +64,4 @@ def _agent_of(request: Request) -> Agent:
     async def in_executor(size: int, work: Callable[[], T]) -> T:
         return await context.site.executor_for(size).run(work)
 
-    return Agent(context.site.service, context.caller, context.site.portal_url(request), in_executor)
+    return Agent(context.site.service.through("mcp"), context.caller, context.site.portal_url(request), in_executor)

@@ -27,5 +27,5 @@ def serve_stdio(kb: KnowledgeBase, role: Role, collections: Collections) -> None
     kb.follow()  # the handshake does not wait for the model
     caller = Caller("agent", role, collections, "local", "local")
     portal_url = os.environ.get("FIXBASE_PUBLIC_URL", "").rstrip("/") or None
-    agent = Agent(SearchService(kb), caller, portal_url, once_ready)
+    agent = Agent(SearchService(kb, interface="mcp"), caller, portal_url, once_ready)
     build_server(lambda request: agent).run()

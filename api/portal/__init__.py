@@ -1,6 +1,6 @@
 """The portal: pages rendered on the server, a little JavaScript, and the widget for other sites."""
 
-from fixbase.api.portal import assets, browsing, curating, history, searching, signing_in, sources
+from fixbase.api.portal import assets, browsing, curating, failures, history, searching, signing_in, sources
 from fixbase.api.portal.signing_in import error_page
 from fixbase.api.portal.unsaved import read_refused_form
 
@@ -10,6 +10,7 @@ ROUTERS = (
     searching.router,
     browsing.router,
     curating.router,
+    failures.router,
     history.router,
     sources.router,
     signing_in.router,

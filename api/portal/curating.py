@@ -1,4 +1,4 @@
-"""Editors' pages: write, edit, merge, delete, upload, gaps, review. A refused form comes back filled in."""
+"""Editors' pages: write, edit, merge, delete, upload, review. A refused form comes back filled in."""
 
 from datetime import UTC, date, datetime
 from typing import Any
@@ -10,7 +10,7 @@ from starlette.datastructures import UploadFile
 
 from fixbase.api.common.addresses import path_of
 from fixbase.api.http import adding
-from fixbase.api.http.curation import gaps_page, list_review
+from fixbase.api.http.curation import list_review
 from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import Editor, RequestContext
 from fixbase.api.portal.excerpt import safe_text
@@ -110,26 +110,6 @@ async def upload(form: EditorForm) -> Response:
         return _upload_page(form.context, report=report)
 
     return await form.context.site.uploads.run(ingested)
-
-
-@router.get("/gaps")
-async def gaps(context: Editor, cursor: str = "") -> Response:
-    def rendered() -> Response:
-        return page(
-            context.request,
-            "gaps.html",
-            gaps=gaps_page(context, cursor, _PAGE_SIZE),
-            days=context.kb.gaps.days(context.caller.collections),
-            retention=context.kb.settings.gap_days,
-        )
-
-    return await context.site.searches.run(rendered)
-
-
-@router.post("/gaps/dismiss")
-def dismiss_gap(form: EditorForm) -> Response:
-    form.context.kb.gaps.dismiss(form["signature"], form.context.caller.collections)
-    return see_other(form.context.request, "/gaps")
 
 
 @router.get("/review")

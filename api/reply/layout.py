@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from fixbase.api.reply.claims import OURS_FIRST, STANDINGS, Claim, cause_label
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, beginning, one_line
+from fixbase.api.reply.history import failure_path
 from fixbase.api.reply.model import MAX_FIX_CHARACTERS, Answer, Reply
 from fixbase.api.reply.record_parts import (
     TITLE_LENGTH,
@@ -96,7 +97,8 @@ def _opening(reply: Reply, room: int) -> Part:
     """For a likeliest failure that has no record to show."""
     claim = reply.claim
     body = _meaning(claim, room) if claim in (Claim.CAUSES_VARY, Claim.NO_ERROR) else []
-    body += _error(reply.error, "Your alert" if reply.is_alert else "Your error", room) + _causes(reply, room)
+    body += _error(reply.error, "Your alert" if reply.is_alert else "Your error", room)
+    body += _history(reply, room) + _causes(reply, room)
     return Part(Paragraph([Span(f"{claim.heading}.", "strong")], "unsure"), body)
 
 
@@ -110,6 +112,7 @@ def _answer(reply: Reply, answer: Answer, room: int) -> Part:
     elif room >= _ROOM_FOR_A_LINE // 2:
         name = "Your alert" if reply.is_alert else "Your error" if is_lead else "That error"
         body += _error(answer.error, name, room)
+    body += _history(reply, room) if is_lead else []
     if result.verdict != "match" and result.why.record_error and room >= _ROOM_FOR_A_LINE:
         body += [_label("The record's error"), _excerpt(result.why.record_error, room)]
     body += outdated_warning(result)
@@ -150,6 +153,13 @@ def _error(error: FoundError | None, name: str, room: int) -> list[Block]:
     if not error:
         return []
     return [_label(f"{name}, on line {error.line}" if error.line > 1 else name), _excerpt(error.text, room)]
+
+
+def _history(reply: Reply, room: int) -> list[Block]:
+    if not reply.history or room < _ROOM_FOR_A_LINE:
+        return []
+    page = reply.portal_url and reply.portal_url + failure_path(reply.history.fingerprint)
+    return [Paragraph([*reply.history_words, *([Span(" "), Span("Its history", url=page)] if page else [])])]
 
 
 def _excerpt(error: str, room: int) -> Code:

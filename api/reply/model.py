@@ -9,7 +9,9 @@ from urllib.parse import urlencode
 from fixbase.api.common.addresses import path_of
 from fixbase.api.reply.claims import Claim, claim_of, claim_of_result, is_for_likeliest
 from fixbase.api.reply.destructive import destructive_commands
-from fixbase.api.reply.document import Block, parse
+from fixbase.api.reply.document import Block, Span, parse
+from fixbase.api.reply.history import history_words
+from fixbase.kb.failure_history import History
 from fixbase.kb.records import Record, Solution
 from fixbase.kb.results import FoundError, Result, SearchReply
 
@@ -76,6 +78,8 @@ class Reply:
     is_alert: bool
     portal_url: str | None
     show_command: str = "fixbase show"  # how to open a record where there is no portal
+    history: History | None = None
+    history_words: Sequence[Span] = ()
 
     @classmethod
     def of(cls, reply: SearchReply, portal_url: str | None, *, sure_only: bool = False) -> Self:
@@ -101,6 +105,8 @@ class Reply:
             weak=[result for result in rest.values() if result.verdict == "none"],
             is_alert=reply.alert is not None,
             portal_url=portal_url and portal_url.rstrip("/"),
+            history=reply.history,
+            history_words=history_words(reply.history, reply.errors) if reply.history else (),
         )
 
     def placed(self, place: Place) -> list[Answer]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, insert, inspect
 from fixbase.kb.exceptions import StoreError
 from fixbase.kb.store.tables import State
 
-HEAD = "0004"
+HEAD = "0005"
 VERSION_TABLE = "alembic_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _BEFORE_LINEAGE = ("0001", "0002")

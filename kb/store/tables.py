@@ -181,3 +181,104 @@ class EventRow(Table, table=True):
     __tablename__ = "events"
     digest: str = Field(primary_key=True)
     at: float = Field(index=True)
+
+
+class RunRow(Table, table=True):
+    """A reported run. `kb/activity/runs/sequence.py` explains streams and places."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("ix_runs_commit", "sha", "stream", "at", "key"),
+        Index("ix_runs_sequence", "stream", "green", "place", "at"),
+        Index("ix_runs_failure", "fingerprint", "collection", "at"),
+    )
+    key: str = Field(primary_key=True)
+    collection: str
+    project: str
+    job: str
+    branch: str
+    stream: str
+    sha: str  # empty if no commit was named
+    attempt: str
+    message: str
+    files: str  # a JSON list
+    at: float = Field(index=True)
+    timed: bool  # false where `at` is only when the report arrived
+    place: float
+    green: bool  # it passed, and so did the rest of its attempt
+    retry: int
+    url: str | None = None
+    fingerprint: str | None = None  # null if it passed
+    ended_by: str | None = None
+
+
+class FailureRow(Table, table=True):
+    """The columns repeat those parts of `tally`, which is JSON, by which failures are listed."""
+
+    __tablename__ = "failures"
+    __table_args__ = (
+        Index("ix_failures_state", "collection", "state", "occurrences", "last_seen", "fingerprint"),
+        Index("ix_failures_new", "collection", "first_seen", "occurrences", "last_seen", "fingerprint"),
+        Index("ix_failures_flaky", "collection", "flakes", "occurrences", "last_seen", "fingerprint"),
+    )
+    fingerprint: str = Field(primary_key=True)
+    collection: str = Field(primary_key=True)
+    state: str
+    occurrences: int
+    flakes: int
+    first_seen: float
+    last_seen: float
+    tally: str
+
+
+class EndingRow(Table, table=True):
+    """A passing run, and how many runs with one failure it came after."""
+
+    __tablename__ = "endings"
+    __table_args__ = (Index("ix_endings_latest", "fingerprint", "collection", "at"),)
+    fingerprint: str = Field(primary_key=True)
+    collection: str = Field(primary_key=True)
+    run_key: str = Field(primary_key=True)
+    at: float
+    failures: int
+
+
+class BaselineRow(Table, table=True):
+    __tablename__ = "baselines"
+    job_key: str = Field(primary_key=True)
+    at: float
+    shapes: bytes
+
+
+class DoubtRow(Table, table=True):
+    """The likeliest errors of a failed run, kept until its job has a baseline that can choose among them."""
+
+    __tablename__ = "doubts"
+    run_key: str = Field(primary_key=True)
+    job_key: str = Field(index=True)
+    at: float
+    errors: str  # JSON
+
+
+class AnswerDayRow(Table, table=True):
+    __tablename__ = "answer_days"
+    day: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
+    interface: str = Field(primary_key=True)  # empty for searches from before it was noted
+    asked: int
+    answered: int
+
+
+class ServedDayRow(Table, table=True):
+    __tablename__ = "served_days"
+    day: str = Field(primary_key=True)
+    collection: str = Field(primary_key=True)
+    record_id: str = Field(primary_key=True)
+    served: int
+
+
+class DigestRow(Table, table=True):
+    """The Monday of the last week whose digest was sent."""
+
+    __tablename__ = "digests"
+    week: str = Field(primary_key=True)

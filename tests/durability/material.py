@@ -9,9 +9,12 @@ from unittest.mock import patch
 
 from bench.kill_points import error_of, thread_of
 from fixbase.api.cli import main
+from fixbase.api.common.runs import report_run
+from fixbase.api.common.searching import SearchService
 from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.activity.runs import Run
 from fixbase.kb.admin.sources import Source
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.settings import Settings
@@ -64,6 +67,15 @@ def furnish(kb):
     kb.feedback.vote("plant:1", kb.get("plant:1").solutions[0].id, helped=True, voter="ada", error=error_of(1))
     kb.sources.add(Source(name="forum", kind="discourse", target="https://forum.example", cursor={"page": 3}))
     return kb.keys.create("ci", "editor")
+
+
+def report_runs(kb):
+    """A job that fails with a known error and then passes, and one with two errors that has never passed."""
+    runs = [("test", "failed", error_of(1)), ("test", "passed", "done"), ("lint", "failed", "KeyError: 1\nOSError: 2")]
+    for number, (job, status, log) in enumerate(runs):
+        report_run(SearchService(kb), Run(project="plant", job=job, status=status, commit=number), log, "default", None)
+    kb.save_counts()
+    kb.worth.note_digest_sent()
 
 
 def eventually(condition, seconds=120):

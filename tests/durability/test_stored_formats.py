@@ -1,6 +1,7 @@
 """Every release must open what earlier ones stored. Add a file to stored/ with each migration, and change none.
 
-Each is a backup of `furnish`, embedded with the default model, whose key is made of zeros.
+Each is a backup of `furnish`, and from 0005 of `report_runs`, embedded with the default model,
+whose key is made of zeros.
 """
 
 import gzip
@@ -43,6 +44,7 @@ def test_it_opens_with_all_that_it_held(stored, name, tmp_path):
         assert len(kb.records.listed(Filters(), 0, 9, by_date=True)) == 4
         [parts] = kb.curation.differences(kb.curation.history("plant:0")).values()
         assert [part.after for part in parts] == ["Edited by a person", "Oil the sprocket."]
+        assert sum(len(each.ended_by) for each in kb.failures.listed()) == (stored.name >= "0005")
         assert kb.sources.get("forum").cursor == {"page": 3}
         assert kb.keys.authenticate("fxb_" + "0" * 48).role == "editor"
         kb.curation.undo(kb.curation.history()[0].id, actor="ada")

@@ -31,6 +31,11 @@ def message(answer: Reply | str) -> Json:
     return {"text": text, "blocks": blocks} if blocks else {"text": text}
 
 
+def of_blocks(blocks: Sequence[Block]) -> Json:
+    """A message for an incoming webhook, whose first block is its heading."""
+    return {"text": _mrkdwn(blocks[0]), "blocks": list(_sections(blocks))}
+
+
 def receipt(text: str, vote: str) -> Json:
     """Shows a person their own vote, with a button that withdraws it. `vote` is the value of the button pressed."""
     section = {"type": "section", "text": {"type": "plain_text", "text": text}}

@@ -6,17 +6,18 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
 from fixbase.api.cli.client import Client
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.filters import Filters
-from tests.serving import serving
+from tests.serving import bearer, serving
 from tests.team import FIXBASE, LOCK, LOCK_FIX, PAYROLL, fill, standing_in
 
 PAGE = (Path(__file__).parents[3] / "docs" / "ci.md").read_text()
-CURL, RUN = re.findall(r"(?s)```sh\n(.*?)```", PAGE)
+CURL, RUN, JENKINS = re.findall(r"(?s)```sh\n(.*?)```", PAGE)
 GITHUB, GITLAB = map(yaml.safe_load, re.findall(r"(?s)```yaml\n(.*?)```", PAGE))
 
 
@@ -54,21 +55,51 @@ def assert_annotated(output, tmp_path):
     assert f"```sh\n{LOCK_FIX}" in (tmp_path / "summary.md").read_text()
 
 
+def runs_of(team, project):
+    def get(path):
+        return httpx.get(team["FIXBASE_SERVER"] + path, headers=bearer(team["FIXBASE_KEY"]), trust_env=False).json()
+
+    [failure] = get("/v1/failures")["items"]
+    runs = get(f"/v1/failures/{failure['fingerprint']}/runs")["items"]
+    ended = [each["commit"] for each in failure["ended_by"] if each["project"] == project]
+    return [(each["job"], each["branch"], each["commit"]) for each in runs if each["project"] == project], ended
+
+
+def on_github(project, commit):
+    variables = {"ACTIONS": "true", "REPOSITORY": project, "WORKFLOW": "CI", "JOB": "build", "HEAD_REF": "a&b"}
+    return {f"GITHUB_{name}": value for name, value in (variables | {"SHA": commit, "RUN_ID": commit}).items()}
+
+
 def test_curl(step):
     output = step(f"make >build.log 2>&1 || {CURL}").stdout
     assert output.startswith("Known fix") and LOCK_FIX in output and "::error" not in output
 
 
-def test_github_actions(step, tmp_path):
-    build, look_up = (each["run"] for each in GITHUB["jobs"]["build"]["steps"] if "run" in each)
+def test_github_actions(step, team, tmp_path):
+    build, report = (each["run"] for each in GITHUB["jobs"]["build"]["steps"] if "run" in each)
     assert step(build, "-o", "pipefail").returncode == 2
-    assert_annotated(step(look_up).stdout, tmp_path)
+    assert_annotated(step(report, STATUS="failure", **on_github("acme/shop", "aaa")).stdout, tmp_path)
+    assert "::" not in step(f"echo done >build.log; {report}", STATUS="success", **on_github("acme/shop", "bbb")).stdout
+    assert runs_of(team, "acme/shop") == ([("CI / build", "a&b", "aaa")], ["bbb"])
 
 
-def test_github_actions_with_fixbase_installed(step, tmp_path):
-    done = step(RUN)
-    assert done.returncode == 2
+def test_github_actions_with_fixbase_installed(step, team, tmp_path):
+    done = step(RUN, **on_github("acme/till", "aaa"))
+    assert done.returncode == 2 and "Seen " in done.stdout
     assert_annotated(done.stdout, tmp_path)
+    passing = "fixbase run --report -- echo done"
+    assert step(passing, **on_github("acme/till", "bbb")).stdout == "done\n"
+    assert runs_of(team, "acme/till") == ([("CI / build", "a&b", "aaa")], ["bbb"])
+    refused = step(passing, FIXBASE_KEY="old")
+    assert (refused.returncode, "Could not report the run" in refused.stdout) == (0, True)
+    assert "editor role" in step("fixbase add Unlock it.").stdout
+
+
+def test_jenkins(step, team):
+    variables = {"JOB_NAME": "depot/main", "JOB_BASE_NAME": "main", "BRANCH_NAME": "main", "GIT_COMMIT": "aaa"}
+    done = step(JENKINS, STAGE_NAME="Build", **variables)
+    assert (done.returncode, LOCK_FIX in done.stdout) == (1, True)
+    assert runs_of(team, "depot") == ([("Build", "main", "aaa")], [])
 
 
 def test_gitlab_ci(step):
@@ -80,6 +111,8 @@ def test_gitlab_ci(step):
         variables = {
             "CI_API_V4_URL": gitlab.url,
             "CI_PROJECT_ID": "4",
+            "CI_PROJECT_PATH": "acme/lab",
+            "CI_JOB_NAME": "build",
             "CI_MERGE_REQUEST_IID": "9",
             "GITLAB_TOKEN": "t",
         }

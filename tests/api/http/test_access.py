@@ -9,8 +9,27 @@ from tests.examples import LOCK, LOCK_ERROR, PRIVATE, PRIVATE_ERROR, QUOTA, UNKN
 from tests.serving import bearer, client_for
 
 SEARCH = {"query": LOCK_ERROR}
-PAGES = ["/", "/browse", f"/records/{LOCK['id']}", f"/edit/{LOCK['id']}", "/new", "/upload", "/history", "/gaps"]
-FORMS = ["/feedback", "/new", f"/edit/{LOCK['id']}", "/upload", "/history/1/undo", "/gaps/dismiss", "/logout"]
+PAGES = [
+    "/",
+    "/browse",
+    f"/records/{LOCK['id']}",
+    f"/edit/{LOCK['id']}",
+    "/new",
+    "/upload",
+    "/history",
+    "/gaps",
+    "/failures",
+]
+FORMS = [
+    "/feedback",
+    "/new",
+    f"/edit/{LOCK['id']}",
+    "/upload",
+    "/history/1/undo",
+    "/gaps/dismiss",
+    "/failures/1",
+    "/logout",
+]
 
 
 def operations(client):
@@ -60,7 +79,7 @@ def test_each_role_may_do_only_its_part(kb):
     reader, editor, admin = (bearer(kb.keys.create(role, role)) for role in ("reader", "editor", "admin"))
     client = client_for(fill(kb))
     for method, path in [*operations(client), *(("POST", form) for form in FORMS)]:
-        if method != "GET" and not path.endswith(("/search", "/feedback", "/logout")):
+        if method != "GET" and not path.endswith(("/search", "/feedback", "/logout", "/runs")):
             assert client.request(method, path, headers=reader).status_code == 403, path
     assert client.get("/v1/gaps", headers=reader).status_code == 403
     assert client.post("/v1/keys", json={"name": "more"}, headers=editor).status_code == 403

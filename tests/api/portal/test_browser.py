@@ -94,7 +94,7 @@ def test_paste_result_copy_and_feedback(page):
 def test_a_miss_becomes_a_gap_then_a_fix_and_is_found(page, site):
     paste(page, UNKNOWN_ERROR)
     expect(page.locator(".verdict h2")).to_have_text("No known fix")
-    page.get_by_role("link", name="Gaps").click()
+    page.get_by_role("link", name="Failures").click()
     page.locator("li", has_text=UNKNOWN_ERROR).get_by_role("link", name="Write the fix").click()
     expect(page.locator("[name=error]")).to_have_value(UNKNOWN_ERROR)
     page.locator("[name=fix]").fill("Oil it:\n\n```sh\nfrob oil --pinion\n```")
@@ -103,8 +103,8 @@ def test_a_miss_becomes_a_gap_then_a_fix_and_is_found(page, site):
 
     page.goto(f"{site.url}/?q={UNKNOWN_ERROR}")
     expect(page.locator(".best pre")).to_have_text("frob oil --pinion")
-    page.get_by_role("link", name="Gaps").click()
-    expect(page.get_by_text("No open gaps")).to_be_visible()
+    page.get_by_role("link", name="Failures").click()
+    expect(page.get_by_text("no search has gone unanswered")).to_be_visible()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Key")).to_be_visible()
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from bench.kill_points import SMALL_MODEL, contents, error_of, thread_of
 from fixbase.kb.exceptions import InputError, StoreError
 from fixbase.kb.store.tables import Table
-from tests.durability.material import eventually, first_hit, furnish, opened, put
+from tests.durability.material import eventually, first_hit, furnish, opened, put, report_runs
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_everything_comes_back(tmp_path):
         kb.gaps.note("a question", kb.search("a question"))
         kb.gaps.save()
         kb.leases.first_time("an event")
+        report_runs(kb)
         kb.backup(tmp_path / "backup.db")
         other.restore(tmp_path / "backup.db")
         assert [name for name, rows in tables_of(kb).items() if not rows] == [], "every table is put to the test"
