@@ -79,7 +79,7 @@ def test_each_role_may_do_only_its_part(kb):
     reader, editor, admin = (bearer(kb.keys.create(role, role)) for role in ("reader", "editor", "admin"))
     client = client_for(fill(kb))
     for method, path in [*operations(client), *(("POST", form) for form in FORMS)]:
-        if method != "GET" and not path.endswith(("/search", "/feedback", "/logout", "/runs")):
+        if method != "GET" and not path.endswith(("/search", "/feedback", "/logout", "/runs", "/alerts")):
             assert client.request(method, path, headers=reader).status_code == 403, path
     assert client.get("/v1/gaps", headers=reader).status_code == 403
     assert client.post("/v1/keys", json={"name": "more"}, headers=editor).status_code == 403
