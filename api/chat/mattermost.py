@@ -26,11 +26,9 @@ from fixbase.api.reply.document import Block, Paragraph, Span
 from fixbase.api.reply.layout import within
 from fixbase.api.reply.markup import as_markdown
 from fixbase.api.reply.model import Reply
-from fixbase.kb.failures import find_failures
 
 DEADLINE_SECONDS = 2.5
 _API_SECONDS = 1
-_NO_FILES = "I cannot open pictures or other files here. Paste the error as text."
 _MAX_POST = 4000  # the limit of older servers; newer ones take 16,383
 _MAX_BODY_BYTES = 1024 * 1024  # the token is inside, so the body is parsed before anyone is known
 _MAX_FIELDS = 100
@@ -88,9 +86,7 @@ def _answer(search: ChatSearch, fields: Mapping[str, str]) -> Reply | str | None
         return search.volunteer(text)
     trigger = fields.get("trigger_word", "")
     text = text.removeprefix(trigger).lstrip(":,") if trigger else text
-    if fields.get("file_ids") and not find_failures(text, 1):
-        return _NO_FILES
-    return search.answer(text)
+    return search.answer(text, has_files=bool(fields.get("file_ids")))
 
 
 def _message(answer: Reply | str | None, fields: Mapping[str, str]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from fixbase.api.http.limits import BoundedExecutor
 from fixbase.api.http.problems import refusal_for
 from fixbase.api.http.site import site_of
 from fixbase.api.reply.model import Reply
+from fixbase.kb.failures import find_failures
 from fixbase.kb.filters import Filters
 
 USAGE = "Send me an error message or the end of a failed log, and I will look for the fix that worked."
@@ -25,6 +26,7 @@ STILL_LOOKING = "Still looking. The answer will follow in a moment."
 TOO_SLOW = "That took too long, as the server is busy. Please ask again in a moment."
 ROOM = 2400  # characters of a fix, beyond which a message buries the conversation
 
+_NO_FILES = "I cannot open pictures or other files here. Paste the error as text."
 _RESULTS = 4
 _log = logging.getLogger(__name__)
 
@@ -39,9 +41,14 @@ class ChatSearch:
     def reached_by(self, request: Request) -> Self:
         return replace(self, portal_url=self.portal_url or site_of(request).portal_url(request))
 
-    def answer(self, text: str) -> Reply | str:
-        """For someone who asked: a reply, or a sentence on why there is none."""
+    def answer(self, text: str, *, has_files: bool = False) -> Reply | str:
+        """For someone who asked: a reply, or a sentence on why there is none.
+
+        `has_files` says that the message came with files, which a webhook cannot open.
+        """
         text = _unfenced(text)
+        if has_files and not find_failures(text, 1):
+            return _NO_FILES
         if text.lower() in ("", "help"):
             return USAGE
         try:

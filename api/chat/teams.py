@@ -16,6 +16,7 @@ from fixbase.api.reply.document import Block, Code, Paragraph, Span
 from fixbase.api.reply.layout import blocks_of, fitted, gists
 from fixbase.api.reply.model import Reply
 from fixbase.api.reply.safety import without_broadcasts
+from fixbase.ingest.readers.service_json import as_objects, as_text
 
 DEADLINE_SECONDS = 4.2
 _MAX_MESSAGE_BYTES = 24_000  # Teams takes about 28 KB
@@ -41,9 +42,11 @@ def teams_router(search: ChatSearch, settings: ChatSettings) -> APIRouter:
         signatures = (f"HMAC {base64.b64encode(hmac.digest(key, body, 'sha256')).decode()}" for key in keys)
         if not is_any_of(request.headers.get("authorization", ""), signatures):
             raise HTTPException(401, "The signature is wrong. FIXBASE_TEAMS_SECRET must hold this webhook's token.")
-        markup, here = json_object(body).get("text"), search.reached_by(request)
+        activity, here = json_object(body), search.reached_by(request)
+        # The message's own HTML comes as an attachment too.
+        has_files = any(each.get("contentType") != "text/html" for each in as_objects(activity.get("attachments")))
         answer = search.searchers.submit(
-            lambda: _message(here.answer(_typed(markup if isinstance(markup, str) else "")))
+            lambda: _message(here.answer(_typed(as_text(activity.get("text"))), has_files=has_files))
         )
         return answer.result() if await in_time(answer, DEADLINE_SECONDS) else _message(TOO_SLOW)
 

@@ -67,6 +67,10 @@ def filters_of(context: RequestContext, options: SearchOptions) -> Filters:
     return Filters(options.tags, options.source, options.language, options.solved, collections)
 
 
+def add_notice(reply: SearchReply, notice: str | None) -> None:
+    reply.notice = " ".join(filter(None, [notice, reply.notice])) or None
+
+
 def options_in(parameters: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {name: value for name, value in parameters.items() if value}
     for one, many in _REPEATABLE.items():
@@ -129,7 +133,7 @@ def _answer(context: RequestContext, body: bytes) -> Response:
             fields.setdefault(many, fields[one])
     options = checked_options(options_in(context.request.query_params) | fields)
     reply = search(context, query, options, baseline)
-    reply.notice = " ".join(filter(None, [notice, reply.notice])) or None
+    add_notice(reply, notice)
     if options.format == "json":
         return Response(reply.model_dump_json(), media_type="application/json")
     portal_url = context.site.portal_url(context.request)

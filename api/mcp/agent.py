@@ -88,9 +88,13 @@ class Agent:
     portal_url: str | None
     in_executor: Callable[[int, Callable[[], Any]], Awaitable[Any]]  # runs a search of that size off the event loop
 
-    def search(self, query: str, limit: int, tags: list[str], collection: str | None) -> Findings:
+    def search(
+        self, query: str, limit: int, tags: list[str], collection: str | None, baseline: str | None = None
+    ) -> Findings:
         filters = Filters(tags, collections=self.caller.within(collection))
-        return self.findings(self.service.search(query, limit, filters, visible=self.caller.collections))
+        return self.findings(
+            self.service.search(query, limit, filters, visible=self.caller.collections, baseline=baseline)
+        )
 
     def findings(self, reply: SearchReply) -> Findings:
         hits = [self._hit(result, reply) for result in reply.results if result.verdict != "none"]

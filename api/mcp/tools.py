@@ -46,6 +46,7 @@ def build_server(agent_of: Callable[[Any], Agent]) -> MCPServer[Any]:
         limit: Annotated[int, Field(ge=1, le=20)] = 3,
         tags: Tags = None,
         collection: Collection = None,
+        baseline: Annotated[str | None, Field(description="The log of a passing run of the same job.")] = None,
     ) -> Findings:
         """Find the known fix for an error. Pass the output unedited: the cause is picked out and secrets are redacted.
 
@@ -54,7 +55,7 @@ def build_server(agent_of: Callable[[Any], Agent]) -> MCPServer[Any]:
         """
         with acting(context) as agent:
             found: Findings = await agent.in_executor(
-                len(query), lambda: agent.search(query, limit, tags or [], collection)
+                len(query) + len(baseline or ""), lambda: agent.search(query, limit, tags or [], collection, baseline)
             )
             return found
 

@@ -8,9 +8,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from fixbase.api.common.addresses import path_of
-from fixbase.api.common.pastes import log_text
+from fixbase.api.common.pastes import Log, read_log
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES
-from fixbase.api.http.search import SearchOptions, checked_options, filters_of, options_in, search, weight_of
+from fixbase.api.http.search import (
+    SearchOptions,
+    add_notice,
+    checked_options,
+    filters_of,
+    options_in,
+    search,
+    weight_of,
+)
 from fixbase.api.http.site import Anyone, RequestContext
 from fixbase.api.portal.excerpt import in_context, safe_text
 from fixbase.api.portal.pages import ReaderForm, fragment, page, see_other, with_query
@@ -49,10 +57,10 @@ async def search_form(context: Anyone) -> Response:
     typed = typed if isinstance(typed, str) else ""
 
     def answer() -> Response:
-        paste = log_text(log, options.encoding) if log else typed.replace("\r\n", "\n")
-        if not paste.strip() or (len(paste) <= _MAX_SHARED and not visit):
+        paste, notice = read_log(log, options.encoding) if log else Log(typed.replace("\r\n", "\n"))
+        if not paste.strip() or (len(paste) <= _MAX_SHARED and not visit and not notice):
             return see_other(context.request, "/", q=safe_text(paste).rstrip(), **_filters(options), line=options.line)
-        return _results_page(context, paste, options, visit)
+        return _results_page(context, paste, options, visit, notice)
 
     return await context.site.executor_for(weight_of(log) + len(typed)).run(answer)
 
@@ -62,7 +70,9 @@ async def widget_results(context: Anyone, visit: str = "") -> Response:
     options, log = checked_options(options_in(context.request.query_params)), await context.request.body()
 
     def answer() -> Response:
-        results = _results(context, log_text(log, options.encoding), options, visit)
+        paste, notice = read_log(log, options.encoding)
+        results = _results(context, paste, options, visit)
+        add_notice(results["reply"], notice)
         return fragment(context.request, "results.html", **results)
 
     return await context.site.executor_for(weight_of(log)).run(answer)
@@ -85,8 +95,11 @@ def feedback(form: ReaderForm) -> Response:
     return see_other(context.request, path_of(record), done="voted" if form["helped"] else "withdrawn")
 
 
-def _results_page(context: RequestContext, paste: str, options: SearchOptions, visit: Any = None) -> Response:
+def _results_page(
+    context: RequestContext, paste: str, options: SearchOptions, visit: Any = None, notice: str | None = None
+) -> Response:
     results = _results(context, paste, options, visit)
+    add_notice(results["reply"], notice)
     query, line = _shareable(paste, results["reply"], results["failure"], options)
     is_cut = len(paste) > _MAX_ECHOED
     return page(

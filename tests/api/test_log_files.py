@@ -98,7 +98,8 @@ def test_the_server_reads_a_zip_and_keeps_nothing_of_a_picture(kb, route):
             route, follow_redirects=True, **{"files": {"file": log}} if route == "/" else {"content": log}
         )
 
-    assert QUOTA["title"] in sent(RUN).raise_for_status().text
+    answer = sent(RUN).raise_for_status().text
+    assert QUOTA["title"] in answer and "1 of the 3 logs" in answer
     refused = sent(PICTURE)
     assert refused.is_client_error and "picture" in refused.text and "No known fix" not in refused.text
     assert kb.gaps.open() == []

@@ -40,7 +40,7 @@ def to_mattermost(client, text, token="command", **fields):
     return client.post("/chat/mattermost", data={"token": token, "text": text, **(fields or {"command": "/fix"})})
 
 
-def to_teams(client, text, key=TEAMS_KEY):
-    body = json.dumps({"type": "message", "text": text}).encode()
+def to_teams(client, text, key=TEAMS_KEY, **more):
+    body = json.dumps({"type": "message", "text": text, **more}).encode()
     signature = base64.b64encode(hmac.digest(key, body, "sha256")).decode()
     return client.post("/chat/teams", content=body, headers={"Authorization": f"HMAC {signature}"})

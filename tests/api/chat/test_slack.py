@@ -1,8 +1,10 @@
 import html
+import io
 import itertools
 import json
 import queue
 import threading
+import zipfile
 from importlib.resources import files
 from urllib.parse import urlencode
 
@@ -144,6 +146,16 @@ def test_a_log_in_a_direct_message_is_fetched_only_from_slack(server, platform):
         post = platform.next_call().fields
         assert elsewhere.calls.empty()
     assert "widgetctl" in shown(post) and "on line 3" in shown(post) and "thread_ts" not in post
+
+
+def test_a_zip_is_read_and_a_picture_is_named_as_unreadable(server, platform):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("0_ship.txt", f"##[error]{QUOTA}")
+    platform.replies |= {"/logs": lambda call: packed.getvalue(), "/shot": lambda call: b"GIF89a\1\0\1\0"}
+    for path, answer in (("/logs", "widgetctl"), ("/shot", "only text")):
+        attached = [{"url_private": platform.url + path}]
+        deliver(server, envelope("any idea?", "message", channel_type="im", subtype="file_share", files=attached))
+        assert answer in json.dumps(platform.next_call().fields)
 
 
 def test_a_files_redirect_is_followed_with_the_token_but_only_within_slack(server, platform):

@@ -55,6 +55,12 @@ def test_mattermost_says_that_it_cannot_read_a_picture(server):
     assert "widgetctl" in to_mattermost(server.client, f"!fix {QUOTA}", "webhook", **fields).json()["text"]
 
 
+def test_teams_says_that_it_cannot_read_a_picture(server):
+    own, picture = {"contentType": "text/html"}, {"contentType": "image/*"}
+    assert "cannot open pictures" in to_teams(server.client, "any idea?", attachments=[own, picture]).text
+    assert "cannot open pictures" not in to_teams(server.client, "any idea?", attachments=[own]).text
+
+
 def test_mattermosts_webhook(server):
     fields = {"token": "webhook", "post_id": "p1", "trigger_word": "!fix", "text": f"!fix {QUOTA}", "timestamp": 1}
     message = server.client.post("/chat/mattermost", json=fields).json()

@@ -48,6 +48,12 @@ def test_search_then_read(team, mode):
     assert LOCK in call(team, "reader", "read_record", mode, id=hit["id"])["problem"]
 
 
+def test_search_takes_a_baseline(team):
+    noise = "TimeoutError: the cache is cold"
+    [error] = call(team, "reader", "search", query=f"{noise}\n{LOCK}", baseline=noise)["errors"]
+    assert error["line"] == 2 and error["fingerprint"].startswith("v1-")
+
+
 def test_its_searches_are_counted(team):
     call(team, "reader", "search", query=LOCK)
     metrics = team[0].client.get("/metrics", headers={"Authorization": f"Bearer {team[1]['editor']}"})
