@@ -186,7 +186,7 @@ def _parts(entry: Entry) -> tuple[str, list[str], list[str]]:
     if entry.errors and entry.has_marked_errors:
         return problem, fixes, entry.errors
     in_heading = errors_in_heading(entry.title)
-    errors = quoted_errors(problem, fixes, entry.errors, is_problem=not entry.is_how_to)
+    errors = quoted_errors(problem, fixes, entry.errors, is_problem=bool(fixes) and not entry.is_how_to)
     if not entry.is_labelled and not any(error in errors for error in entry.errors):
         problem, fixes = "", [paragraphs(problem, *fixes)]  # its first code block was no error, but a step
     return problem, fixes, list(dict.fromkeys(in_heading + errors))

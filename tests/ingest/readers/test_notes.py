@@ -162,6 +162,12 @@ def test_a_fix_is_not_cut_at_a_block_of_settings():
     assert (normalise(thread).errors, thread.answers[0].body) == ([], fix)
 
 
+def test_a_command_that_ends_a_fix_is_no_error():
+    fix = "Open the port.\n\n```\nwallctl allow 25/tcp\n```"
+    (thread,) = read(f"# Troubleshooting\n## Mail does not arrive\n{fix}")
+    assert (thread.errors, [answer.body for answer in thread.answers]) == ([], [fix])
+
+
 @pytest.mark.parametrize(
     ("path", "page", "title"),
     [
