@@ -59,6 +59,9 @@ def pack_examples(data: Path) -> Iterator[Example]:
     real += labels.written(labels.HERE / "pastes.tsv", "written")
     with tempfile.TemporaryDirectory() as scratch, KnowledgeBase.open(scratch) as kb:
         load_starter(kb)
+        for later in {line["id"] for line in kb.records.export()} - labels.graded_entries():
+            kb.remove(later)
+        kb._indexer.words.rebuild()
         kb.embed()
         made = [paste for line in kb.records.export() for paste in staged(kb.get(line["id"]))]
         yield from _also_unanswered(examples(kb, [*real, *made, *described], "pack"))

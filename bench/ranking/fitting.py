@@ -18,16 +18,11 @@ _UNUSED = {
     *("bm25_error", "bm25_body", "cosine", "cosine_gap", "translated_cosine_gap", "no_vectors", "unlikely", "later"),
     *("phrase_end", "solved", "has_fix", "common_replies", "common_cosine_gap", "votes", "many_replies", "behind"),
 }
+# A pack's titles and fixes echo its errors, and a team's need not.
 _UNUSED_FOR_NOTES = {
-    "length",
-    "errors",
-    "message_share",
-    "same_message_rivals",
-    "general",
-    "title_absent",
-    "fix_echo",
-    "fix_code",
-    "fix_length",
+    *("length", "errors", "message_share", "same_message_rivals", "general", "fix_echo", "fix_code", "fix_length"),
+    *("title_absent", "in_title", "title_in_paste", "message_in_title", "title_is_message", "context_in_title"),
+    *("in_fix", "in_fix_opening", "message_in_fix", "fix_in_paste", "tags_in_paste"),
 }
 _UNUSED_FOR_CASES = {"tags_in_paste"}
 _FOR_PHRASES = {

@@ -80,3 +80,7 @@ def written(path: Path, bucket: str) -> list[Labelled]:
         grades = {PACK_PREFIX + entry: 2 for entry in entries.split() if entry != "-"}
         rows.append(Labelled(text, bucket, min(grades, default=text), text.replace("\\n", "\n"), grades))
     return rows
+
+
+def graded_entries() -> set[str]:
+    return {PACK_PREFIX + line for line in (HERE / "graded_entries.txt").read_text().splitlines()[1:]}

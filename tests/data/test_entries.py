@@ -8,6 +8,7 @@ import pytest
 
 from bench.starter.entry import ERROR_SECTION, PACK, Entry, entry_paths
 from bench.starter.sandbox import LOCALES
+from fixbase.kb.text.phrases import flattened, parse_phrase
 
 PATHS = entry_paths([PACK])
 CHECKOUT = re.escape(str(Path(__file__).resolve().parents[2]))
@@ -32,8 +33,9 @@ def faults(entry):
         yield "needs a code block under Error and under Fix"
     if MACHINE_PATH.search(entry.header + entry.body):
         yield "holds a path of the machine that it was run on"
-    if not entry.meta.phrases:
-        yield "needs `phrases`"
+    shown = flattened(error)
+    if not any(parse_phrase(phrase).end_in(shown, shown) for phrase in entry.meta.phrases):
+        yield "needs a phrase that is found in its own error"
     if (reproduction is None) != (entry.meta.verified is None):
         yield "must have both `reproduce` and `verified`, or neither"
     if reproduction is None:

@@ -1,6 +1,7 @@
 import pytest
 
 from fixbase.ingest.pipeline import ingest_threads
+from fixbase.ingest.starter import load_starter
 from fixbase.ingest.threads import Thread
 from fixbase.kb.knowledge_base import KnowledgeBase
 
@@ -107,4 +108,11 @@ def known(tmp_path_factory):
 @pytest.fixture
 def words_only(tmp_path):
     with _filled(tmp_path, THREADS + MORE_THREADS, embed=False) as kb:
+        yield kb
+
+
+@pytest.fixture(scope="session")
+def starter(tmp_path_factory):
+    with KnowledgeBase.open(tmp_path_factory.mktemp("starter")) as kb:
+        load_starter(kb)
         yield kb

@@ -1,12 +1,11 @@
 import pytest
 
 from fixbase.ingest.pipeline import ingest_threads
-from fixbase.ingest.starter import load_starter
 from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import RecordEdit
 from fixbase.kb.exceptions import InputError, LimitError
 from fixbase.kb.filters import Filters
-from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS, KnowledgeBase
+from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS
 
 PORT = "Error: listen EADDRINUSE: address already in use 10.1.2.3:8080"
 ORACLE = "Caused by: java.sql.SQLSyntaxErrorException: ORA-00942: table or view does not exist"
@@ -184,13 +183,6 @@ def test_an_empty_knowledge_base_still_finds_the_failure(kb):
     reply = kb.search(PORT)
     assert (reply.verdict, reply.results, reply.errors[0].text) == ("none", [], PORT)
     assert "empty" in reply.notice
-
-
-@pytest.fixture(scope="module")
-def starter(tmp_path_factory):
-    with KnowledgeBase.open(tmp_path_factory.mktemp("starter")) as kb:
-        load_starter(kb)
-        yield kb
 
 
 @pytest.mark.parametrize(
