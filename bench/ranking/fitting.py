@@ -35,9 +35,8 @@ _LEADERS = 4  # ungraded records further down teach nothing new
 _FAR = 0.3  # an ungraded record whose message is less close than this is taken not to help
 PARAMETERS = {
     "objective": "binary",
-    "learning_rate": 0.05,
-    "max_depth": 4,
-    "num_leaves": 12,
+    "learning_rate": 0.06,
+    "num_leaves": 31,
     "min_sum_hessian_in_leaf": 2.0,
     "lambda_l2": 10,
     "feature_fraction": 0.4,
@@ -73,7 +72,7 @@ def fit(examples: Sequence[Example]) -> Ranker:
     ]
     linear[PHRASE_HEAD] = logistic_fit(phrased, _FOR_PHRASES, penalty=1.0)
     trees = {
-        "note_helps": _fit_trees(notes, 1, _UNUSED_FOR_NOTES),
+        "note_helps": _fit_trees(notes, 1, _UNUSED_FOR_NOTES, depth=4),
         "case_helps": rescaled(_fit_trees(cases, 1, _UNUSED_FOR_CASES), 1, -CAUTION),
         "case_is_same": _fit_trees([pair for pair in cases if pair.grade], 2, _UNUSED_FOR_CASES),
     }
@@ -101,7 +100,7 @@ def pairs_of(example: Example, linear: Weights) -> Iterator[Pair]:
             yield Pair(features, 0, weight / 2, is_case, example)
 
 
-def _fit_trees(pairs: Sequence[Pair], least_grade: int, unused: set[str]) -> Trees:
+def _fit_trees(pairs: Sequence[Pair], least_grade: int, unused: set[str], depth: int = 6) -> Trees:
     names = sorted({name for pair in pairs for name, value in pair.features.items() if value} - _UNUSED - unused)
     data = lightgbm.Dataset(
         table_of([pair.features for pair in pairs], names),
@@ -109,4 +108,5 @@ def _fit_trees(pairs: Sequence[Pair], least_grade: int, unused: set[str]) -> Tre
         weight=np.array([pair.weight for pair in pairs]),
     )
     signs = [(name in FOR) - (name in AGAINST) for name in names]
-    return exported([lightgbm.train(PARAMETERS | {"monotone_constraints": signs}, data, ROUNDS)], names)
+    parameters = PARAMETERS | {"monotone_constraints": signs, "max_depth": depth}
+    return exported([lightgbm.train(parameters, data, ROUNDS)], names)
