@@ -134,7 +134,7 @@ class KnowledgeBase:
         except IndexDamagedError:
             self._indexer.words.repair()
             reply = self._answer(request)
-        self.failures.add_history(reply, request.filters.collections)
+        self.failures.add_history(reply, text if line is None else "", request.filters.collections)
         return reply
 
     def get(self, record_id: str, collections: Collections = None) -> Record:

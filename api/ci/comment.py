@@ -13,7 +13,7 @@ from fixbase.kb.activity.runs import Occurrence, Run
 from fixbase.kb.failure_history import History
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
-from fixbase.kb.results import FoundError
+from fixbase.kb.results import FoundError, SearchReply
 
 MARKER = "<!-- fixbase: known failures -->"
 
@@ -55,14 +55,14 @@ def _known(
     kb: KnowledgeBase, history: History, has_recurred: bool, run: Run, visible: Sequence[str], portal_url: str
 ) -> list[Block]:
     found = kb.search(history.error, 3, Filters(collections=visible))
-    if found.verdict != "match" and not has_recurred:
-        return []
     # Those who read this request may have no access to another project's commits.
     own = history.model_copy(update={"ended_by": [it for it in history.ended_by if it.project == run.project]})
     found.history = own if has_recurred else None
     found.errors = [error.model_copy(update={"line": 1}) for error in found.errors[:1]]
-    found.errors = found.errors or [FoundError(text=history.error, line=1)]
-    return blocks_of(replace(Reply.of(found, portal_url, sure_only=True), alternatives=[]), _ROOM)
+    if sure := Reply.of(found, portal_url, sure_only=True).volunteered():
+        return blocks_of(replace(sure, answers=sure.answers[:1]), _ROOM)
+    unknown = SearchReply(verdict="none", errors=[FoundError(text=history.error, line=1)], results=[], history=own)
+    return blocks_of(Reply.of(unknown, portal_url), _ROOM) if has_recurred else []
 
 
 def _named(jobs: list[Occurrence]) -> Paragraph:

@@ -14,7 +14,8 @@ def put_first(reply: SearchReply, fix: Fix) -> None:
     first, solution = reply.results[0], result.solutions[0]
     if solution.not_helped > solution.helped or (reply.verdict == "match" and first.team and not first.general):
         return
-    result.verdict, result.general, result.matched_error = "match", False, reply.errors[0].text
+    result.verdict, result.general = "match", False
+    result.matched_error = reply.errors[0].text if reply.errors else None
     result.confidence = max(result.confidence, _CONFIDENCE)
     reply.verdict, reply.causes = "match", []
     reply.results = [result, *(each for each in reply.results if each is not result)]

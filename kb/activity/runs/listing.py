@@ -15,11 +15,13 @@ from fixbase.kb.activity.runs.sql import Sql, marks
 from fixbase.kb.activity.runs.tallies import DAY, Fix, Tallies, Tally, history_of
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.failure_history import Ending, History
+from fixbase.kb.failures import fingerprint as fingerprint_of
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.results import SearchReply
 from fixbase.kb.store.codec import chunks
 from fixbase.kb.store.database import Database
+from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import storable
 
 View = Literal["frequent", "new", "flaky", "unfixed", "drafts"]
@@ -27,6 +29,7 @@ View = Literal["frequent", "new", "flaky", "unfixed", "drafts"]
 CHART_DAYS = 28
 NEW_DAYS = 7
 _MOST_COUNTED = 1000
+_WHOLE_PASTE = 1200  # characters
 _REFRESHED, _REFRESH_SECONDS = 100, 1
 _MAX_OF_A_COMMIT = 2000
 # Each is one range of an index. A view is the best of its ranges, over the collections.
@@ -41,6 +44,7 @@ _RANGES: dict[View, tuple[str, ...]] = {
 
 class Listed(History):
     days: list[int] = Field(description=f"Failed runs on each of the last {CHART_DAYS} days in UTC, oldest first.")
+    job: str = Field(description="That last failed with it.")
     fix: Fix | None = Field(description="The record that answers it.")
     draft: Ending | None = Field(description="The commit that an editor may confirm as its fix.")
     collection: str = Field(description="In which its draft was seen, or else most of its runs.")
@@ -71,12 +75,18 @@ class Failures:
         same = self._first_known([fingerprint], collections)
         return history_of(same) if same else None
 
-    def add_history(self, reply: SearchReply, collections: Collections) -> None:
-        """That of the first of its errors that has one. If that is the likeliest, its confirmed fix comes first."""
-        if same := self._first_known([error.fingerprint for error in reply.errors], collections):
+    def add_history(self, reply: SearchReply, paste: str, collections: Collections) -> None:
+        """That of the first of its errors that has one. If that is the likeliest, its confirmed fix comes first.
+
+        An error that is copied out of its log may be cut up differently, so a short paste is tried whole too.
+        """
+        names = [error.fingerprint for error in reply.errors]
+        is_other = 0 < len(paste) <= _WHOLE_PASTE and all(error.text != paste.strip() for error in reply.errors)
+        likeliest = names[:1] + ([fingerprint_of(redact(paste))] if is_other else [])
+        if same := self._first_known(likeliest + names[1:], collections):
             reply.history = history_of(same)
             for each in same:
-                if each.confirmed and each.fingerprint == reply.errors[0].fingerprint:
+                if each.confirmed and each.fingerprint in likeliest:
                     put_first(reply, each.confirmed)
 
     def get(self, fingerprint: str, collections: Collections = None) -> Listed:
@@ -241,6 +251,7 @@ def _listed(same: list[Tally], collections: Collections) -> Listed:
     return Listed(
         **dict(history_of(same)),
         days=[sum(each.days.get(day, 0) for each in same) for day in range(today - CHART_DAYS + 1, today + 1)],
+        job=max(same, key=lambda each: each.error_at).job,
         fix=fix,
         draft=None if fix else home.draft,
         collection=home.collection,

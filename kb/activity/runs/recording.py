@@ -53,7 +53,7 @@ class Runs:
             key, at, tallies = run.new_key(collection), _time_of(run), Tallies(sql)
             if filed := sql.one("SELECT fingerprint FROM runs WHERE key = ?", key):
                 return Recorded(False, filed)
-            seen = Seen(key, errors[0].fingerprint, collection, run.project, at, Retry.NONE, None)
+            seen = Seen(key, errors[0].fingerprint, collection, run.project, run.job, at, Retry.NONE, None)
             tally = tallies.add(seen, errors[0])
             if not tally.is_vague:
                 tally.fix = tally.fix or fix

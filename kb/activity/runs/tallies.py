@@ -35,6 +35,7 @@ class Seen(NamedTuple):
     fingerprint: str
     collection: str
     project: str
+    job: str
     at: float
     retry: int
     ended_by: str | None  # the key of a passing run
@@ -60,6 +61,7 @@ class Tally(BaseModel):
     fingerprint: str
     collection: str
     error: str = ""
+    job: str = ""  # that printed `error`
     error_at: float = 0
     is_vague: bool = False
     count: int = 0
@@ -142,8 +144,8 @@ class Tallies:
     def add(self, seen: Seen, found: Found) -> Tally:
         tally = self._count(seen, 1)
         tally.first_seen, tally.last_seen = min(tally.first_seen or seen.at, seen.at), max(tally.last_seen, seen.at)
-        if (seen.at, found.error) > (tally.error_at, tally.error):
-            tally.error, tally.error_at, tally.is_vague = found.error, seen.at, found.is_vague
+        if (seen.at, found.error, seen.job) > (tally.error_at, tally.error, tally.job):
+            tally.error, tally.is_vague, tally.job, tally.error_at = found.error, found.is_vague, seen.job, seen.at
         return tally
 
     def remove(self, seen: Seen) -> None:

@@ -79,7 +79,10 @@ def test_github_actions(step, team, tmp_path):
     build, report = (each["run"] for each in GITHUB["jobs"]["build"]["steps"] if "run" in each)
     assert step(build, "-o", "pipefail").returncode == 2
     assert_annotated(step(report, STATUS="failure", **on_github("acme/shop", "aaa")).stdout, tmp_path)
-    assert "::" not in step(f"echo done >build.log; {report}", STATUS="success", **on_github("acme/shop", "bbb")).stdout
+    assert (
+        "::"
+        not in step(f"sleep 1; date >build.log; {report}", STATUS="success", **on_github("acme/shop", "bbb")).stdout
+    )
     assert runs_of(team, "acme/shop") == ([("CI / build", "a&b", "aaa")], ["bbb"])
 
 

@@ -77,7 +77,7 @@ def test_a_draft_is_served_only_once_it_is_confirmed(client):
     assert client.get("/v1/failures?view=unfixed").json()["items"] == []
     assert "Known fix" in page_of(client, "/failures").css_first(".failure-row").text()
     client.delete(f"/v1/records/{reply['results'][0]['id']}").raise_for_status()
-    assert page_of(client, "/failures").css_first(".draft"), "with its record gone, it is a draft again"
+    assert page_of(client, "/failures").css_first(".drafted"), "with its record gone, it is a draft again"
 
 
 def test_a_discarded_draft_stays_in_the_history_and_a_sentence_will_do(client):
