@@ -60,6 +60,7 @@ class SearchReply(BaseModel):
         default_factory=list,
         description="The distinct causes that others found for this message. Empty where the fix is known.",
     )
+    nothing_failed: bool = Field(False, description="The paste is a log with no error in it, so nothing was searched.")
     alert: FoundAlert | None = Field(None, description="Set where the paste is an alert.")
     history: History | None = Field(None, description="Of the likeliest of the errors that reported runs failed with.")
     notice: str | None = Field(None, description="Says so when the search ran on words alone or on another model.")

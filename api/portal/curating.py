@@ -103,7 +103,7 @@ async def upload(form: EditorForm) -> Response:
             if not isinstance(file, UploadFile) or not file.filename:
                 raise InputError("Choose a file to upload.")
             field_map = parse_map(form["map"].split("\n")[:50])
-            options = ReadOptions(encoding=form["encoding"], field_map=field_map, internal_notes=bool(form["internal"]))
+            options = ReadOptions(encoding=form["encoding"], field_map=field_map, internal_notes=bool(form["private"]))
             report = adding.ingest_upload(form.context, file, form["collection"], options)
         except InputError as error:
             return _upload_page(form.context, **_refused(error))

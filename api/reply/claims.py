@@ -70,7 +70,7 @@ def claim_of(reply: SearchReply) -> Claim:
         return claim_of_result(match)
     if reply.verdict == "related":
         return Claim.CAUSES_VARY if reply.causes else Claim.NO_EXACT_MATCH
-    return Claim.NO_KNOWN_FIX if reply.errors or reply.results else Claim.NO_ERROR
+    return Claim.NO_ERROR if reply.nothing_failed else Claim.NO_KNOWN_FIX
 
 
 def claim_of_result(result: Result) -> Claim:

@@ -206,5 +206,6 @@ def _write_url(reply: Reply, room: int) -> str | None:
 def _link(reply: Reply, result: Result, length: int = TITLE_LENGTH) -> list[Span]:
     url, standing = reply.page_of(result), result.solutions[0].standing if result.solutions else None
     remark = "" if standing == "fix" else f" ({STANDINGS[standing].label.lower() if standing else 'no fix yet'})"
+    remark += f" (for line {other.line})" if (other := reply.other_error_of(result)) else ""
     spans = [Span(title_of(result, length), url=url), Span(remark)]
     return spans if url else [*spans, Span(" · "), _show_command(reply, result)]

@@ -69,7 +69,7 @@ class FoundCause(NamedTuple):
 @dataclass(frozen=True)
 class Reply:
     claim: Claim
-    error: FoundError | None  # the likeliest failure
+    errors: Sequence[FoundError]  # the likeliest failure first
     answers: Sequence[Answer]  # in the order lead, advice, others. The lead may be only the closest record.
     causes: Sequence[FoundCause]
     unanswered: Sequence[FoundError]  # the other errors that have no answer
@@ -97,7 +97,7 @@ class Reply:
         answered = {answer.result.matched_error for answer in answers}
         return cls(
             claim=claim,
-            error=reply.errors[0] if reply.errors else None,
+            errors=reply.errors,
             answers=answers,
             causes=causes,
             unanswered=[error for error in reply.errors[1:] if error.text not in answered],
@@ -108,6 +108,15 @@ class Reply:
             history=reply.history,
             history_words=history_words(reply.history, reply.errors) if reply.history else (),
         )
+
+    @property
+    def error(self) -> FoundError | None:
+        return self.errors[0] if self.errors else None
+
+    def other_error_of(self, result: Result) -> FoundError | None:
+        """The error that it was found for, unless that is the likeliest failure."""
+        found = next((error for error in self.errors if error.text == result.matched_error), None)
+        return None if found is self.error else found
 
     def placed(self, place: Place) -> list[Answer]:
         return [answer for answer in self.answers if answer.place == place]

@@ -58,7 +58,7 @@ class Gaps:
 
     def note(self, query: str, reply: SearchReply, collections: Collections = None) -> None:
         """Counts a search in memory, so that none waits for a write. `save` stores the counts."""
-        if not self._days or not query.strip():
+        if not self._days or not query.strip() or reply.nothing_failed:
             return
         scope = _EVERY_COLLECTION if collections is None else " ".join(sorted(collections))
         answered = reply.verdict == "match"

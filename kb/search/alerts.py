@@ -82,6 +82,7 @@ class Runbooks:
                 "causes": [],
                 "errors": [FoundError(text=name, line=1)],
                 "alert": FoundAlert(name=name, found_by=found_by if runbook else None),
+                "nothing_failed": False,
             }
         )
 

@@ -68,6 +68,7 @@ class Engine:
             words = index.view(request.filters)
             rulings = self._rulings(worth_searching(queries), request.limit, words, vectors) if words.size else []
             reply = self._reply(queries, shortlist(rulings, request.limit), self._weights_for(words))
+        reply.nothing_failed = not queries and bool(request.paste.strip())
         if not words.size:
             reply.notice = "This knowledge base is empty. Fill it with `fixbase ingest`, or check --kb."
         return reply

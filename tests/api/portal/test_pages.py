@@ -124,6 +124,12 @@ def test_a_long_paste_has_the_address_of_its_failure_and_counts_once(client, kb)
     assert kb.gaps.days()[-1].searches == 1
 
 
+def test_a_log_in_which_nothing_failed_says_so_and_is_no_gap(client, kb):
+    page = parsed(client.post("/", data={"q": "compiling a module\n" * 50}))
+    assert page.css_first(".verdict h2").text() == "No error found" and kb.gaps.open() == []
+    assert parsed(client.get("/?q=zebra")).css_first(".verdict h2").text() == "No known fix"
+
+
 def test_a_records_page_shows_a_vote_that_was_given_for_another_error(client, kb):
     vote = {"record_id": QUOTA["id"], "solution_id": kb.get(QUOTA["id"]).solutions[0].id, "helped": True}
     client.post("/v1/feedback", json=vote | {"error": UNKNOWN_ERROR}).raise_for_status()

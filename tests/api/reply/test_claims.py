@@ -44,7 +44,8 @@ CASES = {
         reply(result(team="fix"), result("Pick any port.", id="starter:port", general=True)),
         ["Known fix", "free-port", "General advice", "record above", "Pick any port."],
     ),
-    "passed": (reply(errors=[]), ["No error found"]),
+    "passed": (reply(errors=[], nothing_failed=True), ["No error found"]),
+    "question": (reply(errors=[]), ["No known fix"]),
 }
 
 
