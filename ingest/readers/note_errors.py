@@ -30,6 +30,7 @@ _NOT_OUTPUT = re.compile(
     re.IGNORECASE,
 )
 _MARKED_UP = re.compile(r"\s*+(?:[-*#_`|]|\d++\. )")
+_SHELL = re.compile(r"\s*+[`~]++ ?(?:sh|bash|zsh|shell|powershell)\s")
 _MAX_ERRORS = 8
 _ERROR_LABEL = re.compile(r"(?:error|error message|exception)[:：] ++(\S.*)", re.IGNORECASE)
 
@@ -73,7 +74,7 @@ def quoted_errors(problem: str, fixes: list[str], shown: list[str], *, is_proble
             if code is None:
                 errors += [error for error in shown if error in text] + _lines_of_output(text)
             elif not _NOT_OUTPUT.match(text):
-                is_symptom = is_problem and bool(problem) and code.strip().count("\n") < 2
+                is_symptom = is_problem and bool(problem) and code.strip().count("\n") < 2 and not _SHELL.match(text)
                 found = _messages(code, False) if is_symptom or tells_of_trouble(code) else []
                 found += [error for error in shown if is_symptom and error in code and not found]
                 typed = "\n".join(line for line in code.split("\n") if _is_typed(line))
