@@ -251,8 +251,8 @@ class KnowledgeBase:
         self.close()
 
     def _answer(self, request: Request) -> SearchReply:
-        def search(text: str, limit: int) -> SearchReply:
-            return self._search(request._replace(paste=text, limit=limit))
+        def search(text: str, limit: int, is_prose: bool) -> SearchReply:
+            return self._search(request._replace(paste=text, limit=limit, is_prose=is_prose))
 
         def runbooks() -> Runbooks:
             self._indexer.words_for_search()

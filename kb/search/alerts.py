@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from fixbase.kb.failures.alerts import Alert, alerts_in
+from fixbase.kb.failures.kinds import Kind, kind_of
 from fixbase.kb.index.word_view import WordView
 from fixbase.kb.index.words import tantivy_errors
 from fixbase.kb.records import Record
@@ -18,12 +19,13 @@ from fixbase.kb.text.redaction import redact
 from fixbase.kb.text.strings import storable
 from fixbase.kb.text.terms import terms
 
-Search = Callable[[str, int], SearchReply]  # the ordinary search, for a text and a number of results
+Search = Callable[[str, int, bool], SearchReply]  # the ordinary search: a text, a limit, and whether it is prose
 
 _CONFIDENCE = {"link": 0.99, "name": 0.95}
 _MOST_WHEN_UNSURE = 0.45
 _MAX_SECTIONS = 200
 _CANDIDATES = 12
+_GIVES_WAY = 2.5  # places
 _MAX_NAME_CHARS = 120
 _NAME = re.compile(r"\w[\w .-]*+")
 
@@ -56,13 +58,16 @@ class Runbooks:
 
     def answer(self, alert: Alert, limit: int, search: Search) -> SearchReply:
         name = storable(redact(alert.name))
-        reply = search(_words_of(alert), max(limit, _CANDIDATES))
+        quotes_error = any(kind_of(line) >= Kind.LABELLED and ":" in line for line in alert.text.split("\n"))
+        reply = search(_words_of(alert), max(limit, _CANDIDATES), not quotes_error)
         order = [result.id for result in reply.results]
         found_by: Literal["link", "name"] = "link"
         if not (runbook := self._linked(alert, order)):
             runbook, found_by = self._named(alert, order), "name"
         results = [_by_words(result, alert, bool(runbook)) for result in reply.results]
-        ours = iter(sorted((it for it in results if it.team), key=lambda it: _is_for_another(it, alert)))
+        # Another alert's runbook gives way to the pages just behind it, but not to one that is far off.
+        places = enumerate(result for result in results if result.team)
+        ours = (it for _, it in sorted(places, key=lambda at: at[0] + _GIVES_WAY * _is_for_another(at[1], alert)))
         results = [next(ours) if result.team else result for result in results]
         results.sort(key=lambda result: result.verdict != "match")
         if runbook:
@@ -158,7 +163,7 @@ def _best_section(records: list[Record], alert: Alert, order: list[str], fragmen
 
 def _by_words(result: Result, alert: Alert, has_runbook: bool) -> Result:
     """Alerts are worded alike, so words make a match only where the alert quotes an error that the record has."""
-    is_sure = result.why.record_error and not (has_runbook or _is_for_another(result, alert))
+    is_sure = result.matched_error and result.why.record_error and not (has_runbook or _is_for_another(result, alert))
     if result.verdict != "match" or is_sure:
         return result
     return result.model_copy(

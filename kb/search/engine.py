@@ -14,7 +14,7 @@ from fixbase.kb.results import FoundError, Result, SearchReply
 from fixbase.kb.search.causes import distinct_causes
 from fixbase.kb.search.explanation import Explainer
 from fixbase.kb.search.features import Comparer, Comparison
-from fixbase.kb.search.query import Query, queries_in
+from fixbase.kb.search.query import Query, as_prose, queries_in
 from fixbase.kb.search.retrieval import Retriever, VectorSearch
 from fixbase.kb.search.scoring import Evidence, learned_ranker, score
 from fixbase.kb.search.verdict import Ruling, decide, needs_vectors, overall, shortlist
@@ -34,6 +34,7 @@ class Request(NamedTuple):
     filters: Filters
     line: int | None = None
     baseline: Baseline | None = None
+    is_prose: bool = False  # a description, even where it reads like an error
 
 
 LazyVectors = Callable[[], VectorSearch | None]  # called only if the words leave doubt, as it may load the model
@@ -63,7 +64,9 @@ class Engine:
         self._weights: TermWeights | None = None
 
     def search(self, request: Request, index: WordIndex, vectors: LazyVectors) -> SearchReply:
-        queries = queries_in(request.paste, request.line, request.baseline)
+        queries = (
+            as_prose(request.paste) if request.is_prose else queries_in(request.paste, request.line, request.baseline)
+        )
         with tantivy_errors():
             words = index.view(request.filters)
             rulings = self._rulings(worth_searching(queries), request.limit, words, vectors) if words.size else []

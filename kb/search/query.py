@@ -107,6 +107,11 @@ def _neighbours(lines: list[str], failure: Failure) -> str:
     return clean_paste(storable("\n".join(line[:_SHORT_PASTE] for line in near)))[: 2 * _SHORT_PASTE]
 
 
+def as_prose(text: str) -> list[Query]:
+    start = _presentable(text[:_SHORT_PASTE])
+    return [Query(start, start, None, 1.0)] if start.strip() else []
+
+
 def _picked(paste: str, failures: list[Failure], line: int) -> list[Query]:
     """The person's choice stands, even if it does not look like a failure."""
     for failure in failures:
