@@ -72,6 +72,7 @@ class Thread(BaseModel):
     translations: list[Translation] = Field(default_factory=list)
     errors: list[str] = Field(default_factory=list, description="Output that the source itself marks as the error.")
     verified: str | None = None
+    pack: str | None = None
     stock_names: list[str] = Field(default_factory=list)
     phrases: list[str] = Field(default_factory=list)
     general: bool = False

@@ -76,6 +76,7 @@ class Record(BaseModel):
     solutions: list[Solution] = Field(default_factory=list, description="Best first.")
     duplicate_of: list[str] = Field(default_factory=list)
     verified: str | None = Field(None, description="The tool and version with which the error and fix were run.")
+    pack: str | None = Field(None, description="The name of the pack that it is an entry of.")
     stock_names: list[str] = Field(default_factory=list, description="Words in its errors that stand for any name.")
     phrases: list[str] = Field(
         default_factory=list, description="Deciding phrases: a message that holds one is this error."

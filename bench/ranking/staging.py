@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bench.ranking.labels import Labelled
-from bench.starter.names import Names
+from fixbase.ingest.packs.verifier.names import Names
 from fixbase.kb.records import Record
 from fixbase.kb.search.query import queries_in
 

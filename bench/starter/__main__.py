@@ -2,54 +2,30 @@
 
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from bench.starter import isolation, recall, tools
+from bench.starter import recall
 from bench.starter.entry import PACK, Entry, EntryError, Reproduction, entry_paths
-from bench.starter.services import Services
-from bench.starter.verify import is_quick, verify
+from fixbase.ingest.packs.verifier.running import Action, run_entries
+from fixbase.ingest.packs.verifier.toolkit import Toolkit
+from fixbase.ingest.packs.verifier.verify import verify
 
-Action = Callable[[Entry, Reproduction, Services], object]
+QUICK_TOOLS = {"bash", "curl", "gcc", "git", "make", "openssl", "python3"}
 
 
-def run_entries(paths: Sequence[Path], action: Action, *, jobs: int, quick: bool = False) -> bool:
-    """Apply the action to each reproduced entry, report on it, and say whether none failed."""
+def _is_quick(reproduction: Reproduction) -> bool:
+    return QUICK_TOOLS.issuperset(reproduction.needs) and not (reproduction.system or reproduction.service)
 
-    def attempt(path: Path) -> tuple[str, str]:
-        try:
-            entry = Entry.read(path)
-            if (reproduction := entry.meta.reproduce) is None:
-                return "not reproduced", ""
-            if quick and not is_quick(reproduction):
-                return "not quick", ""
-            if absent := tools.missing(reproduction):
-                return "skipped", f"needs {', '.join(absent)}"
-            action(entry, reproduction, services)
-        except EntryError as error:
-            return "failed", str(error).replace("\n", "\n    ")
-        return "passed", ""
 
-    found = entry_paths(paths or [PACK])
-    counts: Counter[str] = Counter()
-    # Without a network each, entries would fight over ports.
-    workers = jobs if isolation.available() else 1
-    with isolation.private_network(), Services() as services, ThreadPoolExecutor(workers) as pool:
-        for path, (outcome, detail) in zip(found, pool.map(attempt, found), strict=True):
-            counts[outcome] += 1
-            if detail:
-                print(f"{outcome.upper()} {path.parent.name}/{path.stem}: {detail}", flush=True)
-    print(", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()) or "no entries")
-    return bool(found) and not counts["failed"]
+def _run(options: argparse.Namespace, action: Action, *, quick: bool = False) -> bool:
+    paths = entry_paths(options.paths or [PACK])
+    return run_entries(PACK, paths, action, jobs=options.jobs, read=Entry.read, is_quick=_is_quick if quick else None)
 
 
 def _verify(options: argparse.Namespace) -> bool:
-    def action(entry: Entry, reproduction: Reproduction, services: Services) -> None:
-        verify(entry, reproduction, services, write=options.write)
-
-    return run_entries(options.paths, action, jobs=options.jobs, quick=options.quick)
+    return _run(options, partial(verify, write=options.write), quick=options.quick)
 
 
 def _recall(options: argparse.Namespace) -> bool:
@@ -57,10 +33,10 @@ def _recall(options: argparse.Namespace) -> bool:
         return recall.score(recall.load(options.load))
     queries: list[recall.Query] = []
 
-    def action(entry: Entry, reproduction: Reproduction, services: Services) -> None:
-        queries.extend(recall.second_run(entry, reproduction, services))
+    def action(entry: Entry, reproduction: Reproduction, toolkit: Toolkit) -> None:
+        queries.extend(recall.second_run(entry, reproduction, toolkit))
 
-    passed = run_entries(options.paths, action, jobs=options.jobs)
+    passed = _run(options, action)
     queries.sort(key=lambda query: query.id)
     if options.save:
         recall.save(queries, options.save)

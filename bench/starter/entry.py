@@ -1,39 +1,19 @@
-"""A starter entry: a Markdown note whose front matter says how to reproduce its error."""
+"""A starter entry, whose front matter is stricter than that of other packs' notes."""
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
+
+from fixbase.ingest.packs.verifier import entry
+from fixbase.ingest.packs.verifier.entry import ERROR_SECTION, EntryError, Reproduction
+
+__all__ = ["ERROR_SECTION", "PACK", "Entry", "EntryError", "FrontMatter", "Reproduction", "entry_paths"]
 
 PACK = Path(__file__).resolve().parents[2] / "data" / "starter"
-ERROR_SECTION = re.compile(r"^## Error\n.*?(?=^## Cause\n)", re.DOTALL | re.MULTILINE)
 
 
-class EntryError(Exception):
-    """An entry is malformed, or does not do what it says."""
-
-
-class Reproduction(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    needs: list[str] = Field(min_length=1)
-    files: dict[str, str] = Field(default_factory=dict)
-    setup: str = ""
-    run: str
-    expect: str = Field(min_length=1)
-    fix: str
-    then: str | None = None
-    locales: list[str] = Field(default_factory=list)
-    service: str | None = None
-    system: bool = False
-    warning: bool = False
-    timeout: int = 120
-
-
-class FrontMatter(BaseModel):
+class FrontMatter(entry.FrontMatter):
     model_config = ConfigDict(extra="forbid")
 
     title: str
@@ -41,47 +21,11 @@ class FrontMatter(BaseModel):
     general: bool = False
     phrases: list[str] = Field(default_factory=list)
     verified: str | None = None
-    reproduce: Reproduction | None = None
 
 
-@dataclass(frozen=True)
-class Entry:
-    path: Path
-    header: str
-    body: str
-    meta: FrontMatter
-
-    @classmethod
-    def read(cls, path: Path) -> "Entry":
-        text = path.read_text(encoding="utf-8")
-        header, closed, body = text.removeprefix("---\n").partition("\n---\n")
-        if not (text.startswith("---\n") and closed):
-            raise EntryError(f"{path}: no front matter; open the file with a block between two --- lines")
-        try:
-            return cls(path, header, body, FrontMatter.model_validate(yaml.safe_load(header)))
-        except (yaml.YAMLError, ValidationError) as error:
-            raise EntryError(f"{path}: bad front matter: {error}") from error
-
-    @property
-    def name(self) -> str:
-        return f"{self.path.parent.name}/{self.path.stem}"
-
-    def write(self, version: str, command: str, outputs: Mapping[str, str]) -> None:
-        """Replace `verified` and the Error section, and leave the author's text as it is."""
-        lines = [line for line in self.header.split("\n") if not line.startswith("verified:")]
-        lines.insert(lines.index("reproduce:"), f"verified: {version}")
-        typed = "$ " + command.strip().replace("\n", "\n> ")
-        blocks = "".join(_fenced(f"{typed}\n{output}") for output in outputs.values())
-        before, heading, after = ERROR_SECTION.sub("", self.body).partition("## Cause\n")
-        if not heading:
-            raise EntryError("no '## Cause' section; add one")
-        header = "\n".join(lines)
-        self.path.write_text(f"---\n{header}\n---\n{before}## Error\n\n{blocks}{heading}{after}", encoding="utf-8")
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}\n\n"
+class Entry(entry.Entry):
+    front_matter = FrontMatter
+    encoding = "utf-8"
 
 
 def entry_paths(paths: Iterable[Path]) -> list[Path]:

@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from bench.starter.entry import Entry, EntryError, Reproduction
-from bench.starter.isolation import HOST_NAME
-from bench.starter.names import Names
-from bench.starter.services import Services
-from bench.starter.verify import reproduce
+from fixbase.ingest.packs.verifier.isolation import HOST_NAME
+from fixbase.ingest.packs.verifier.names import Names
+from fixbase.ingest.packs.verifier.toolkit import Toolkit
+from fixbase.ingest.packs.verifier.verify import reproduce
 
 TARGET = 0.97
 
@@ -22,10 +22,10 @@ class Query(BaseModel):
     lang: str
 
 
-def second_run(entry: Entry, reproduction: Reproduction, services: Services) -> list[Query]:
+def second_run(entry: Entry, reproduction: Reproduction, toolkit: Toolkit) -> list[Query]:
     names = Names.other(entry.name)
     prompt = f"{names.user}@{HOST_NAME}:~/{names.project}$ {names.swap(reproduction.run).strip()}"
-    outputs = reproduce(reproduction, names, services, fix=False, translations=True)
+    outputs = reproduce(reproduction, names, toolkit, fix=False, translations=True)
     return [
         Query(
             id=f"{entry.name}:{language}",

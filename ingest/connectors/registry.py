@@ -8,7 +8,7 @@ from fixbase.kb.exceptions import InputError
 
 GROUP = "fixbase.connectors"
 # Listed here and not in pyproject.toml, so that a clone works without being installed again.
-_BUILT_IN = {"folder": "fixbase.ingest.connectors.folder"} | {
+_BUILT_IN = {"folder": "fixbase.ingest.connectors.folder", "pack": "fixbase.ingest.packs.connector"} | {
     kind: f"fixbase.ingest.services.{kind}.connector"
     for kind in ("confluence", "discourse", "git", "github", "gitlab", "jira", "slack", "stackexchange")
 }

@@ -64,6 +64,7 @@ def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]
         solutions=_solutions(offers, posts),
         duplicate_of=[other for other in _unique(thread.duplicate_of) if other != thread.id],
         verified=_text(thread.verified),
+        pack=_text(thread.pack),
         stock_names=thread.stock_names,
         phrases=_unique(thread.phrases),
         general=thread.general,

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -69,8 +69,21 @@ class Sources:
                 raise InputError(f"A source named {source.name} exists. Remove it, or pass another --name.")
             write.session.add(SourceRow(**source.model_dump(exclude={"last_attempt", "last_success"})))
 
+    def ensure(self, source: Source, names: Iterable[str], former_origin: str) -> None:
+        """Adds it under the first free name, unless its collection has it. It takes over `former_origin` there."""
+        checked_name(source.collection, "collection")
+        with self._database.write() as write:
+            rows, wanted = write.session.exec(select(SourceRow)).all(), (source.kind, source.target, source.collection)
+            name = next((row.name for row in rows if (row.kind, row.target, row.collection) == wanted), None)
+            if name is None:
+                name = next(name for name in names if all(row.name != name for row in rows))
+                fields = source.model_dump(exclude={"last_attempt", "last_success"})
+                write.session.add(SourceRow(**fields | {"name": name}))
+            threads = update(ThreadRow).filter_by(origin=former_origin, collection=source.collection)
+            write.session.exec(threads.values(origin=name))
+
     def starter_digest(self) -> str | None:
-        """Of the starter pack as it was last loaded."""
+        """Of the starter pack as it was last loaded. None if it never was."""
         with self._database.read() as session:
             return session.exec(select(State.starter_digest)).one()
 

@@ -116,7 +116,7 @@ def _page_words(record: Record) -> list[str]:
 def _kind(record: Record) -> RecordKind:
     if record.team:
         return "team" if record.team == "fix" else "how-to"
-    return "pack" if record.phrases or record.stock_names else "case"
+    return "pack" if record.pack else "case"
 
 
 def _joined(texts: list[str]) -> str:

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Select, delete, insert, select
+from sqlalchemy import Select, delete, func, insert, select
 from sqlmodel import Session, col
 
 from fixbase.kb.exceptions import InputError
@@ -97,8 +97,11 @@ def set_aside_if_damaged(path: Path) -> Path | None:
 
 def _holds_own_work(session: Session) -> bool:
     """The starter pack, untouched, does not count."""
-    queries: list[Select[Any]] = [select(table) for table in (KeyRow, SourceRow, ChangeRow, VoteRow)]
-    queries.append(select(col(ThreadRow.id)).where(col(ThreadRow.origin).is_distinct_from(STARTER_ORIGIN)))
+    is_starter = (col(SourceRow.kind) == "pack") & (col(SourceRow.target) == "starter")
+    origin, starters = func.coalesce(ThreadRow.origin, ""), select(col(SourceRow.name)).where(is_starter)
+    queries: list[Select[Any]] = [select(table) for table in (KeyRow, ChangeRow, VoteRow)]
+    queries.append(select(SourceRow).where(~is_starter))
+    queries.append(select(col(ThreadRow.id)).where(origin != STARTER_ORIGIN, origin.not_in(starters)))
     return any(session.connection().execute(query.limit(1)).first() for query in queries)
 
 

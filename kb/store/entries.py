@@ -15,7 +15,7 @@ Outcome = Literal["added", "updated", "merged", "unchanged"]
 MAX_LABEL = 200
 # A key that more records share is boilerplate, and following it would make ingest quadratic.
 MAX_RECORDS_PER_COPY_KEY = 8
-STARTER_ORIGIN = "(starter pack)"  # no source can have this name
+STARTER_ORIGIN = "(starter pack)"  # of the starter pack's threads in format 0001, where it had no source
 
 
 @dataclass(frozen=True)

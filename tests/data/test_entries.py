@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bench.starter.entry import ERROR_SECTION, PACK, Entry, entry_paths
-from bench.starter.sandbox import LOCALES
+from fixbase.ingest.packs.verifier.sandbox import LOCALES
 from fixbase.kb.text.phrases import flattened, parse_phrase
 
 PATHS = entry_paths([PACK])

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bench.starter import isolation, tools
 from bench.starter.__main__ import main
-from bench.starter.entry import Entry
+from bench.starter.entry import PACK, Entry
+from fixbase.ingest.packs.verifier import isolation
+from fixbase.ingest.packs.verifier.toolkit import Toolkit
 
 GOOD = {"needs": ["bash"], "run": "cat $PWD/orders.txt", "expect": "No such file", "fix": "touch orders.txt"}
 
@@ -42,7 +43,7 @@ def test_writes_the_real_output_with_neutral_paths(entry):
     assert main(["verify", "--write", str(path)]) == 0
     written = path.read_text()
     assert "$ cat $PWD/orders.txt\ncat: /home/alice/billing/orders.txt: No such file or directory\n" in written
-    assert Entry.read(path).meta.verified == tools.version("bash")
+    assert Entry.read(path).meta.verified == Toolkit(PACK).version("bash")
     assert main(["verify", "--write", str(path)]) == 0
     assert path.read_text() == written
 
@@ -108,7 +109,7 @@ def test_a_system_entry_is_unprivileged_and_changes_nothing_real(entry):
     path = entry(
         system=True, run=f"touch {marker}", expect="Permission denied", fix=f"sudo install -m 666 /dev/null {marker}"
     )
-    if absent := tools.missing(Entry.read(Path(path)).meta.reproduce):
+    if absent := Toolkit(PACK).missing(Entry.read(Path(path)).meta.reproduce):
         pytest.skip(f"needs {absent}")
     assert main(["verify", path]) == 0
     assert not Path(marker).exists()

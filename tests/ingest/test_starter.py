@@ -1,8 +1,13 @@
 import pytest
 
 from bench.kill_points import error_of
+from fixbase.ingest.pipeline import ingest_threads, renormalise
 from fixbase.ingest.starter import load_starter, starter_is_current
+from fixbase.ingest.sync import remove_source
+from fixbase.ingest.threads import Thread
 from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.admin.sources import Source
+from fixbase.kb.entries import STARTER_ORIGIN
 from fixbase.kb.exceptions import InputError, NotFoundError
 from tests.durability.material import first_hit, put
 
@@ -62,3 +67,29 @@ def test_a_restore_may_overwrite_the_pack_but_no_edit_of_it(kb, pack, tmp_path):
     with pytest.raises(InputError, match="--replace"):
         kb.restore(tmp_path / "backup.db")
     assert kb.get("starter:plant/0").pinned
+
+
+def test_it_is_a_source_that_stays_away_once_removed(kb, pack):
+    load_starter(kb, pack)
+    [source] = kb.sources.all()
+    assert (source.name, source.kind, source.counts["added"]) == ("starter", "pack", 5)
+    assert kb.get("starter:plant/0").pack == "starter"
+    assert remove_source(kb, "starter", with_records=True) == 5
+    assert starter_is_current(kb, pack) is True
+
+
+def test_a_pack_that_was_stored_without_a_source_gets_one(kb, pack):
+    kb.sources.add(Source(name="starter", kind="folder", target=str(pack)))
+    stored = [Thread(id=f"starter:plant/{number}", title=error_of(number), site="starter") for number in (0, 9)]
+    ingest_threads(kb, stored, collection="public", origin=STARTER_ORIGIN)
+    kb.sources.note_starter("of the first release")
+    kb.curation.edit("starter:plant/0", RecordEdit(title="My title"), actor="ada")
+    assert starter_is_current(kb, pack) is False
+    load_starter(kb, pack)
+    assert (kb.stats().collections, len(kb.threads.ids_from("starter-2"))) == ({"public": 5}, 5)
+    assert (kb.get("starter:plant/0").title, starter_is_current(kb, pack)) == ("My title", True)
+
+
+def test_its_prepared_records_are_those_that_the_normaliser_makes(kb, pack):
+    load_starter(kb, pack)
+    assert renormalise(kb).unchanged == 5

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from bench.starter.entry import EntryError
+from fixbase.ingest.packs.verifier.entry import EntryError
 
 NEEDS = ["etcd", "etcdctl", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl"]
 ETCD = "http://127.0.0.1:2379"

@@ -10,12 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.starter import isolation
-from bench.starter.entry import EntryError, Reproduction
-from bench.starter.names import Names
-from bench.starter.output import neutral
+from fixbase.ingest.packs.verifier import isolation
+from fixbase.ingest.packs.verifier.entry import EntryError, Reproduction
+from fixbase.ingest.packs.verifier.names import Names
+from fixbase.ingest.packs.verifier.output import neutral
 
-HELPERS = Path(__file__).with_name("shell")
 LOCALES = {"en": "C", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP", "ru": "ru_RU"} | {
     name: name for name in ("pt_BR", "zh_CN")
 }
@@ -46,6 +45,7 @@ def run_steps(
     names: Names,
     language: str,
     extra_environment: Mapping[str, str],
+    helpers: str,
 ) -> dict[str, Step]:
     """Run the steps in order in one shell, and return those that started. Only `run` may fail without ending it."""
     with tempfile.TemporaryDirectory(prefix="starter-", ignore_cleanup_errors=True) as folder:
@@ -61,7 +61,6 @@ def run_steps(
                 raise EntryError(f"the file {name} lies outside the home folder; give a relative path")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(names.swap(content), encoding="utf-8")
-        helpers = "\n".join(path.read_text(encoding="utf-8") for path in sorted(HELPERS.glob("*.sh")))
         (logs / "helpers").write_text(names.swap(helpers), encoding="utf-8")
         for name, text in steps.items():
             (logs / f"{name}.sh").write_text(names.swap(text), encoding="utf-8")

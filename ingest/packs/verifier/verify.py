@@ -2,27 +2,20 @@
 
 from collections.abc import Iterable, Mapping
 
-from bench.starter import tools
-from bench.starter.entry import Entry, EntryError, Reproduction
-from bench.starter.names import Names
-from bench.starter.sandbox import Step, run_steps
-from bench.starter.services import Services
-
-QUICK_TOOLS = {"bash", "curl", "gcc", "git", "make", "openssl", "python3"}
-
-
-def is_quick(reproduction: Reproduction) -> bool:
-    return QUICK_TOOLS.issuperset(reproduction.needs) and not (reproduction.system or reproduction.service)
+from fixbase.ingest.packs.verifier.entry import Entry, EntryError, Reproduction
+from fixbase.ingest.packs.verifier.names import Names
+from fixbase.ingest.packs.verifier.sandbox import Step, run_steps
+from fixbase.ingest.packs.verifier.toolkit import Toolkit, has_locale
 
 
 def reproduce(
-    reproduction: Reproduction, names: Names, services: Services, *, fix: bool, translations: bool
+    reproduction: Reproduction, names: Names, toolkit: Toolkit, *, fix: bool, translations: bool
 ) -> dict[str, str]:
     """The failing command's output by language, English first. A language that changes nothing is left out."""
     failing = {"setup": reproduction.setup, "run": reproduction.run}
     fixing = {"fix": reproduction.fix, "then": reproduction.then or reproduction.run} if fix else {}
-    with services.use(reproduction.service) as environment:
-        steps = run_steps(reproduction, failing | fixing, names, "en", environment)
+    with toolkit.use(reproduction.service) as environment:
+        steps = run_steps(reproduction, failing | fixing, names, "en", environment, toolkit.helpers)
         outputs = {"en": _failure(reproduction, steps)}
         expected = _squeezed(names.swap(reproduction.expect))
         if expected not in _squeezed(outputs["en"]):
@@ -30,19 +23,21 @@ def reproduce(
         _require_success(steps, fixing)
         if fix and reproduction.warning and expected in _squeezed(steps["then"].output):
             raise EntryError("the warning is still printed after the fix")
-        for language in filter(tools.has_locale, reproduction.locales if translations else []):
-            output = _failure(reproduction, run_steps(reproduction, failing, names, language, environment))
+        for language in filter(has_locale, reproduction.locales if translations else []):
+            output = _failure(
+                reproduction, run_steps(reproduction, failing, names, language, environment, toolkit.helpers)
+            )
             if _letters(output) not in map(_letters, outputs.values()):
                 outputs[language] = output
     return outputs
 
 
-def verify(entry: Entry, reproduction: Reproduction, services: Services, *, write: bool) -> None:
-    if write and (absent := [language for language in reproduction.locales if not tools.has_locale(language)]):
+def verify(entry: Entry, reproduction: Reproduction, toolkit: Toolkit, *, write: bool) -> None:
+    if write and (absent := [language for language in reproduction.locales if not has_locale(language)]):
         raise EntryError(f"writing would drop translations; generate the locales {', '.join(absent)}")
-    outputs = reproduce(reproduction, Names(), services, fix=True, translations=write)
+    outputs = reproduce(reproduction, Names(), toolkit, fix=True, translations=write)
     if write:
-        entry.write(tools.version(reproduction.needs[0]), reproduction.run, outputs)
+        entry.write(toolkit.version(reproduction.needs[0]), reproduction.run, outputs)
 
 
 def _failure(reproduction: Reproduction, steps: Mapping[str, Step]) -> str:

@@ -7,7 +7,7 @@ import socket
 import sys
 from pathlib import Path
 
-from bench.starter.isolation import HOST_NAME
+from fixbase.ingest.packs.verifier.isolation import HOST_NAME
 
 ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
