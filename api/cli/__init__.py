@@ -5,7 +5,21 @@ import sys
 
 import typer
 
-from fixbase.api.cli import add, doctor, evaluate, ingest, keys, maintenance, mcp, records, run, search, serve, sources
+from fixbase.api.cli import (
+    add,
+    doctor,
+    evaluate,
+    ingest,
+    keys,
+    maintenance,
+    mcp,
+    packs,
+    records,
+    run,
+    search,
+    serve,
+    sources,
+)
 from fixbase.api.cli.common import explain
 
 FAILED = 2
@@ -45,6 +59,7 @@ app.command(context_settings=run.OPTIONS_END_AT_THE_COMMAND)(run.run)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(keys.key_app, name="key")
 app.add_typer(sources.source_app, name="source")
+app.add_typer(packs.pack_app, name="pack")
 app.add_typer(maintenance.model_app, name="model")
 
 

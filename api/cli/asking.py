@@ -58,15 +58,16 @@ class Asked:
             yield Client(self.server, os.environ.get("FIXBASE_KEY")).search(text, limit, filters, baseline)
             return
         from fixbase.api.common.searching import SearchService
+        from fixbase.api.embedding_later import embed_later
 
         with open_kb(self.folder) as kb:
-            if self.folder is None:  # on the first run, this fetches the model and embeds the starter pack
-                kb.embed()
             yield SearchService(kb, interface="terminal").search(
                 text, limit, filters, visible=filters.collections, baseline=baseline
             )
             with suppress(StoreError):  # a full disk must not turn an answer into a failure
                 kb.save_counts()
+            if self.folder is None and (news := embed_later(kb)):
+                say(news)
 
     def print(self, found: "SearchReply", form: Format, stream: TextIO, *, sure_only: bool = False) -> None:
         from fixbase.api.reply.github import annotations

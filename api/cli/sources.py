@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 source_app = typer.Typer(help="The services and folders to stay in sync with.", no_args_is_help=True)
 
 _KIND_HELP = "git, confluence, jira, gitlab, github, slack, discourse, stackexchange, folder, pack, or a plugin's."
-_TARGET_HELP = (
-    "The service's URL, a folder, a pack's file, a site such as stackoverflow, OWNER/REPO, or Slack channels."
-)
+_TARGET_HELP = "A service's URL, a folder, a pack, a site such as stackoverflow, OWNER/REPO, or Slack channels."
 
 
 class _WithConnectorFlags(TyperCommand):

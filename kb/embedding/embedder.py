@@ -57,12 +57,11 @@ class Embedder:
         self._encoders: dict[tuple[str, str | None], tuple[ExportedModel, Encoder]] = {}
         self._model: Model | None = None
         self._retry_at = 0.0
-        self.problem: str | None = None  # why there is no model
+        self.problem = "FIXBASE_MODEL is none." if settings.model == NO_MODEL else None  # why there is no model
 
     def model(self) -> Model | None:
         """The knowledge base's own model, or the setting's if it has none yet. None means words alone."""
         if self._settings.model == NO_MODEL:
-            self.problem = "FIXBASE_MODEL is none."
             return None
         with self._lock:
             position = self._database.position()

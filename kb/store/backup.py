@@ -15,7 +15,7 @@ from fixbase.kb.exceptions import InputError
 from fixbase.kb.store.database import Database, DatabaseDamagedError, Write
 from fixbase.kb.store.entries import STARTER_ORIGIN
 from fixbase.kb.store.schema import VERSION_TABLE, check_revision
-from fixbase.kb.store.tables import ChangeRow, KeyRow, SourceRow, State, Table, ThreadRow, VoteRow
+from fixbase.kb.store.tables import ChangeRow, KeyRow, RunRow, SourceRow, State, Table, ThreadRow, VoteRow
 from fixbase.kb.store.verifying import first_damage
 from fixbase.kb.system.files import crc32_of, flush_to_disk, scratch_folder
 
@@ -99,7 +99,7 @@ def _holds_own_work(session: Session) -> bool:
     """The starter pack, untouched, does not count."""
     is_starter = (col(SourceRow.kind) == "pack") & (col(SourceRow.target) == "starter")
     origin, starters = func.coalesce(ThreadRow.origin, ""), select(col(SourceRow.name)).where(is_starter)
-    queries: list[Select[Any]] = [select(table) for table in (KeyRow, ChangeRow, VoteRow)]
+    queries: list[Select[Any]] = [select(table) for table in (KeyRow, ChangeRow, RunRow, VoteRow)]
     queries.append(select(SourceRow).where(~is_starter))
     queries.append(select(col(ThreadRow.id)).where(origin != STARTER_ORIGIN, origin.not_in(starters)))
     return any(session.connection().execute(query.limit(1)).first() for query in queries)

@@ -65,7 +65,8 @@ def test_an_entry_keeps_what_its_note_and_manifest_say(words_kb, folder, built):
 def test_an_update_leaves_edits_and_votes(words_kb, folder, built):
     install(words_kb, built())
     words_kb.curation.edit("platform:deploy/quota", RecordEdit(title="My title"), actor="ada")
-    words_kb.feedback.VOTE
+    lock = words_kb.get("platform:deploy/lock")
+    words_kb.feedback.vote(lock.id, lock.solutions[0].id, helped=True, voter="ada")
     write_note(folder, "quota", "Raise the quota.")
     (folder / "deploy" / "sign.md").unlink()
     built()
