@@ -77,8 +77,8 @@ class Sources:
             name = next((row.name for row in rows if (row.kind, row.target, row.collection) == wanted), None)
             if name is None:
                 name = next(name for name in names if all(row.name != name for row in rows))
-                fields = source.model_dump(exclude={"last_attempt", "last_success"})
-                write.session.add(SourceRow(**fields | {"name": name}))
+                row = SourceRow(name=name, **source.model_dump(exclude={"name", "last_attempt", "last_success"}))
+                write.session.add(row)
             threads = update(ThreadRow).filter_by(origin=former_origin, collection=source.collection)
             write.session.exec(threads.values(origin=name))
 

@@ -58,7 +58,7 @@ class Toolkit(ExitStack):
     def version(self, program: str) -> str:
         """Such as `git 2.39.5`. The version files name the programs that do not answer `--version`."""
         tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in self._version_files]
-        how = next((table[program] for table in tables if program in table), {})
+        how: dict[str, str] = next((table[program] for table in tables if program in table), {})
         return f"{how.get('name', Path(program).name)} {_number(how.get('command', f'{program} --version'))}"
 
     def _service(self, name: str) -> ModuleType:
