@@ -17,6 +17,7 @@ from fixbase.api.reply.history import failure_path, interface_name, retried, tim
 from fixbase.api.reply.markup import as_markdown
 from fixbase.kb.activity.runs import Listed
 from fixbase.kb.activity.worth import Figures
+from fixbase.kb.failures.fingerprints import outline
 from fixbase.kb.filters import Collections
 from fixbase.kb.knowledge_base import KnowledgeBase
 
@@ -66,7 +67,7 @@ def digest_blocks(kb: KnowledgeBase, collections: Collections, portal_url: str |
 
     def line(failure: Listed, note: str) -> list[Span]:
         more = Span("history", url=link(failure_path(failure.fingerprint)))
-        return [Span(one_line(failure.error, 110), "code"), Span(f" {note} "), *[more] * bool(portal_url)]
+        return [Span(one_line(outline(failure.error), 110), "code"), Span(f" {note} "), *[more] * bool(portal_url)]
 
     def weekly(failures: Sequence[Listed]) -> list[list[Span]]:
         return [line(each, f"{times(_this_week(each))} in {_projects(each)}.") for each in failures]

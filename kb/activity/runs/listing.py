@@ -82,7 +82,7 @@ class Failures:
         """
         names = [error.fingerprint for error in reply.errors]
         is_other = 0 < len(paste) <= _WHOLE_PASTE and all(error.text != paste.strip() for error in reply.errors)
-        likeliest = names[:1] + ([fingerprint_of(redact(paste))] if is_other else [])
+        likeliest = ([fingerprint_of(redact(paste))] if is_other else []) + names[:1]
         if same := self._first_known(likeliest + names[1:], collections):
             reply.history = history_of(same)
             for each in same:
