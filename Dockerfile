@@ -1,7 +1,8 @@
 FROM python:3.11-slim-bookworm AS build
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/fixbase/bin:$PATH
-# First, or the next step would take PyPI's torch with several gigabytes of CUDA.
-RUN python -m venv /opt/fixbase && pip install torch --index-url https://download.pytorch.org/whl/cpu
+# First, or the next step would take PyPI's torch with several gigabytes of CUDA. The version is that of install.sh.
+RUN python -m venv /opt/fixbase && pip install --upgrade pip \
+    && pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
 COPY . /source
 RUN pip install "/source[postgres,slack,mcp]"
 ARG MODEL=""

@@ -53,3 +53,9 @@ def _state_of(folders: Iterable[Path]) -> str:
     files = ((path, entry.stat()) for folder in folders for path, entry in files_in(folder))
     states = [(path, status.st_size, status.st_mtime_ns) for path, status in files]
     return hashlib.sha256(ascii(states).encode()).hexdigest()[:32]
+
+
+if __name__ == "__main__":
+    from fixbase.kb.settings import Settings
+
+    starter_pack(Settings.load().cache)
