@@ -10,7 +10,7 @@ _SURE = 0.5
 _LANGUAGES = """ar be bg bn cs da de el en es et fa fi fr he hi hr hu id it ja ko lt lv nl no pl pt ro ru sk sl sr sv
 ta th tr uk ur vi zh"""
 _ENGLISH_GRAMMAR = """the are it and that this with have not but how what when why you for can does from there if get
-should would here use your"""
+should would here use your which its"""
 _ENGLISH = frozenset(_ENGLISH_GRAMMAR.split())
 _ACCENTED = re.compile("[\u00c0-\u024f]")
 # A script's main language, and how many Latin letters one of its characters is worth.
@@ -33,7 +33,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 def language_of(prose: str, declared: str | None = None) -> str:
     """The language of a whole post. The text outranks `declared`, since pages declare the language of their menus."""
     declared = re.split("[-_]", (declared or "").strip().lower())[0] or None
-    if declared == "en" and prose.isascii():
+    if declared == "en" and (prose.isascii() or not (_ACCENTED.search(prose) or OTHER_SCRIPT.search(prose))):
         return declared
     found = detect(prose)
     if found in ("ru", "ar", "hi"):  # several languages share these scripts
@@ -54,9 +54,10 @@ def detect(prose: str) -> str | None:
         # Posts in any script are full of English names and messages, so only English grammar counts against it.
         if weight > 10 * len(english) and weight > len(words) // 2:
             return "ja" if language == "zh" and _KANA.search(sample) else language
-    if english and 12 * len(english) >= len(words) and not _ACCENTED.search(sample):
+    accents = len(_ACCENTED.findall(sample))
+    if english and 12 * len(english) >= len(words) and 4 * accents <= len(english):  # English has the odd "André"
         return "en"
-    return _classify(sample) if len(words) > (5 if sample.isascii() else 2) else None
+    return _classify(sample) if len(words) > (2 if accents else 5) else None
 
 
 def _classify(text: str) -> str | None:

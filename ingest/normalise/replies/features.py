@@ -49,6 +49,7 @@ class Discussion(NamedTuple):
     replies: list[ThreadReply]
     tracker: bool
     fixed: bool
+    english: bool
 
 
 class Signs(NamedTuple):
@@ -79,7 +80,7 @@ def signs_of(discussions: Sequence[Discussion]) -> Signs:
         in_thread += rows
         neighbours += near
     thread = np.repeat(np.arange(len(discussions)), [len(discussion.replies) for discussion in discussions])
-    english = np.array([reply.lexicon is lexicon() for discussion in discussions for reply in discussion.replies])
+    english = np.array([one.english and reply.lexicon is lexicon() for one in discussions for reply in one.replies])
     return Signs(np.array(own, np.float32), np.array(in_thread, np.float32), np.array(neighbours), thread, english)
 
 

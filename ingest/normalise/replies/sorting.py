@@ -14,21 +14,29 @@ from fixbase.ingest.normalise.edits import split_off_fix
 from fixbase.ingest.normalise.posts import ThreadPosts, ThreadReply
 from fixbase.ingest.normalise.replies.features import Discussion
 from fixbase.ingest.normalise.replies.model import Chances, ReplyModel, shipped_model
-from fixbase.ingest.normalise.replies.reactions import BRIEF, NO_REACTIONS, echo, reactions_to
+from fixbase.ingest.normalise.replies.reactions import BRIEF, NO_REACTIONS, OFFERING, echo, reactions_to
 from fixbase.ingest.normalise.replies.tickets import closing_fix
 from fixbase.ingest.threads import Answer
 from fixbase.kb.records import Standing
 
 # Limits on the model's chances. docs/records.md gives the figures that they lead to.
-_OPENS = 0.82  # the `_worth` of a thread's best reply, below which nothing is offered
-_KEPT = 0.45  # the `_worth` of any other reply that is offered
-_FIX = 0.7
-_CONFIRMED = 0.6
+_OPENS = 1.04  # the sum that `_seems_answered` asks for
+_OPENS_LENIENTLY = 0.8  # chances stay lower where no word weights or reactions back a reply
+_PLAINLY_USEFUL = 0.85
+_KEPT = 0.45  # the `_worth` of a reply that is offered
+_SLIM = 0.1  # the chance of a fix that is enough for a runner-up
+_FIX = 0.72
+_CONFIRMED = 0.65
 _LIKELY = 0.5
+_TO_WAIT_FOR = 0.1  # "Fixed in 2.4" ranks this much lower, since a workaround helps at once
 _NO_ANSWER = 0.55  # the chance of talk, above which a short post on a Q&A site is dropped
 
+_ADDED_UP, _RUNNERS_UP = 4, 3  # replies
 _VOTED_UP = 3
 _SHORT_POST = 400
+_BARE = 3  # words that belong to no cue
+_NUMBER = re.compile(r"\d")
+_MENTION = re.compile(r"\[@[^\]]{1,60}\]\([^)]{0,200}\)")
 _BOT_NAME = re.compile(r"(?i)\[bot\]$|[-_ ](?:ro)?bot$|^(?:automoderator|system|discobot|rustbot|bors|dependabot)$")
 _TALK = frozenset({"me_too", "request", "thanks", "follow_up", "fails", "aside", "works"})
 
@@ -66,6 +74,7 @@ def discussion_of(posts: ThreadPosts) -> Discussion:
         [reply for reply in posts.replies if reply.blocks and (posts.is_teams_own or not _is_noise(reply))],
         tracker=posts.kind in ("tracker", "ticket"),
         fixed="fix_heading" in resolution,
+        english=posts.language == "en",
     )
 
 
@@ -83,7 +92,7 @@ def _sorted(posts: ThreadPosts, discussion: Discussion, chances: dict[ThreadRepl
     if posts.kind == "qa" or (posts.kind is None and (len(answers) == len(replies) or len(replies) == 1)):
         offers = _best_first(_with_reactions(answers, replies, chances), {})
     else:
-        offers = _best_first(_with_reactions(_likely(replies, chances), replies, chances), chances)
+        offers = _best_first(_with_reactions(_likely(discussion, chances), replies, chances), chances)
     is_fixed_ticket = posts.kind == "ticket" and discussion.fixed
     if is_fixed_ticket and not any(r.answer.accepted for r in replies) and (closing := closing_fix(replies, chances)):
         confirmed = any(offer.confirmed for offer in offers if offer.reply is closing)
@@ -113,15 +122,47 @@ def _answers(replies: list[ThreadReply], chances: dict[ThreadReply, Chances]) ->
     return offers
 
 
-def _likely(replies: list[ThreadReply], chances: dict[ThreadReply, Chances]) -> list[Offer]:
-    """The replies of a discussion that are worth offering. Weak ones are offered only beside a strong one."""
-    worths = {reply: 2 if reply.answer.accepted else _worth(chances[reply]) * _has_content(reply) for reply in replies}
-    if max(worths.values(), default=0) < _OPENS:
+def _likely(discussion: Discussion, chances: dict[ThreadReply, Chances]) -> list[Offer]:
+    """The replies of a discussion that are worth offering, if it seems to have been answered at all."""
+    replies = discussion.replies
+    if not (any(reply.answer.accepted for reply in replies) or _seems_answered(discussion, chances)):
         return []
-    offers = [Offer(reply, _standing(reply, chances[reply])) for reply in replies if worths[reply] >= _KEPT]
+    candidates = [reply for reply in replies if reply.answer.accepted or _has_content(reply)]
+    best = sorted(candidates, key=lambda reply: chances[reply].fix, reverse=True)[:_RUNNERS_UP]
+    runners_up = [reply for reply in best if chances[reply].fix >= _SLIM and _is_statement(reply)]
+    offers = [
+        Offer(reply, _standing(reply, chances[reply]))
+        for reply in candidates
+        if reply.answer.accepted or _worth(chances[reply]) >= _KEPT or reply in runners_up
+    ]
+    offers = [offer for offer in offers if offer.standing != "pointer" or _leads_on(offer.reply)] or offers
     if any(offer.standing == "fix" for offer in offers):
         return [offer for offer in offers if offer.standing == "fix" or _adds_to_a_fix(offer, chances[offer.reply])]
     return offers
+
+
+def _seems_answered(discussion: Discussion, chances: dict[ThreadReply, Chances]) -> bool:
+    """One reply is plainly more than talk, or the chances of a fix in a few replies add up."""
+    known = [chances[reply] for reply in discussion.replies if _has_content(reply)]
+    useful = max((1 - chance.talk for chance in known), default=0)
+    fixes = sum(sorted((chance.fix for chance in known), reverse=True)[:_ADDED_UP])
+    is_lenient = not discussion.english or _ends_with_help(discussion)
+    return useful >= _PLAINLY_USEFUL or useful + fixes >= (_OPENS_LENIENTLY if is_lenient else _OPENS)
+
+
+def _ends_with_help(discussion: Discussion) -> bool:
+    """On a forum, an asker who got what they needed often does not come back."""
+    return not discussion.tracker and any(not last.by_asker and _is_statement(last) for last in discussion.replies[-1:])
+
+
+def _is_statement(reply: ThreadReply) -> bool:
+    return reply.cues.plain_size() >= BRIEF and reply.cues.cues.isdisjoint(("request", "me_too"))
+
+
+def _leads_on(reply: ThreadReply) -> bool:
+    """Whether a pointer gives something to look up: a link, or the number of a ticket or release."""
+    prose = _MENTION.sub("", reply.cues.prose)
+    return "://" in prose or bool(_NUMBER.search(prose))
 
 
 def _adds_to_a_fix(offer: Offer, chance: Chances) -> bool:
@@ -138,9 +179,28 @@ def _is_confirmation(reply: ThreadReply) -> bool:
 
 
 def _has_content(reply: ThreadReply) -> bool:
-    """False for "Never mind, I fixed it", which is all set phrases."""
+    """False for "Never mind, I fixed it", which is all set phrases, and for a bystander who only chats."""
     cues = reply.cues
-    return bool(cues.size or cues.has_code or cues.has_link or cues.cues & {"order", "advice", "change"})
+    if cues.has_code or cues.has_link or cues.cues & {"order", "advice", "change"}:
+        return True
+    least = 1 if cues.cues else 2  # a lone word may be thanks in a language that has no cue phrases
+    return "released" in cues.cues or (cues.size >= least and not _only_chats(reply))
+
+
+def _only_chats(reply: ThreadReply) -> bool:
+    """True for a helper's "Thanks for the log, ..." or "I have never seen this, ..." that goes on to offer nothing."""
+    cues = reply.cues
+    if reply.by_asker or cues.ends_well or not cues.cues.isdisjoint(OFFERING | {"culprit", "intended"}):
+        return False
+    opening = cues.sentences[0].cues
+    return "thanks" in opening or {"personal", "negation"} <= opening
+
+
+def _names_no_cure(reply: ThreadReply) -> bool:
+    """True for "This has been fixed, thanks". False for "Fixed in 2.1" and "Fixed by raising the quota"."""
+    cues = reply.cues
+    says_how = cues.has_code or cues.cues & {"change", "advice", "order", "solved", "workaround"}
+    return "released" in cues.cues and cues.size <= _BARE and not (says_how or _NUMBER.search(cues.prose))
 
 
 def _worth(chance: Chances) -> float:
@@ -149,6 +209,8 @@ def _worth(chance: Chances) -> float:
 
 
 def _standing(reply: ThreadReply, chance: Chances) -> Standing:
+    if _names_no_cure(reply) and not reply.answer.accepted:
+        return "pointer"
     # Readers also vote for thanks and for complaints that they share.
     backs = chance.fix + chance.guess >= _CONFIRMED and reply.cues.cues.isdisjoint(("thanks", "me_too"))
     voted_up = (reply.answer.score or 0) >= _VOTED_UP and backs
@@ -189,9 +251,9 @@ def _best_first(offers: list[Offer], chances: dict[ThreadReply, Chances]) -> lis
         votes = answer.score or 0
         if chance is None:
             return bool(answer.accepted), offer.confirmed, is_fix, votes
-        is_advice = "released" not in offer.reply.cues.cues
+        sureness = min(chance.fix, _FIX) - _TO_WAIT_FOR * ("released" in offer.reply.cues.cues)
         counted = votes if is_fix and votes >= _VOTED_UP else 0
-        return bool(answer.accepted), offer.seconded, offer.confirmed, is_fix, counted, min(chance.fix, _FIX), is_advice
+        return bool(answer.accepted), offer.seconded, offer.confirmed, is_fix, counted, sureness
 
     return sorted(offers, key=rank, reverse=True)
 

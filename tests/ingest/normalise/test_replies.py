@@ -305,3 +305,27 @@ def test_a_tracker_that_the_first_release_stored_as_a_forum_is_a_tracker_again()
     topic = Thread(id="t:2", title="Down", kind="forum", url="https://forum.gitlab.com/t/7")
     entries = prepare([Job(dump_thread(thread), "default", "digest", version=1) for thread in (issue, topic)])
     assert [json.loads(unpack(entry.thread))["kind"] for entry in entries] == ["tracker", "forum"]
+
+
+@pytest.mark.parametrize("kind", ["forum", "tracker"])
+def test_a_fix_that_is_announced_but_not_named_is_a_pointer(kind):
+    assert [s.standing for s in record("This has been fixed.", kind=kind).solutions] == ["pointer"]
+    assert [s.standing for s in record("This has been fixed in 2.4.1.", kind=kind).solutions] == ["fix"]
+    assert fixes(record(FIX, "This has been fixed.", kind=kind)) == [FIX]
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        "Thank you for naming the package at last. The form has a field for that, right at the top of the page.",
+        "I have never met this one on our machines. The whole thing is a mystery, and a good read over coffee.",
+    ],
+)
+def test_chat_just_before_the_askers_success_is_not_offered(chat):
+    assert fixes(record(FIX, chat, asker("It works now, thanks!"))) == [FIX]
+
+
+def test_a_language_without_cue_phrases_keeps_its_answer():
+    answer = "Porten är upptagen. Stoppa den andra servern och starta om tjänsten."
+    made = record(answer, "Tack!", title="", body="Efter uppdateringen startar tjänsten inte och jag vet inte varför.")
+    assert (made.language, fixes(made)) == ("sv", [answer])
