@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.starter.entry import EntryError
+from fixbase.ingest.packs.verifier.entry import EntryError
 
 NEEDS = ["moto_server", "curl"]
 PORT = 4566
