@@ -28,3 +28,14 @@ serve_debs() {
         sudo tee /etc/apt/sources.list.d/acme.list
     sudo truncate -s 0 /var/lib/dpkg/status /var/lib/dpkg/triggers/File
 }
+
+# private_apt [RELEASE_LINE...]: as serve_debs, but apt keeps its state in ~/apt, so the entry needs no `system: true`.
+private_apt() {
+    index_debs "$@"
+    serve_folder ~/repo 8080
+    mkdir -p ~/apt/{etc/apt/{apt.conf,sources.list,preferences}.d,var/{lib/{apt/lists,dpkg},cache/apt/archives}}
+    touch ~/apt/var/lib/dpkg/status
+    echo "Dir \"$HOME/apt\"; APT::Sandbox::User \"root\";" >~/apt/apt.conf
+    echo "deb [signed-by=$HOME/repo/key.gpg] http://localhost:8080 ./" >~/apt/etc/apt/sources.list
+    export APT_CONFIG=~/apt/apt.conf
+}
