@@ -21,6 +21,7 @@ _LOG_ODDS_PER_VOTE = 1.5
 _LEAST_CHANCE = 0.02  # from here, it takes three people to make a match of a record that shares nothing with the error
 _BY_CHANCE = 0.5  # how much the log-odds of helping add to the order's score
 _OTHER_HEADLINE = 0.3  # the weight of the words that each first line has, and the other message lacks
+_CLOSEST, _BUSY = 3, 4  # results, and replies
 _HOW_TO_CONFIDENCE = 0.8
 
 
@@ -47,7 +48,8 @@ def decide(rows: Sequence[Scored], queries: Sequence[Query], support: Support) -
     best: dict[int, Ruling] = {}
     for ruling in sorted(rulings, key=_precedence):
         best.setdefault(ruling.key, ruling)
-    return _with_pages_in_order(_with_expired_doubted(list(best.values())))
+    rulings = _with_pages_in_order(_with_expired_doubted(list(best.values())))
+    return _with_busy_threads_shown(rulings) if queries[0].is_error else rulings
 
 
 def overall(rulings: Sequence[Ruling]) -> Verdict:
@@ -147,6 +149,21 @@ def _with_pages_in_order(rulings: list[Ruling]) -> list[Ruling]:
     for at, ruling in zip(places, best_first, strict=True):
         rulings[at] = ruling
     return rulings
+
+
+def _with_busy_threads_shown(rulings: list[Ruling]) -> list[Ruling]:
+    """After the three closest threads come the much-answered ones. A site's canonical answer often quotes no error."""
+    places = [at for at, ruling in enumerate(rulings) if ruling.verdict != "match" and _is_unvoted_case(ruling)]
+    places = [at for at in places if at >= _CLOSEST]
+    busy_first = sorted((rulings[at] for at in places), key=lambda each: each.row.comparison.record.replies < _BUSY)
+    for at, ruling in zip(places, busy_first, strict=True):
+        rulings[at] = ruling
+    return rulings
+
+
+def _is_unvoted_case(ruling: Ruling) -> bool:
+    record = ruling.row.comparison.record
+    return record.kind == "case" and not (ruling.votes or record.pinned or record.outdated)
 
 
 def _only_shares_words(ruling: Ruling) -> bool:
