@@ -9,12 +9,15 @@ from fixbase.kb.text.terms import terms, without_links
 
 _MAX_CAUSES = 4
 _LINE = 200
-_SHORT = 60  # an opening such as "Found it." says too little, so the next sentence is added
+_READ = 1500
+_TELLING = 45  # characters; "The problem lies here." says too little
 _COMPARED = 600  # characters of each fix
 _ALIKE = 0.5
 _FENCE = re.compile(r"^[ >]*(?:```|~~~).*$", re.MULTILINE)
-_CODE_OR_MARKUP = re.compile(r"(`+)(?P<code>[^`]+)\1|^[#>*+ -]+|\\(?=\W)|\*\*|(?<!\\)[\[\]]", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?。])\s")
+_CODE_OR_MARKUP = re.compile(
+    r"(`+)(?P<code>[^`]+)\1|^[#>*+ -]+|^\d{1,2}\\?\. |\\(?=\W)|\*\*|(?<!\\)[\[\]]", re.MULTILINE
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?。])(?<!e\.g\.)(?<!i\.e\.)\s|\n\n")
 
 
 def distinct_causes(results: Sequence[Result], weights: TermWeights) -> list[Cause]:
@@ -33,11 +36,13 @@ def distinct_causes(results: Sequence[Result], weights: TermWeights) -> list[Cau
 
 
 def first_line(markdown: str) -> str:
-    """The opening sentences as plain text: "Use **this**:", then a block with `a -b`, gives "Use this: a -b"."""
-    parts = _FENCE.split(markdown[: 4 * _LINE])  # prose and code by turns
+    """The first sentence that says something, as plain text. Blocks of code count only where the prose says little.
+
+    "Found it. The cache was stale after the move to another host. Clear it." gives the second sentence.
+    """
+    parts = _FENCE.split(markdown[:_READ])  # prose and code by turns
     parts[::2] = (_CODE_OR_MARKUP.sub(lambda found: found["code"] or "", without_links(part)) for part in parts[::2])
-    text = " ".join(" ".join(parts).split())
-    end = _SENTENCE_END.search(text, _SHORT, _LINE)
-    if end or len(text) <= _LINE:
-        return text[: end.start()] if end else text
-    return text[:_LINE].rsplit(" ", 1)[0] + "…"
+    sentences = (" ".join(sentence.split()) for part in parts[::2] for sentence in _SENTENCE_END.split(part))
+    telling = (sentence for sentence in sentences if len(sentence) >= _TELLING and not sentence.endswith(":"))
+    text = next(telling, " ".join(" ".join(parts).split()))
+    return text if len(text) <= _LINE else text[:_LINE].rsplit(" ", 1)[0] + "…"

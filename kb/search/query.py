@@ -46,6 +46,11 @@ class Query:
         """`Process completed with exit code 1` follows any cause. With 137, the code names one."""
         return self.is_error and not self.readings[0].codes and names_no_cause(self.text)
 
+    @property
+    def is_unread_output(self) -> bool:
+        """No failure was found in it, and yet no person wrote it: `Task ':a': > This value cannot be false!`"""
+        return not self.is_error and ": " in self.text and not _ASKING.search(self.text)
+
     @cached_property
     def is_common(self) -> bool:
         """Whether many public threads share its first line, whatever the names: `KeyError: 'id'`."""

@@ -110,6 +110,9 @@ def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
     # `Error: Unsupported block type` is not `Error: Unsupported argument`, however alike the lines below are.
     if row.features.get("other_headline", 0.0) > _OTHER_HEADLINE and not has_phrase(row.features):
         return True
+    # Meaning alone is too loose a guide to a program's words.
+    if query.is_unread_output and row.features.get("closeness", 0.0) < SAME_MESSAGE and not pages.is_page(row):
+        return not has_phrase(row.features)
     if comparison.record.kind == "how-to" and row.helps < _HOW_TO_CONFIDENCE:
         return True
     if not query.is_error and pages.is_page(row):

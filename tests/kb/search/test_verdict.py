@@ -92,7 +92,8 @@ def test_the_teams_own_fix_leads_and_the_packs_follows(kb):
     [
         ("Use **this**:\n\n```sh\nls a[0] *.txt\n```", "Use this: ls a[0] *.txt"),
         ("See [the guide](https://a.example/b) on `x[*].id`.", "See the guide on x[*].id."),
-        ("Found it. " + "The cache was stale after the move to the new build host. " * 2, "Found it. The cache"),
+        ("Found it. " + "The cache was stale after the move to the new build host. " * 2, "The cache was stale"),
+        ("1. The brackets are read as a placeholder by format.\n\n```\n>>> a\n```", "The brackets are read"),
     ],
 )
 def test_a_cause_is_one_plain_line_that_keeps_code_whole(markdown, line):
