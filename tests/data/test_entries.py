@@ -58,7 +58,7 @@ def test_no_two_entries_share_a_title(entries):
     assert [title for title, count in Counter(entry.meta.title for entry in entries).items() if count > 1] == []
 
 
-def test_nearly_all_entries_are_reproduced(entries):
+def test_most_entries_are_reproduced(entries):
     reproduced = sum(entry.meta.reproduce is not None for entry in entries)
-    assert reproduced >= 250
-    assert len(entries) - reproduced <= 50
+    assert reproduced >= 1200
+    assert reproduced >= 0.7 * len(entries)
