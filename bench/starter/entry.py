@@ -26,6 +26,7 @@ class FrontMatter(entry.FrontMatter):
 class Entry(entry.Entry):
     front_matter = FrontMatter
     encoding = "utf-8"
+    guards_prose = False
 
 
 def entry_paths(paths: Iterable[Path]) -> list[Path]:

@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fixbase.kb.embedding.embedder import Embedder, Model
 from fixbase.kb.filters import Filters
-from fixbase.kb.index.vectors import VectorIndex
 from fixbase.kb.index.words import IndexDamagedError, IndexUnwritableError, WordIndex, tantivy_errors
 from fixbase.kb.progress import Progress
 from fixbase.kb.settings import DEFAULT_MODEL, Settings
@@ -16,6 +16,9 @@ from fixbase.kb.store.records import Records
 from fixbase.kb.store.vectors import StoredVectors
 from fixbase.kb.system.background import repeat
 from fixbase.kb.system.children import usable_cores
+
+if TYPE_CHECKING:
+    from fixbase.kb.index.vectors import VectorIndex
 
 _POLL_SECONDS = 0.25
 _CHANGES_A_SEARCH_WAITS_FOR = 32
@@ -44,7 +47,7 @@ class Indexer:
                 raise
         return store
 
-    def vectors_for_search(self, store: Position) -> VectorIndex | None:
+    def vectors_for_search(self, store: Position) -> "VectorIndex | None":
         if not self._threads:
             return self.vectors() if store.model_key else None
         vectors = self._vectors
@@ -63,7 +66,7 @@ class Indexer:
     def index_words(self) -> None:
         self.words.catch_up(self._database.position())
 
-    def vectors(self) -> VectorIndex | None:
+    def vectors(self) -> "VectorIndex | None":
         """The index of the model in use, up to date. During a change of model, searches keep the old one."""
         with self._loading:
             model = self.embedder.model()
@@ -71,6 +74,8 @@ class Indexer:
             if model is None:
                 self._vectors = None
             elif not self._vectors or self._vectors.model is not model:
+                from fixbase.kb.index.vectors import VectorIndex  # late, as most searches never need FAISS
+
                 loaded = VectorIndex(self._folder, self._database, model, self._progress)
                 loaded.load(store.vectors)
                 loaded.catch_up(store.vectors)

@@ -137,3 +137,16 @@ def test_a_bad_manifest_is_named(folder, built, manifest, complaint):
     (folder / "pack.toml").write_text(manifest)
     with pytest.raises(InputError, match=complaint):
         built()
+
+
+def test_writing_replaces_the_output_but_never_prose(folder, capsys):
+    steps = "reproduce:\n  needs: [bash]\n  run: cat lock\n  expect: No such file\n  fix: touch lock\n"
+    write_note(folder, "lock", matter=steps)
+    packs.verify(folder, write=True)
+    note = folder / "deploy" / "lock.md"
+    assert "cat: lock: No such file" in note.read_text()
+    note.write_text(note.read_text().replace("## Cause", "## Impact\n\nNobody can deploy.\n\n## Cause"))
+    with pytest.raises(typer.Exit):
+        packs.verify(folder, write=True)
+    assert "Nobody can deploy." in note.read_text()
+    assert "would replace your text" in capsys.readouterr().out

@@ -13,6 +13,7 @@ from fixbase.ingest.decoding import decode
 from fixbase.kb.exceptions import InputError
 
 ERROR_SECTION = re.compile(r"^## Error\n.*?(?=^## Cause\n)", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^(`{3,}).*?^\1$", re.DOTALL | re.MULTILINE)
 
 
 class EntryError(InputError):
@@ -48,6 +49,7 @@ class Entry:
     meta: FrontMatter
     front_matter: ClassVar[type[FrontMatter]] = FrontMatter
     encoding: ClassVar[str | None] = None  # detected
+    guards_prose: ClassVar[bool] = True  # in the section that `write` replaces
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -66,6 +68,9 @@ class Entry:
 
     def write(self, version: str, command: str, outputs: Mapping[str, str]) -> None:
         """Replace `verified` and the Error section, and leave the author's text as it is."""
+        replaced = "".join(section.removeprefix("## Error") for section in ERROR_SECTION.findall(self.body))
+        if self.guards_prose and _FENCED.sub("", replaced).strip():
+            raise EntryError("writing would replace your text between '## Error' and '## Cause'; move it elsewhere")
         lines = [line for line in self.header.split("\n") if not line.startswith("verified:")]
         place = next((at for at, line in enumerate(lines) if line.startswith("reproduce:")), 0)
         lines.insert(place, f"verified: {version}")

@@ -84,7 +84,7 @@ OURS = {
 @pytest.mark.parametrize(("expires", "verdict"), [("2999-01-01", "match"), ("2020-01-01", "related")])
 def test_our_note_leads_general_advice_even_once_it_has_expired(kb, tmp_path, expires, verdict):
     advice = {"title": "The heap is used up", "errors": [HEAP], "phrases": ["used up its heap"], "general": True}
-    ingest_threads(kb, [Thread(id="pack:heap", kind="qa", answers=["Raise the heap."], **advice)])
+    ingest_threads(kb, [Thread(id="pack:heap", pack="pack", kind="qa", answers=["Raise the heap."], **advice)])
     with_pages(kb, tmp_path / "pages", {path: text.replace("EXPIRES", expires) for path, text in OURS.items()})
     reply = kb.search(f"rendering\n{HEAP}")
     assert [(result.path, result.verdict) for result in reply.results[:2]] == [("heap.md", verdict), (None, verdict)]
