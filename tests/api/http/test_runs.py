@@ -125,7 +125,7 @@ def test_a_key_sees_only_the_runs_of_its_collections(client, kb):
 def test_a_confirmed_fix_leads_where_the_ranker_doubts_until_it_is_voted_down(client):
     name = report(client, "failed", "aaa", "TillError: drawer 3 is jammed")["history"]["fingerprint"]
     record = client.post(f"/v1/failures/{name}/fix", json={"text": "Oil it.", "title": "Drawers"}).json()
-    edit = {"errors": ["TillError: the roll of paper is jammed"], "problem": "It sticks."}
+    edit = {"errors": ["OSError: the roll of paper has run out"], "problem": "The drawer sticks."}
     client.patch(f"/v1/records/{record['id']}", json=edit).raise_for_status()
     reply = report(client, "failed", "bbb", "TillError: drawer 4 is jammed")
     assert (reply["verdict"], reply["results"][0]["id"]) == ("match", record["id"])
