@@ -150,3 +150,15 @@ def test_writing_replaces_the_output_but_never_prose(folder, capsys):
         packs.verify(folder, write=True)
     assert "Nobody can deploy." in note.read_text()
     assert "would replace your text" in capsys.readouterr().out
+
+
+def test_the_manifest_names_the_helpers_and_services(folder, capsys):
+    (folder / "pack.toml").write_text('[verify]\nhelpers = "kit"\nservices = "kit"')
+    (folder / "kit").mkdir()
+    (folder / "kit" / "locks.sh").write_text('unlock() { touch "$LOCK"; }')
+    service = "import contextlib\nNEEDS = []\n@contextlib.contextmanager\ndef start(folder):\n"
+    (folder / "kit" / "gate.py").write_text(service + "    yield {'LOCK': str(folder / 'lock')}\n")
+    steps = "reproduce:\n  needs: [bash]\n  service: gate\n  run: cat $LOCK\n  expect: No such file\n  fix: unlock\n"
+    write_note(folder, "lock", matter=steps)
+    packs.verify(folder)
+    assert "1 passed" in capsys.readouterr().out
