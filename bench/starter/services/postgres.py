@@ -1,4 +1,4 @@
-"""One PostgreSQL server that trusts its socket. `new_postgres_database` clears it for an entry."""
+"""One PostgreSQL server that trusts local clients. `new_postgres_database` clears it for an entry."""
 
 import os
 import shutil
@@ -18,7 +18,7 @@ def start(folder: Path) -> Iterator[dict[str, str]]:
         shutil.chown(folder, user)
     create = ["initdb", "--no-sync", "-D", "data", "-U", "postgres", "-E", "UTF8", "--locale=C"]
     subprocess.run(create, cwd=folder, user=user, check=True, capture_output=True)
-    server = ["postgres", "-D", "data", "-F", "-h", "", "-k", str(folder)]
+    server = ["postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-k", str(folder)]
     with subprocess.Popen(server, cwd=folder, user=user, stderr=subprocess.DEVNULL) as process:
         try:
             yield {"PGHOST": str(folder), "PGUSER": "postgres"}
