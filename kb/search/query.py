@@ -49,7 +49,7 @@ class Query:
     @property
     def is_unread_output(self) -> bool:
         """No failure was found in it, and yet no person wrote it: `Task ':a': > This value cannot be false!`"""
-        return not self.is_error and ": " in self.text and not _ASKING.search(self.text)
+        return not self.is_error and self.text.count(": ") > bool(_ASKING.search(self.text))
 
     @cached_property
     def is_common(self) -> bool:

@@ -22,7 +22,7 @@ _LEAST_CHANCE = 0.02  # from here, it takes three people to make a match of a re
 _BY_CHANCE = 0.5  # how much the log-odds of helping add to the order's score
 _OTHER_HEADLINE = 0.3  # the weight of the words that each first line has, and the other message lacks
 _CLOSEST, _BUSY = 3, 4  # results, and replies
-_HOW_TO_CONFIDENCE = 0.8
+_STRONG_EVIDENCE = 0.8
 
 
 @dataclass
@@ -113,7 +113,8 @@ def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
     # Meaning alone is too loose a guide to a program's words.
     if query.is_unread_output and row.features.get("closeness", 0.0) < SAME_MESSAGE and not pages.is_page(row):
         return not has_phrase(row.features)
-    if comparison.record.kind == "how-to" and row.helps < _HOW_TO_CONFIDENCE:
+    lacks_phrase = query.is_error and row.features.get("phrase_absent")
+    if (comparison.record.kind == "how-to" or lacks_phrase) and row.helps < _STRONG_EVIDENCE:
         return True
     if not query.is_error and pages.is_page(row):
         # Runbooks are worded alike, so the subject decides: "kafka is down" is not answered by "Redis is down".
