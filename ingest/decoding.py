@@ -1,7 +1,6 @@
 """Bytes to text. chardet names the encoding, unless the user has."""
 
 import codecs
-import re
 from contextlib import suppress
 from functools import cache
 
@@ -11,8 +10,6 @@ from fixbase.kb.exceptions import InputError
 _NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 # Terminals print these control characters, so they are no sign of a binary file.
 _TERMINAL_CONTROLS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
-# Most pastes are ASCII, perhaps with colours. They are not worth the 0.2 s that chardet takes to load.
-_ASCII = re.compile(rb"(?:[\t\n\r -~]++|\x1b\[)*+")
 
 
 @cache
@@ -27,8 +24,6 @@ def _candidates() -> list[str]:
 
 
 def detect(data: bytes, candidates: list[str] | None = None) -> str:
-    if _ASCII.fullmatch(data):
-        return "utf-8"
     import chardet
 
     among = candidates or _candidates()
@@ -57,8 +52,6 @@ def checked(encoding: str) -> str:
 
 
 def is_binary(start: bytes) -> bool:
-    if _ASCII.fullmatch(start):
-        return False
     import chardet
 
     return chardet.detect(start.translate(_TERMINAL_CONTROLS))["encoding"] is None

@@ -42,6 +42,6 @@ def test_a_plain_paste_and_a_look_at_the_pack_import_nothing_heavy():
     script = (
         "import sys, fixbase.api.opening; from fixbase.api.common.pastes import log_text;"
         "from fixbase.ingest.packs.bundled import stamp; stamp(); log_text(b'\\x1b[31mfatal\\x1b[0m: no remote\\n');"
-        "print(*{'chardet', 'faiss', 'fixbase.ingest.normalise', 'httpx'} & sys.modules.keys())"
+        "print(*{'faiss', 'fixbase.ingest.normalise', 'httpx'} & sys.modules.keys())"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.split() == []

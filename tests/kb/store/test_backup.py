@@ -31,6 +31,7 @@ def tables_of(kb):
 def test_everything_comes_back(tmp_path):
     with opened(tmp_path / "a", SMALL_MODEL) as kb, opened(tmp_path / "b", SMALL_MODEL) as other:
         key = furnish(kb)
+        put(kb, thread_of(9, former_ids=["plant:old"]))
         kb.embed()
         kb.gaps.note("a question", kb.search("a question"))
         kb.gaps.save()
