@@ -233,8 +233,10 @@ class KnowledgeBase:
 
     def save_counts(self) -> None:
         """Searches are counted in memory until this is called."""
-        self.gaps.save()
-        self.worth.save()
+        try:
+            self.gaps.save()
+        finally:  # on a full disk, both are dropped, so that closing does not fail on the other
+            self.worth.save()
 
     def close(self) -> None:
         self._processes.close()

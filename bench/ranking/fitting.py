@@ -16,7 +16,17 @@ from fixbase.kb.trees import Trees
 # These lean on the size of the knowledge base, or on which site a thread is from.
 _UNUSED = {
     *("bm25_error", "bm25_body", "cosine", "cosine_gap", "translated_cosine_gap", "no_vectors", "unlikely", "later"),
-    *("phrase_end", "solved", "has_fix", "common_replies", "common_cosine_gap", "votes", "many_replies", "behind"),
+    *(
+        "phrase_end",
+        "curated_error",
+        "solved",
+        "has_fix",
+        "common_replies",
+        "common_cosine_gap",
+        "votes",
+        "many_replies",
+        "behind",
+    ),
 }
 # A pack's titles and fixes echo its errors, and a team's need not.
 _UNUSED_FOR_NOTES = {

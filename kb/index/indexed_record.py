@@ -41,7 +41,7 @@ class IndexedRecord(NamedTuple):
     kind: RecordKind
     general: bool
     phrases: list[str]
-    main_errors: list[int]  # positions
+    main_errors: list[int]  # the positions of those that an editor typed or merged in
     tags: str
     libraries: list[str]
     has_fix: bool  # and not only suggestions or pointers
@@ -62,7 +62,8 @@ class IndexedRecord(NamedTuple):
         solutions, most = (record.solutions, _MAX_TEAM_CHARACTERS) if record.team else (record.solutions[:1], _MAX_FIX)
         fixes = [text[:most] for each in solutions for text in (each.text, *(t.text for t in each.translations))]
         problem, fix = (
-            title + _joined([*record.tags, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
+            title
+            + _joined([*record.tags, *record.main_errors, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
             _joined(fixes),
         )
         fix_terms, size = set(fix.split()), sum(map(len, fixes))
@@ -83,7 +84,7 @@ class IndexedRecord(NamedTuple):
             kind=_kind(record),
             general=record.general,
             phrases=record.phrases[:_MAX_PHRASES],
-            main_errors=[at for at, error in enumerate(record.errors) if not at or error in record.main_errors],
+            main_errors=[at for at, error in enumerate(record.errors) if error in record.main_errors],
             tags=_joined(record.tags),
             libraries=libraries_in(record.problem[:_MAX_PROBLEM_CHARACTERS]),
             has_fix=any(solution.standing == "fix" for solution in record.solutions),
@@ -116,7 +117,7 @@ def _page_words(record: Record) -> list[str]:
 def _kind(record: Record) -> RecordKind:
     if record.team:
         return "team" if record.team == "fix" else "how-to"
-    return "pack" if record.pack else "case"
+    return "pack" if record.pack or record.phrases else "case"
 
 
 def _joined(texts: list[str]) -> str:

@@ -13,7 +13,7 @@ from fixbase.kb.text.phrases import parse_phrase
 from fixbase.kb.text.strings import storable
 from fixbase.kb.text.terms import pairs, terms
 
-VERSION = 12  # a new number makes every knowledge base rebuild its word index
+VERSION = 14  # a new number makes every knowledge base rebuild its word index
 
 SCHEMA = (
     SchemaBuilder()

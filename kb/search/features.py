@@ -74,7 +74,8 @@ class Comparer:
             if record.kind in ("team", "how-to"):
                 features["stock_error_elsewhere"] = self._is_stock_error_elsewhere(aligned.known, record)
             features |= {
-                "main_error": aligned.closeness * (position in record.main_errors),
+                "main_error": aligned.closeness * (position == 0 or position in record.main_errors),
+                "curated_error": position in record.main_errors,
                 "quoted_error": aligned.closeness * (position >= record.own_errors),
                 "deciding_difference": deciding,
             }

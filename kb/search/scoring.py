@@ -67,8 +67,7 @@ def score(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
         for row in rows:
             row.helps = row.is_same = sigmoid(_weighted(row.features, weights))
         return rows
-    cases = [row for row in rows if row.comparison.record.kind == "case"]
-    notes = [row for row in rows if row.comparison.record.kind != "case"]
+    cases, notes = [row for row in rows if _is_case(row)], [row for row in rows if not _is_case(row)]
     for row, helps in zip(notes, _chances(ranker.trees["note_helps"], notes), strict=True):
         if has_phrase(row.features):
             helps = sigmoid(_weighted(row.features, ranker.linear[PHRASE_HEAD]))
@@ -77,6 +76,11 @@ def score(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
     for row, helps, is_same in zip(cases, *chances, strict=True):
         row.helps, row.is_same = helps, helps * is_same  # the second model sees only records that help
     return rows
+
+
+def _is_case(row: Scored) -> bool:
+    """An error that an editor gave a thread is their word that it belongs there, as a note's error is."""
+    return row.comparison.record.kind == "case" and not row.features.get("curated_error")
 
 
 def has_phrase(features: Features) -> bool:

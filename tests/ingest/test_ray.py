@@ -12,10 +12,9 @@ import pytest
 from bench.kill_points import SMALL_MODEL, contents, thread_of, write_threads
 from fixbase.ingest import pipeline
 from fixbase.ingest.workers import ray_cluster
-from fixbase.ingest.workers.preparing import prepare_here
 from fixbase.kb.embedding import embedder
 from fixbase.kb.settings import Settings
-from tests.durability.material import copy_of, fixbase, opened, put
+from tests.durability.material import copy_of, fixbase, opened
 from tests.serving import free_port
 
 HEAD = """
@@ -65,18 +64,17 @@ def dying_once(task, flag):
 
 def test_a_cluster_gives_the_records_of_a_local_run_though_workers_are_killed(address, tmp_path, monkeypatch):
     assert address.startswith("127.0.0.1:")
-    threads = [*map(thread_of, range(30)), copy_of(0, "mirror")]
-    with opened(tmp_path / "local", SMALL_MODEL) as local:
-        put(local, *threads, preparer=prepare_here)
-        local.embed()
-        expected = contents(local)
+    threads = write_threads(tmp_path / "in.jsonl", [*map(thread_of, range(30)), copy_of(0, "mirror")])
     monkeypatch.setenv("FIXBASE_MODEL", SMALL_MODEL)
+    assert fixbase("ingest", threads, "--kb", tmp_path / "local").status == 0
+    with opened(tmp_path / "local", SMALL_MODEL) as local:
+        expected = contents(local)
     monkeypatch.setattr(pipeline, "_BATCH_THREADS", 4)
     monkeypatch.setattr(embedder, "_RECORDS_PER_LANE", 8)
     for task in ("_prepare", "_encode"):
         monkeypatch.setattr(ray_cluster, task, dying_once(task, str(tmp_path / task)))
 
-    done = fixbase("ingest", write_threads(tmp_path / "in.jsonl", threads), "--ray", address, "--kb", tmp_path / "kb")
+    done = fixbase("ingest", threads, "--ray", address, "--kb", tmp_path / "kb")
 
     assert (done.status, done.out.endswith("30 embedded.\n")) == (0, True), done.err
     assert (tmp_path / "_prepare").exists() and (tmp_path / "_encode").exists()

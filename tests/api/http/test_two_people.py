@@ -112,7 +112,7 @@ def test_a_vote_is_for_one_error_and_can_be_seen_and_withdrawn(client, kb):
     assert (support(), pressed()) == ([1, -1], ["This"])
     assert client.get("/v1/feedback", params=ballot).json()["items"] == [{"solution_id": "1", "helped": True}]
     assert client.delete("/v1/feedback", params=ballot).is_success
-    assert (support(), pressed()) == ([0, -1], [])
+    assert (support(), pressed()) == ([0, -1], ["Didn't"])  # the record's page shows the vote that is left
     client.post("/feedback", data=ballot | {"token": fields_of(client.get(EDIT))["token"], "error": "", "helped": ""})
     assert support() == [0, 0]
 
@@ -123,7 +123,8 @@ def test_an_editors_words_are_credited_to_the_editor(client):
     assert (added["edited_by"], rewritten["edited_by"], untouched["edited_by"]) == (added["author"],) * 2 + (None,)
     for path in (f"/records/{LOCK['id']}", f"/records/{merge(client)['id']}"):
         credit = {
-            it.css_first("p").text(): it.css_first(".meta").text() for it in parsed(client.get(path)).css(".solution")
+            it.css_first(".prose p").text(): it.css_first(".meta").text()
+            for it in parsed(client.get(path)).css(".solution")
         }
         assert not any(theirs in credit["Wait."] for theirs in ("wiki", "CC BY-SA"))
         assert all(part in credit["Unlock it."] for part in ("grace", f"edited by {added['author']}", "CC BY-SA"))
