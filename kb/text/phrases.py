@@ -11,6 +11,7 @@ from typing import NamedTuple
 _LONGEST_NAME = 200
 _MAX_STARTS = 20
 _QUOTES = re.compile(r"\\*[\"'`‘’“”«»„]")
+_LABEL = re.compile(r"(?:\w{0,30}(?:error|exception)|fatal): (?=\S+ \S+ \S)")
 _SPACE = re.compile(r"(?:\s|\\n(?![a-z_]{2,}\\)|[│╷╵])+")  # `\n` is a line break in JSON, but not in C:\new\x
 
 
@@ -26,6 +27,10 @@ class Phrase(NamedTuple):
     def end_in(self, text: str, surroundings: str) -> int | None:
         """Where it ends in `text`, if it is there and its other parts are in `surroundings`. Both are `flattened`."""
         end = _end_of(self.words, text)
+        # People often leave the label off: `cannot find module x` holds `error: cannot find module`.
+        if end is None and self.words and (label := _LABEL.match(self.words[0])):
+            rest = self.words[0][label.end() :]
+            end = _end_of((rest, *self.words[1:]), text) if text.startswith(rest) else None
         return end if end is not None and all(_end_of(part, surroundings) for part in self.nearby) else None
 
 

@@ -10,6 +10,8 @@ from fixbase.kb.text.phrases import flattened, parse_phrase
         ("role * does not exist", "does not exist: role", "", False),
         ("role * does not exist", "role " + "x " * 200 + "does not exist", "", False),
         ("not a tty", '{"stderr": "the device is \\"not\\" a TTY\\n"}', "", True),
+        ("Error: Cannot find module", "Cannot find module 'a'", "", True),
+        ("Error: Cannot find module", "TS2307: Cannot find module 'a'", "", False),
         ("tty", "a pretty picture", "", False),
         ("KeyError + os.environ", "KeyError: 'HOME'", "x = os.environ['HOME']", True),
         ("KeyError + os.environ", "KeyError: 'HOME'", "x = row['HOME']", False),
