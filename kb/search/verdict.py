@@ -113,8 +113,7 @@ def _is_doubtful(row: Scored, query: Query, rivals: Sequence[Scored]) -> bool:
     # Meaning alone is too loose a guide to a program's words.
     if query.is_unread_output and row.features.get("closeness", 0.0) < SAME_MESSAGE and not pages.is_page(row):
         return not has_phrase(row.features)
-    lacks_phrase = query.is_error and row.features.get("phrase_absent")
-    if (comparison.record.kind == "how-to" or lacks_phrase) and row.helps < _STRONG_EVIDENCE:
+    if comparison.record.kind == "how-to" and row.helps < _STRONG_EVIDENCE:
         return True
     if not query.is_error and pages.is_page(row):
         # Runbooks are worded alike, so the subject decides: "kafka is down" is not answered by "Redis is down".
