@@ -159,6 +159,7 @@ class KeyRow(Table, table=True):
     collections: list[str] | None = Field(None, sa_type=JSON)
     created: float
     revoked: float | None = None
+    expires: float | None = None
 
 
 class SourceRow(Table, table=True):

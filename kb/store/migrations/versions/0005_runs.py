@@ -1,4 +1,4 @@
-"""Reported runs, the tallies of their failures, and what was answered through which interface."""
+"""Reported runs, the tallies of their failures, what was answered through which interface, and when keys expire."""
 
 from typing import Any
 
@@ -46,6 +46,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_endings_latest", "endings", ["fingerprint", "collection", "at"])
     op.create_index("ix_doubts_job_key", "doubts", ["job_key"])
+    op.add_column("keys", sa.Column("expires", _TIME))
     # Earlier searches count towards their weeks, though nobody knows through which interface they came.
     op.execute("INSERT INTO answer_days SELECT day, scope, '', searches, answered FROM search_days")
 
