@@ -1,4 +1,17 @@
-"""Measures two choices in the normaliser: its own HTML converter against a library, and batches against a loop."""
+"""Measures two choices in the normaliser: its own HTML converter against a library, and batches against a loop.
+
+On 3,560 posts from Stack Overflow and two Discourse forums, beside html-to-markdown:
+
+    converter                     ms a post   read differently once rendered   gain backslashes
+    our own                       .06         15                               47
+    library                       .11         11                               20
+    library, escaping             .12         3                                1,545
+    library, with our clean-up    .20         5                                67
+
+Our 15 are mostly a typed "1." that becomes a list. The plain library turns `__init__.py` into "init.py", and the
+backslashes of the escaping one show in JSON and MCP replies. The last reads as well as our own, but would slow the
+normalising of a forum by about a third.
+"""
 
 import argparse
 import gzip
@@ -22,7 +35,7 @@ _RENDERER = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.normaliser", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m bench.normaliser", description=__doc__.partition("\n")[0])
     parser.add_argument("files", nargs="+", type=Path, help="threads, as .jsonl.gz")
     parser.add_argument("--threads", type=int, default=200, help="how many of each file")
     arguments = parser.parse_args()

@@ -1,4 +1,9 @@
-"""Refits kb/search/learned/, and prints the figures on the labels that were set aside."""
+"""Refits kb/search/learned/, and prints the figures on the labels that were set aside.
+
+--data is a folder with corpus/more/, queries/dev.jsonl.gz, real/wild.jsonl and real/pairs.jsonl.gz. The labels and
+pastes beside this file are model-labelled and model-written. After a change to the glossary or to how terms are made,
+raise VERSION in kb/index/word_documents.py.
+"""
 
 import argparse
 import json
@@ -21,7 +26,7 @@ from fixbase.kb.search.scoring import LEARNED, Ranker
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.ranking", description=__doc__)
     parser.add_argument("--kb", type=Path, required=True, help="a knowledge base that holds the bench corpus, embedded")
-    parser.add_argument("--data", type=Path, required=True, help="the labelled sets; see docs/ranking.md")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of labelled sets")
     parser.add_argument("--background", action="store_true", help="also recount terms and messages")
     parser.add_argument("--locales", type=Path, help="also relearn the glossary from this folder of gettext catalogues")
     parser.add_argument("--folds", action="store_true", help="only cross-validate, leaving the set-aside labels unseen")

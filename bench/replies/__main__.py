@@ -5,6 +5,10 @@
 THREADS are forum and tracker threads. Each line of a label file is {"id": of a thread, "fixes": [...], "guesses":
 [...], "pointers": [...]}, as positions in its `answers`. labels.jsonl, beside this file, is model-labelled. A third of
 the threads of --labels is set aside and never fitted on; --set-aside scores the shipped model on it.
+
+Any change to the features needs a refit. These are left out, as each moves the cross-validated figures by about .02 at
+most: a listwise objective, a linear model beside the trees, scores for single sentences, and the words that a reply
+shares with the question or the thanks.
 """
 
 import argparse

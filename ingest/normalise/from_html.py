@@ -1,4 +1,4 @@
-"""HTML to Markdown. docs/records.md gives the measurements for which no library does this."""
+"""HTML to Markdown. bench/normaliser.py gives the measurements that rule out a library."""
 
 import html
 import re
