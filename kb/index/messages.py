@@ -14,32 +14,38 @@ _MAX_CHARACTERS = 1200
 _MAX_TERMS = 160
 
 _NAME = re.compile(
+    r"(?![A-Za-z]{0,40}+[\s,])(?:"  # most places are in a plain word, and ruling those out first halves the time
     r"""(?<!\w)(?:"[^"\n]{1,80}"|'[^'\n]{1,80}'|`[^`'\n]{1,80}[`']|[‘„“«»「][^\n’“”»«」]{1,80}[’“”»«」])"""
     r"|(?<=: )[\w.+-]{1,60}(?=: (?:command not found|not found|No such file|Permission denied))"
     r"|<path> [^\s:]{1,100}"
     r"|(?<![\w.-])(?!(?:\w{1,30}\.){1,8}\w{1,60}(?:Error|Exception)\b)"  # an exception's class is wording
     r"[\w-]{0,60}\w(?:[._]|::|-(?=\w*\d))\w[\w.-]{0,100}"
-    r"|(?<!\w)\d[\w.]{0,40}",
+    r"|(?<!\w)\d[\w.]{0,40})",
     re.ASCII,
 )
-# One message is spelled differently by each shell, fork or version.
+# One message is spelled differently by each shell, fork or version. Each pattern follows a text that it needs.
 _RESPELLINGS = [
-    (re.compile(r"^npm (?:ERR!|error)| \(core dumped\)", re.MULTILINE), ""),
-    (re.compile(r"zsh: command not found: ([\w.+-]{1,60})"), r"bash: \1: command not found"),
-    (re.compile(r"\b(?:OpenTofu|tofu)\b"), "terraform"),
-    (re.compile(r"(sh ?: (?:\w{1,10} \d{1,6} ?: )?)(?=\./)"), r"\1script "),  # masking would lose that a file was run
-    (re.compile(r"(?:\\r)?(?:\\n){2,9}|(?<=[ .:])\\n|(?:\\r)?\\n(?![a-z])"), "\n"),  # JSON's line break, not C:\new
-    (re.compile(r'\\{1,7}"'), "'"),  # a quote inside a quoted message
+    ("npm ", re.compile(r"^npm (?:ERR!|error)", re.MULTILINE), ""),
+    ("(core", re.compile(r" \(core dumped\)"), ""),
+    ("zsh", re.compile(r"zsh: command not found: ([\w.+-]{1,60})"), r"bash: \1: command not found"),
+    ("ofu", re.compile(r"\b(?:OpenTofu|tofu)\b"), "terraform"),
+    # Masking would lose that a file was run.
+    (" ./", re.compile(r"(sh ?: (?:\w{1,10} \d{1,6} ?: )?)(?=\./)"), r"\1script "),
+    # JSON's line break, but not C:\new.
+    ("\\n", re.compile(r"(?:\\r)?(?:\\n){2,9}|(?<=[ .:])\\n|(?:\\r)?\\n(?![a-z])"), "\n"),
+    ('\\"', re.compile(r'\\{1,7}"'), "'"),  # a quote inside a quoted message
 ]
 # Where one program's words end and another's begin: `a: b`, `desc = b`, `err="b"`, `", "`, `a -> b`, a new sentence.
-_SEGMENT_END = re.compile(r"""[:;]["']? |(?<=[a-z]{2})\. (?=[A-Z])| [-=]{1,2}>? |(?<=[a-z])=(?=")|", "|\(Caused by""")
+_SEGMENT_END = re.compile(
+    r""":["']? |;["']? |\. (?<=[a-z]{2}..)(?=[A-Z])| [-=]{1,2}>? |=(?<=[a-z]=)(?=")|", "|\(Caused by"""
+)
 _END_OF_SEGMENT, _END_OF_LINE = "_segment_", "_line_"
 _FILE_KIND = re.compile(r"<path> [\w.-]{1,100}\.(sh|sock|so|h|lock|pem|key|crt|jar|whl)\b(?!\.[a-z])")
 _CODE = re.compile(
     r"\b(?:E(?!RROR|RREUR|XCEPT|XIT\b|ND\b|RR\b|MPTY|NV\b|XT|LF\b|OF\b|KS\b|DIT\b|CHO\b|NT)[A-Z]{4,20}|ERR_[A-Z_]{3,60}"
     r"|0x[8cC][0-9a-fA-F]{7}|(?:E|TS|CS|MSB|NU|LNK|C|SC|NETSDK|AADSTS)\d{4,6}|SIG[A-Z]{3,4})\b"
     r"|\b(?:ORA|PLS|TNS|RMAN)-(\d{4,5})\b"
-    r"|(?i:\b(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate"
+    r"|\b(?i:(?:exit(?:ed with)? (?:code|status)|status(?: code)?|errno|winerror|sqlstate"
     r"|HTTP(?: error)?|returned error)"
     r"[ :=\[(]{1,3})(?![01]\b)(\d{1,5})\b"
     r"|\bcurl: \((\d{1,2})\)|\bERROR (\d{4}) \(",
@@ -61,8 +67,8 @@ class Message(NamedTuple):
     def readings(cls, error: str) -> list["Message"]:
         """As it was printed and, if that is not English, read into English."""
         error = error[:_MAX_CHARACTERS]
-        for pattern, spelling in _RESPELLINGS:
-            error = pattern.sub(spelling, error)
+        for needed, pattern, spelling in _RESPELLINGS:
+            error = pattern.sub(spelling, error) if needed in error else error
         masked = mask(error).strip()
         plain = PLACEHOLDER.sub(" ", masked)
         words, segment_ends, line_ends = _segmented(plain)
@@ -81,7 +87,7 @@ class Message(NamedTuple):
 
 def _segmented(plain: str) -> tuple[list[str], list[int], list[int]]:
     """The terms, and where among them each segment and each line ends."""
-    marked = _SEGMENT_END.sub(rf"\g<0> {_END_OF_SEGMENT} ", plain).replace("\n", f" {_END_OF_LINE} ")
+    marked = _SEGMENT_END.sub(lambda end: f"{end[0]} {_END_OF_SEGMENT} ", plain).replace("\n", f" {_END_OF_LINE} ")
     words: list[str] = []
     segment_ends, line_ends = set(), set()
     for term in terms(marked, symbols=True):

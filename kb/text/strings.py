@@ -15,7 +15,7 @@ _NAME = re.compile(r"\w[\w.@+/:-]{0,99}")
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and UTF-8 cannot hold a lone surrogate."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text.replace("\0", "\ufffd") if text.isascii() else _UNSTORABLE.sub("\ufffd", text)
 
 
 def ascii_letters_of(text: str) -> str:
@@ -38,4 +38,6 @@ def digest(*parts: str) -> str:
 
 def fence_for(code: str, shortest: int = 3) -> str:
     """The backticks that enclose it in Markdown: more than in any run of its own."""
+    if "`" not in code:
+        return "`" * shortest
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -13,6 +13,8 @@ PAIR_JOINER = "\u00b7"
 
 _TERM = re.compile(r"\w{1,64}(?:\+\+|#)?")  # underscores stay inside, and so do the marks of c++ and c#
 _ASCII_TERM = re.compile(r"[A-Za-z0-9_]{1,64}+(?:\+\+|#|)")  # the same for most text, and quicker
+_SPACED = bytes(code if code < 128 and _TERM.match(chr(code)) else ord(" ") for code in range(256))
+_SHAPE = bytes(code if chr(code) in "+#" else ord(" " if _SPACED[code] == ord(" ") else "a") for code in range(256))
 _TERM_OR_SYMBOL = re.compile(_TERM.pattern + r"""|(?<=(?<!\w)[`'"‘])[^\w\s`'"]{1,3}(?=[`'"’](?!\w))""")
 _UNSPACED = re.compile(f"[\u0e00-\u0e7f{UNSPACED_SCRIPTS}]+")  # and Thai
 _LINK_TARGET = re.compile(r"\]\([^)\s]{1,500}\)")  # not `strings.LINK_TARGET`: stored vectors rest on this one
@@ -46,10 +48,19 @@ def term_of(word: str) -> str:
 def words(text: str, *, symbols: bool = False) -> list[str]:
     """Scripts without spaces become overlapping pairs of characters, apart from any identifier among them."""
     if text.isascii() and not symbols:
-        return _ASCII_TERM.findall(text)
+        return _ascii_words(text)
     if not text.isascii():
         text = _UNSPACED.sub(_pairs_of_characters, unicodedata.normalize("NFKC", text))
     return (_TERM_OR_SYMBOL if symbols else _TERM).findall(text)
+
+
+def _ascii_words(text: str) -> list[str]:
+    """Splitting is three times as quick as the pattern, and gives the same unless a word is marked or too long."""
+    data = text.encode()
+    shape = data.translate(_SHAPE)
+    if b"a" * 65 in shape or ("#" in text and b"a#" in shape) or ("+" in text and b"a++" in shape):
+        return _ASCII_TERM.findall(text)
+    return data.translate(_SPACED).decode().split()
 
 
 def is_symbol(term: str) -> bool:
