@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.system import posix
 
 _LOCK, _PROBLEM = "embedding.lock", "embedding.problem"
 _RETRY_SECONDS = 600
@@ -26,7 +27,7 @@ def embed_later(kb: KnowledgeBase) -> str | None:
             if failure and time.time() - problem.stat().st_mtime < _RETRY_SECONDS:
                 return f"{failure} `fixbase reindex` tries again."
         nothing, command = subprocess.DEVNULL, [sys.executable, "-P", "-m", __name__, str(kb.folder)]
-        subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+        subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, **posix.in_own_session())
     except Timeout:
         return _UNDER_WAY
     except OSError as error:
@@ -50,6 +51,5 @@ def _embed(folder: Path) -> None:
 
 
 if __name__ == "__main__" and os.path.isdir(sys.argv[1]):
-    if hasattr(os, "nice"):
-        os.nice(10)
+    posix.lower_priority()
     _embed(Path(sys.argv[1]))

@@ -6,12 +6,12 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fixbase.api.wrapping import Ended
+    from fixbase.api.client.wrapping import Ended
 
 
 def main() -> None:
     if sys.argv[1:3] == ["run", "--"] and sys.argv[3:]:
-        from fixbase.api.wrapping import run_through
+        from fixbase.api.client.wrapping import run_through
 
         run_through(sys.argv[3:], _show_fix)
     gc.set_threshold(20_000)  # the default collects thousands of times while libraries load
@@ -23,8 +23,8 @@ def main() -> None:
 def _show_fix(failed: "Ended") -> None:
     from pathlib import Path
 
-    from fixbase.api.cli.asking import Asked
-    from fixbase.api.cli.run import Afterwards
+    from fixbase.api.cli.asking import answerer_for
+    from fixbase.api.client.after_run import AfterRun
 
     folder = os.environ.get("FIXBASE_KB")
-    Afterwards(Asked(os.environ.get("FIXBASE_SERVER"), Path(folder) if folder else None)).show_fix(failed)
+    AfterRun(lambda: answerer_for(os.environ.get("FIXBASE_SERVER"), Path(folder) if folder else None))(failed)

@@ -29,7 +29,7 @@ from fixbase.kb.exceptions import InputError
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.progress import logger
 from fixbase.kb.system.background import repeat
-from fixbase.kb.system.files import raise_open_file_limit
+from fixbase.kb.system.posix import raise_open_file_limit
 
 _GRACE_SECONDS = 25  # under the 30 that Kubernetes and most supervisors allow
 _SYNC_EVERY_SECONDS = 60

@@ -1,13 +1,9 @@
 """Bytes to text. chardet names the encoding, unless the user has."""
 
-import codecs
-from contextlib import suppress
 from functools import cache
 
-from fixbase.kb.exceptions import InputError
+from fixbase.ingest.charsets import checked as checked
 
-# Python has these among its codecs, but they are no character sets, and some take quadratic time.
-_NO_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 # Terminals print these control characters, so they are no sign of a binary file.
 _TERMINAL_CONTROLS = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
 
@@ -40,15 +36,6 @@ def detect(data: bytes, candidates: list[str] | None = None) -> str:
 
 def decode(data: bytes, encoding: str | None = None) -> str:
     return data.decode(checked(encoding) if encoding else detect(data), "replace").lstrip("\ufeff")
-
-
-def checked(encoding: str) -> str:
-    """Python's name for an encoding that a user named."""
-    with suppress(LookupError, ValueError):
-        "a".encode(encoding)  # refuses codecs such as base64
-        if (codec := codecs.lookup(encoding).name) not in _NO_CHARSETS:
-            return codec
-    raise InputError(f"There is no encoding named {encoding[:40]!r}. Give one such as utf-8, cp1252 or shift_jis.")
 
 
 def is_binary(start: bytes) -> bool:

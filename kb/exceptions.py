@@ -1,6 +1,7 @@
 """Every failure that fixbase reports on purpose. A message names the cause and the remedy."""
 
 NOT_TEXT = "That is a picture or another binary file, and only text can be read. Paste the error, or give the log."
+MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
 QUERY_TOO_LONG = "A query may hold 32 MiB. Send the part of the log around the failure, such as its end."
 
 

@@ -19,7 +19,7 @@ from fixbase.kb.activity.worth import Worth
 from fixbase.kb.admin.keys import Keys
 from fixbase.kb.admin.sources import Sources
 from fixbase.kb.embedding.embedder import Model
-from fixbase.kb.exceptions import QUERY_TOO_LONG, InputError, LimitError, StoreError
+from fixbase.kb.exceptions import MAX_QUERY_CHARACTERS, QUERY_TOO_LONG, InputError, LimitError, StoreError
 from fixbase.kb.failures import Baseline
 from fixbase.kb.filters import Collections, Filters
 from fixbase.kb.index.indexer import Indexer
@@ -41,7 +41,6 @@ from fixbase.kb.store.vectors import StoredVectors
 from fixbase.kb.system.files import sweep_scratch
 from fixbase.kb.system.memory import release_free_memory, share_free_memory
 
-MAX_QUERY_CHARACTERS = 32 * 1024 * 1024
 MAX_RESULTS = 50
 
 RemoteEmbedder = Callable[[Model], tuple[Model, int]]  # gives the model as it runs elsewhere, and on how many workers

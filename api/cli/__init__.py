@@ -1,8 +1,5 @@
 """The command line. Commands import what they need when they run, so that --help and `run` start at once."""
 
-import os
-import sys
-
 import typer
 
 from fixbase.api.cli import (
@@ -20,11 +17,11 @@ from fixbase.api.cli import (
     serve,
     sources,
 )
-from fixbase.api.cli.common import explain
-
-FAILED = 2
+from fixbase.api.cli.asking import Commands
+from fixbase.api.client.printing import as_a_command
 
 app = typer.Typer(
+    cls=Commands,
     help="Paste an error, or a whole failed log, and get the fix that worked.",
     no_args_is_help=True,
     add_completion=False,
@@ -79,13 +76,5 @@ def _options(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
-    try:
+    with as_a_command():
         app(prog_name="fixbase")
-    except Exception as error:
-        if os.environ.get("FIXBASE_DEBUG"):
-            raise
-        print(f"fixbase: {explain(error)}", file=sys.stderr)
-        sys.exit(FAILED)

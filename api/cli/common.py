@@ -1,7 +1,5 @@
 """What the commands share."""
 
-import re
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fixbase.kb.exceptions import FixbaseError
+from fixbase.api.client.printing import escaped
+from fixbase.api.client.printing import printable as printable
+from fixbase.api.client.printing import say as say
 
 if TYPE_CHECKING:
     from fixbase.kb.knowledge_base import KnowledgeBase
@@ -23,8 +23,6 @@ EncodingOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="The text's encoding, such as utf-8 or cp850. Default: detected.")
 ]
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
 
 @contextmanager
 def open_kb(folder: Path | None, *, starter: bool = True) -> Iterator["KnowledgeBase"]:
@@ -36,32 +34,8 @@ def open_kb(folder: Path | None, *, starter: bool = True) -> Iterator["Knowledge
         yield kb
 
 
-def printable(text: str) -> str:
-    """Without the characters by which text could steer a terminal."""
-    return _CONTROL.sub("", text)
-
-
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
-
-
-def explain(error: Exception) -> str:
-    from fixbase.kb.text.redaction import redact
-
-    if isinstance(error, FixbaseError):
-        message = str(error)
-    elif isinstance(error, OSError) and error.strerror:
-        place = f": {error.filename}" if error.filename else ""
-        message = f"{error.strerror}{place}. Check the path, its permissions and the free space, then try again."
-    elif isinstance(error, MemoryError):
-        message = "There is not enough memory. Close other programs, or split the input."
-    else:
-        message = f"An unexpected {type(error).__name__}: {error}. FIXBASE_DEBUG=1 shows where it came from."
-    return printable(redact(message))
-
-
 def print_json(value: Any, *, indent: bool = True) -> None:
     import orjson
 
     text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else 0).decode()
-    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(escaped(text))

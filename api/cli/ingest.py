@@ -1,6 +1,7 @@
 """`ingest` and `parse`."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
@@ -119,10 +120,11 @@ def parse(
     if as_json:
         print_json([record.model_dump() for record in records])
     else:
-        from fixbase.api.cli.record_view import print_record
+        from fixbase.api.client.printing import layout_for, write
+        from fixbase.api.reply.printed import printed_record
 
         for record in records:
-            print_record(record)
+            write(printed_record(record, layout_for(sys.stdout)), sys.stdout)
     if not records:
         raise InputError("No record could be made, for the reasons above. Check the files' format.")
 

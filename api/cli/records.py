@@ -4,26 +4,24 @@ from typing import Annotated
 
 import typer
 
+from fixbase.api.cli.asking import ServerOption, answerer_for, chosen_url
 from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable
 
 CollectionsOption = Annotated[list[str] | None, typer.Option("--collection", help="Only this collection. Repeatable.")]
 
 
 def show(
+    context: typer.Context,
     record_id: Annotated[str, typer.Argument(metavar="ID", help="A record's id or alias.")],
     collections: CollectionsOption = None,
     as_json: JsonOption = False,
+    server: ServerOption = None,
     kb_folder: KbOption = None,
 ) -> None:
     """Show one record with all its solutions."""
-    from fixbase.api.cli.record_view import print_record
+    from fixbase.api.client import commands
 
-    with open_kb(kb_folder) as kb:
-        record = kb.get(record_id, collections or None)
-    if as_json:
-        print_json(record.model_dump())
-    else:
-        print_record(record)
+    commands.show(answerer_for(chosen_url(context, server), kb_folder), record_id, collections or [], as_json)
 
 
 def remove(

@@ -2,9 +2,8 @@
 
 from fixbase.api.common.searching import SearchService
 from fixbase.kb.activity.runs import Run, fix_in
-from fixbase.kb.exceptions import QUERY_TOO_LONG, LimitError
+from fixbase.kb.exceptions import MAX_QUERY_CHARACTERS, QUERY_TOO_LONG, LimitError
 from fixbase.kb.filters import Collections, Filters
-from fixbase.kb.knowledge_base import MAX_QUERY_CHARACTERS
 from fixbase.kb.results import SearchReply
 
 NOT_KEPT = "The run was not recorded, as it is older than FIXBASE_RUN_DAYS allows."

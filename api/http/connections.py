@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from fixbase.kb.system.files import open_file_limit
+from fixbase.kb.system.posix import open_file_limit
 
 KEEP_ALIVE_SECONDS = 75  # over the 60 of common proxies, so that they are the ones to close
 FIRST_REQUEST_SECONDS = 20

@@ -24,7 +24,7 @@ Refuse = Callable[[Request, Exception], Awaitable[Response]]
 METHODS = ("GET", "POST", "PATCH", "DELETE")
 PROBES = ("/healthz", "/readyz")
 # These show no data, or check a secret of their own. Every other path, known or not, needs a caller.
-OPEN_PATHS = ("/openapi.json", "/opensearch.xml", "/widget.js", "/favicon.ico", "/login")
+OPEN_PATHS = ("/openapi.json", "/opensearch.xml", "/widget.js", "/fixbase.pyz", "/favicon.ico", "/login")
 OPEN_PREFIXES = ("/static/", "/chat/", "/ci/")
 
 _SEARCH_PATHS = ("/v1/search", "/v1/runs", "/", "/widget")

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
 from fixbase.api.common.addresses import path_of
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
+from fixbase.api.http.printing import json_response
 from fixbase.api.http.search import MAX_FILTER_VALUES
 from fixbase.api.http.site import Anyone
 from fixbase.kb.filters import Filters
@@ -53,10 +54,10 @@ def list_records(
     return Page(items=page.records, next_cursor=page.next_cursor)
 
 
-@router.get("/records/{id:path}")
-def get_record(context: Anyone, id: str, collection: InCollection = None) -> Record:
+@router.get("/records/{id:path}", response_model=Record)
+def get_record(context: Anyone, id: str, collection: InCollection = None) -> Response:
     """By id or alias."""
-    return context.kb.get(id, context.caller.within(collection))
+    return json_response(context.request, context.kb.get(id, context.caller.within(collection)))
 
 
 @router.get("/related/{id:path}")

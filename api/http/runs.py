@@ -13,6 +13,7 @@ from fixbase.api.common.pastes import log_text, unpacked
 from fixbase.api.common.runs import report_run
 from fixbase.api.http.limits import MAX_SEARCH_BODY_BYTES
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
+from fixbase.api.http.printing import json_response
 from fixbase.api.http.problems import invalid
 from fixbase.api.http.records import InCollection
 from fixbase.api.http.search import json_object, weight_of
@@ -169,7 +170,7 @@ def _answer(context: RequestContext, form: Mapping[str, Any] | None, body: bytes
     into = caller.collection_for_writing(run.collection)
     reply = report_run(site.service, run, log, into, caller.collections, run.limit)
     if run.format == "json":
-        return Response(reply.model_dump_json(), media_type="application/json")
+        return json_response(context.request, reply)
     portal_url = site.portal_url(context.request)
     text = "" if run.status == "passed" else render(reply, run.format, max_length=run.max_length, portal_url=portal_url)
     return Response(text, media_type="text/markdown" if run.format == "markdown" else "text/plain")

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from fixbase.api.common.pastes import GZIP_START, ZIP_START, Log, read_log, unpacked
 from fixbase.api.http.limits import SMALL_BYTES
+from fixbase.api.http.printing import json_response
 from fixbase.api.http.problems import invalid
 from fixbase.api.http.site import RequestContext, context_of
 from fixbase.api.reply import render
@@ -135,7 +136,7 @@ def _answer(context: RequestContext, body: bytes) -> Response:
     reply = search(context, query, options, baseline)
     add_notice(reply, notice)
     if options.format == "json":
-        return Response(reply.model_dump_json(), media_type="application/json")
+        return json_response(context.request, reply)
     portal_url = context.site.portal_url(context.request)
     text = render(reply, options.format, max_length=options.max_length, portal_url=portal_url)
     return Response(text, media_type="text/markdown" if options.format == "markdown" else "text/plain")

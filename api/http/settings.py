@@ -9,7 +9,7 @@ from pydantic_settings import NoDecode
 from fixbase.kb.admin.keys import Role
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.settings import EnvironmentSettings
-from fixbase.kb.system.children import usable_cores
+from fixbase.kb.system.posix import usable_cores
 
 
 def _split(value: Any) -> Any:

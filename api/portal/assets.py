@@ -1,4 +1,4 @@
-"""Styles, scripts and the OpenSearch description. None of it holds data, so none of it needs a key."""
+"""Styles, scripts, the small client and the OpenSearch description. None of it holds data, so none needs a key."""
 
 from functools import cache
 
@@ -25,6 +25,14 @@ async def static_file(name: str, v: str = "") -> Response:
 @router.get("/widget.js")
 async def widget_script() -> Response:
     return await static_file("widget.js")
+
+
+@router.get("/fixbase.pyz")
+def small_client() -> Response:
+    from fixbase.api.client.pyz.building import build
+
+    headers = {"Content-Disposition": 'attachment; filename="fixbase.pyz"', "Cache-Control": "max-age=300"}
+    return Response(build(), media_type="application/octet-stream", headers=headers)
 
 
 @router.get("/favicon.ico")

@@ -1,10 +1,12 @@
-"""Writes blocks to a terminal in colour, and to a pipe or a file as plain text."""
+"""Lays out blocks for a terminal, in colour."""
 
+import io
+import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any
 
 from fixbase.api.reply.document import Block, Code, Paragraph
-from fixbase.api.reply.markup import as_text, spaced, visible_address
+from fixbase.api.reply.markup import spaced, visible_address
 from fixbase.api.reply.safety import without_runner_commands
 
 if TYPE_CHECKING:
@@ -12,18 +14,20 @@ if TYPE_CHECKING:
 
 _ROLES = {"match": "green", "advice": "blue", "unsure": "yellow", "warning": "red", "note": "dim"}
 _STYLES = {"plain": "", "strong": "bold", "code": "cyan"}
+_STYLE = re.compile(r"\x1b\[([\d;]*)m")
 _MAX_WIDTH = 110
 _MAX_HIGHLIGHTED = 5000  # some lexers take more than linear time
 _MAX_HIGHLIGHTED_LINE = 400
 
 
-def show(blocks: Sequence[Block], stream: TextIO) -> None:
-    if not stream.isatty():
-        stream.write(as_text(blocks))
-        return
+def styled_spans(blocks: Sequence[Block], columns: int) -> list[tuple[str, str]]:
+    """Pieces of text, each with its style's code, such as "1;32". The client writes the escape sequences itself."""
     from rich.console import Console
 
-    console = Console(file=stream, highlight=False)
+    written = io.StringIO()
+    # A server's own environment and platform say nothing of its client's terminal.
+    plain: dict[str, Any] = {"no_color": False, "legacy_windows": False, "force_jupyter": False, "highlight": False}
+    console = Console(file=written, force_terminal=True, color_system="standard", width=columns, height=25, **plain)
     for gap, block in spaced(blocks):
         if gap:
             console.line()
@@ -35,6 +39,8 @@ def show(blocks: Sequence[Block], stream: TextIO) -> None:
             # Wrapping would break an address or a command, and could bring a runner's :: to the start of a line.
             keep_whole = "::" in block.text or any(span.url or span.style == "code" for span in block.spans)
             console.print(_styled(block), soft_wrap=keep_whole, width=min(console.width, _MAX_WIDTH))
+    pieces = ["", *_STYLE.split(written.getvalue())]
+    return [(text, "" if code == "0" else code) for code, text in zip(pieces[::2], pieces[1::2], strict=True) if text]
 
 
 def _styled(paragraph: Paragraph) -> "Text":

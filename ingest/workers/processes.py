@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,7 +10,8 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent, usable_cores
+from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent
+from fixbase.kb.system.posix import lower_priority, usable_cores
 
 if TYPE_CHECKING:
     from fixbase.ingest.workers.preparing import Job, Prepared
@@ -98,6 +98,6 @@ def _prepare_for(parent: Pipe) -> None:
 
 
 if __name__ == "__main__":
-    os.nice(10)  # the one writer, and any server, go first
+    lower_priority()  # the one writer, and any server, go first
     _prepare_here([])  # loads the normaliser while the parent loads the rest
     serve_parent(_prepare_for)

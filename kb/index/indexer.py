@@ -15,7 +15,7 @@ from fixbase.kb.store.database import Database, Position
 from fixbase.kb.store.records import Records
 from fixbase.kb.store.vectors import StoredVectors
 from fixbase.kb.system.background import repeat
-from fixbase.kb.system.children import usable_cores
+from fixbase.kb.system.posix import usable_cores
 
 if TYPE_CHECKING:
     from fixbase.kb.index.vectors import VectorIndex

@@ -12,9 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from fixbase.kb.system import posix
 
 
 class PipeClosedError(Exception):
@@ -46,7 +44,7 @@ class Child(Pipe):
         command = [sys.executable, "-P", "-m", module]
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start threads that only spin
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, process_group=0
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, **posix.in_own_group()
         )
         assert self._process.stdin and self._process.stdout
         super().__init__(self._process.stdout, self._process.stdin)

@@ -1,18 +1,14 @@
-"""Writing files so that a crash leaves the old content or the new, checksums, and the limit on open files."""
+"""Writing files so that a crash leaves the old content or the new, and checksums."""
 
 import os
 import secrets
 import shutil
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
-
-if sys.platform != "win32":
-    import resource
 
 _SCRATCH = ".fixbase-scratch-"
 
@@ -77,16 +73,3 @@ def crc32_of(path: Path, start: int = 0) -> int:
         while block := file.read(1024 * 1024):
             checksum = zlib.crc32(block, checksum)
     return checksum
-
-
-def open_file_limit() -> int:
-    soft = -1 if sys.platform == "win32" else resource.getrlimit(resource.RLIMIT_NOFILE)[0]
-    return soft if soft > 0 else sys.maxsize
-
-
-def raise_open_file_limit() -> None:
-    """Most systems start a process at 1,024, and let it ask for more."""
-    if sys.platform != "win32":
-        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(open_file_limit(), min(hard, 65536)), hard))

@@ -5,10 +5,9 @@ import traceback
 import pytest
 
 from fixbase.api.chat.settings import ChatSettings
-from fixbase.api.cli.client import Client
+from fixbase.api.client.server import Server
 from fixbase.api.http.settings import ServerSettings
 from fixbase.kb.exceptions import FixbaseError
-from fixbase.kb.filters import Filters
 from fixbase.kb.store.database import Database
 from tests.durability.material import fixbase
 from tests.serving import free_port
@@ -54,9 +53,10 @@ def test_the_databases_address(url):
 
 
 @pytest.mark.parametrize("key", [SECRET, f"{SECRET}\N{HORIZONTAL ELLIPSIS}"])
-def test_the_servers_address_and_key(key):
+def test_the_servers_address_and_key(key, monkeypatch):
+    monkeypatch.setenv("FIXBASE_KEY", key)
     address = f"http://app:{SECRET}@127.0.0.1:{free_port()}/?token={SECRET}"
-    assert SECRET not in told_by(lambda: Client(address, key).search("It fails", 1, Filters()))
+    assert SECRET not in told_by(lambda: Server(address).show("any", [], None))
 
 
 @pytest.mark.parametrize(

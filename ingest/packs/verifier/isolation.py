@@ -2,12 +2,13 @@
 
 import ctypes
 import functools
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from fixbase.kb.system import posix
 
 CLONE_NEWNET = 0x40000000
 HOST_NAME = "laptop"
@@ -17,7 +18,7 @@ SYSTEM_SCRIPT = Path(__file__).with_name("system.sh")
 
 @functools.cache
 def available() -> bool:
-    if os.geteuid() != 0 or not all(map(shutil.which, ["unshare", "ip"])):
+    if not posix.is_root() or not all(map(shutil.which, ["unshare", "ip"])):
         return False
     return subprocess.run([*UNSHARE, "--net", "true"], capture_output=True).returncode == 0
 
@@ -28,15 +29,14 @@ def private_network() -> Iterator[None]:
     if not available():
         yield
         return
-    libc = ctypes.CDLL(None, use_errno=True)
     with open("/proc/thread-self/ns/net", "rb") as usual:
-        if libc.unshare(CLONE_NEWNET):
+        if posix.c_function("unshare")(CLONE_NEWNET):
             raise OSError(ctypes.get_errno(), "cannot make a network namespace")
         try:
             subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
             yield
         finally:
-            libc.setns(usual.fileno(), CLONE_NEWNET)
+            posix.c_function("setns")(usual.fileno(), CLONE_NEWNET)
 
 
 def isolated(command: list[str], *, own_network: bool) -> list[str]:

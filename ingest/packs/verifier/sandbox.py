@@ -1,9 +1,7 @@
 """Runs the steps of one reproduction in a scratch folder, with a clean environment."""
 
-import contextlib
 import os
 import shlex
-import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -14,6 +12,7 @@ from fixbase.ingest.packs.verifier import isolation
 from fixbase.ingest.packs.verifier.entry import EntryError, Reproduction
 from fixbase.ingest.packs.verifier.names import Names
 from fixbase.ingest.packs.verifier.output import neutral
+from fixbase.kb.system import posix
 
 LOCALES = {"en": "C", "de": "de_DE", "es": "es_ES", "fr": "fr_FR", "ja": "ja_JP", "ru": "ru_RU"} | {
     name: name for name in ("pt_BR", "zh_CN")
@@ -108,13 +107,12 @@ def _run(command: list[str], folder: Path, environment: Mapping[str, str], log: 
             stdin=subprocess.DEVNULL,
             stdout=sink,
             stderr=sink,
-            start_new_session=True,
+            **posix.in_own_session(),
         )
     try:
         process.wait(timeout)
     except subprocess.TimeoutExpired:
         raise EntryError(f"still running after {timeout} s; make it shorter or raise `timeout`") from None
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        posix.kill_group(process)
         process.wait()

@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -13,6 +12,7 @@ from fixbase.ingest.connectors.contract import Run
 from fixbase.ingest.connectors.http import STOPPED, Paused
 from fixbase.ingest.inputs import printable
 from fixbase.kb.exceptions import SyncError
+from fixbase.kb.system import posix
 
 MAX_SECONDS = 900
 # Set while a git hook runs. They would point git at the user's own repository.
@@ -68,7 +68,7 @@ class Repository:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                start_new_session=True,
+                **posix.in_own_session(),
             )
         except FileNotFoundError:
             raise SyncError("A git source needs the git command. Install git, and sync again.") from None
@@ -76,8 +76,7 @@ class Repository:
             try:
                 output, errors = self._wait(process)
             except BaseException:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                posix.kill_group(process)
                 raise
         if process.returncode:
             said = " ".join(errors.decode(errors="replace").split())

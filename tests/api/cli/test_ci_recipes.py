@@ -10,9 +10,8 @@ import httpx
 import pytest
 import yaml
 
-from fixbase.api.cli.client import Client
+from fixbase.api.client.server import Server
 from fixbase.kb.exceptions import FixbaseError
-from fixbase.kb.filters import Filters
 from tests.serving import bearer, serving
 from tests.team import FIXBASE, LOCK, LOCK_FIX, PAYROLL, fill, standing_in
 
@@ -125,22 +124,29 @@ def test_gitlab_ci(step):
     assert step("fixbase search --file build.log --format markdown 2>/dev/null").stdout == note.fields["body"]
 
 
-def test_the_client_sends_long_logs_and_filters(team):
-    client = Client(*team.values())
-    reply = client.search("fetching the next object\n" * 20_000 + LOCK, 1, Filters())
-    assert (reply.results[0].id, reply.errors[0].line) == ("team:lock", 20_001)
-    assert client.search(LOCK, 5, Filters(tags=["quota"])).verdict != "match"
-    assert client.search(PAYROLL, 5, Filters(collections=["finance"])).results == []
+def ask(url, query, **options):
+    with Server(url).search({"query": query, **options}, None) as answer:
+        return answer.fields
 
 
-def test_the_client_names_the_remedy(team):
+def test_the_client_sends_long_logs_and_filters(team, monkeypatch):
+    url, key = team.values()
+    monkeypatch.setenv("FIXBASE_KEY", key)
+    reply = ask(url, "fetching the next object\n" * 20_000 + LOCK, limit=1)
+    assert (reply["results"][0]["id"], reply["errors"][0]["line"]) == ("team:lock", 20_001)
+    assert ask(url, LOCK, tags=["quota"])["verdict"] != "match"
+    assert ask(url, PAYROLL, collections=["finance"])["results"] == []
+
+
+def test_the_client_names_the_remedy(team, monkeypatch):
     url, key = team.values()
     cases = [
-        (url, None, "needs a key"),
+        (url, "", "needs a key"),
         (url, "old", "refused the key"),
         (f"{url}/x", key, "404"),
         ("host", key, "whole"),
     ]
     for address, given, remedy in cases:
+        monkeypatch.setenv("FIXBASE_KEY", given)
         with pytest.raises(FixbaseError, match=remedy):
-            Client(address, given).search(LOCK, 5, Filters())
+            ask(address, LOCK)

@@ -1,16 +1,14 @@
 """What `run --report` finds out by itself, and `add`. The CI recipes' tests send it to a real server."""
 
-import ast
 import socket
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from fixbase.api.cli.add import remember_failure
-from fixbase.api.common import reporting
-from fixbase.api.common.reporting import ReportError, describe_run, send_report
+from fixbase.api.client.last_failure import remember_failure
+from fixbase.api.client.reporting import describe_run
+from fixbase.api.client.server import Server
+from fixbase.kb.exceptions import FixbaseError
 from tests.durability.material import fixbase, opened
 from tests.team import PASSWORD, UNKNOWN, standing_in
 
@@ -50,23 +48,23 @@ def test_a_working_copy_has_a_commit_only_while_it_is_unchanged(tmp_path, monkey
     assert "commit" not in describe_run(["make"], True, {})
 
 
-def test_a_report_is_redacted_follows_no_redirect_and_waits_only_so_long():
+def test_a_report_is_redacted_follows_no_redirect_and_waits_only_so_long(monkeypatch):
+    def report(url, **fields):
+        with Server(url).report(fields, [], None):
+            pass
+
+    monkeypatch.setenv("FIXBASE_REPORT_SECONDS", "60")
     with standing_in() as server, socket.create_server(("127.0.0.1", 0)) as silent:
-        send_report(server.url, "key", {"log": f"DB_PASSWORD={PASSWORD}"}, 60)
-        assert server.next_call().fields == {"log": "DB_PASSWORD=[REDACTED]"}
+        with pytest.raises(FixbaseError, match="as a fixbase server does"):
+            report(server.url, log=f"DB_PASSWORD={PASSWORD}", files=[f"token={PASSWORD}"])
+        assert server.next_call().fields == {"log": "DB_PASSWORD=[REDACTED]", "files": ["token=[REDACTED]"]}
         server.replies["/v1/runs"] = f"{server.url}/elsewhere"
-        with pytest.raises(ReportError, match="answered 302"):
-            send_report(server.url, "key", {}, 60)
+        with pytest.raises(FixbaseError, match="redirects to"):
+            report(server.url)
         assert server.calls.empty()
-        with pytest.raises(ReportError, match=r"did not answer in|timed out"):
-            send_report(f"http://127.0.0.1:{silent.getsockname()[1]}", None, {}, 0.1)
-
-
-def test_the_reporter_needs_only_the_standard_library_and_the_redaction():
-    nodes = list(ast.walk(ast.parse(Path(reporting.__file__).read_text())))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    assert [it for it in names if it.partition(".")[0] not in sys.stdlib_module_names] == ["fixbase.kb.text.redaction"]
+        monkeypatch.setenv("FIXBASE_REPORT_SECONDS", "0.1")
+        with pytest.raises(FixbaseError, match=r"did not answer in|timed out"):
+            report(f"http://127.0.0.1:{silent.getsockname()[1]}")
 
 
 def test_add_writes_the_fix_for_the_last_failure(tmp_path, monkeypatch):

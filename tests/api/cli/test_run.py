@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from fixbase.api.wrapping import TAIL_BYTES, Tail
+from fixbase.api.client.tail import TAIL_BYTES, Tail
 from tests.team import FIXBASE, QUOTA, fill
 
 LAUNCH = [FIXBASE[0], "-c", "from fixbase.api.launch import main; main()"]
@@ -75,7 +75,7 @@ def test_a_command_that_succeeds_is_untouched():
 
 def test_a_command_that_succeeds_waits_for_no_library():
     done = run("true", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert b"fixbase.api.wrapping" in done.stderr and not re.search(b"typer|pydantic|rich", done.stderr)
+    assert b"fixbase.api.client.wrapping" in done.stderr and not re.search(b"typer|pydantic|rich", done.stderr)
 
 
 def test_outputs_that_go_to_one_place_keep_their_order():

@@ -9,10 +9,10 @@ from markdown_it import MarkdownIt
 
 from fixbase.api.chat import teams
 from fixbase.api.chat.slack import blocks
+from fixbase.api.client.printing import Layout, write
 from fixbase.api.reply import render
-from fixbase.api.reply.layout import blocks_of
 from fixbase.api.reply.model import Reply
-from fixbase.api.reply.terminal import show
+from fixbase.api.reply.printed import printed_reply
 from tests.replies import ERROR, PORTAL, reply, result
 
 PIECES = [
@@ -102,7 +102,7 @@ def test_any_length_is_kept_and_no_command_is_halved(form):
 @given(nasty)
 def test_no_text_reaches_a_terminal_or_a_runner_as_a_command(text):
     found, screen = hostile(text), Terminal()
-    show(blocks_of(Reply.of(found, None)), screen)
+    write(printed_reply(found, Layout(columns=80), None), screen)
     for shown in (render(found, "text"), render(found, "markdown"), re.sub(r"\x1b\[[\d;]*m", "", screen.getvalue())):
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e\u2028]", shown)
         assert not re.search(r"(?m)^\s*::(error|stop-commands)::|##(vso)?\[", shown)
@@ -145,6 +145,6 @@ def test_code_is_highlighted_on_a_terminal_and_not_wrapped(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
     line, screen = f"import {'a' * 200}", Terminal()
-    show(blocks_of(Reply.of(reply(result(f"```python\n{line}\n```")), None)), screen)
+    write(printed_reply(reply(result(f"```python\n{line}\n```")), Layout(columns=80), None), screen)
     assert re.search(r"\x1b\[[\d;]+mimport\x1b", screen.getvalue())
     assert f"\n{line}\n" in re.sub(r"\x1b\[[\d;]*m", "", screen.getvalue())

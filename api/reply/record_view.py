@@ -1,19 +1,16 @@
 """A whole record on the terminal."""
 
-import sys
 from collections.abc import Iterator
 
 from fixbase.api.reply.claims import Claim
 from fixbase.api.reply.destructive import destructive_commands
 from fixbase.api.reply.document import RULE, Block, Code, Paragraph, Span, one_line, parse
 from fixbase.api.reply.record_parts import credit, destructive_warning, outdated_warning, standing_of, title_of
-from fixbase.api.reply.terminal import show
 from fixbase.kb.records import DEFAULT_COLLECTION, Record
 
 
-def print_record(record: Record) -> None:
-    show([*_problem(record), *_solutions(record)], sys.stdout)
-    print()
+def record_blocks(record: Record) -> list[Block]:
+    return [*_problem(record), *_solutions(record)]
 
 
 def _problem(record: Record) -> Iterator[Block]:

@@ -1,39 +1,29 @@
-"""Describes a run from its environment, and sends it to a server.
+"""Describes a run from its environment."""
 
-It imports only the standard library and the redaction, so that a stand-alone client can carry it.
-"""
-
-import gzip
 import hashlib
-import json
 import os
 import shlex
 import subprocess
-import threading
-import urllib.error
-import urllib.request
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
-from urllib.parse import urlsplit
 
 from fixbase.kb.text.redaction import redact
 
-REPORT_SECONDS = 5.0
 _GIT_SECONDS = 2
 _MAX_FILES = 100
-_PACK_FROM_BYTES = 256 * 1024  # proxies often refuse a body of over a megabyte
 
 Environment = Mapping[str, str]
 
 
-class ReportError(Exception):
-    """Its message names the cause and the remedy."""
+def as_typed(command: Sequence[str]) -> str:
+    """On one line, and without secrets. Each word is also redacted alone, as quoting can hide a secret in it."""
+    return " ".join(redact(shlex.join(map(redact, command))).split())
 
 
 def describe_run(command: Sequence[str], passed: bool, environment: Environment = os.environ) -> dict[str, Any]:
     """The fields of `POST /v1/runs`, but for the log. FIXBASE_PROJECT and FIXBASE_JOB outrank what is detected."""
-    typed = " ".join(shlex.join(command).split())
+    typed = as_typed(command)
     found = _github(environment) or _gitlab(environment) or _jenkins(environment) or _working_copy()
     fields: dict[str, Any] = {name: value for name, value in found.items() if value}
     fields["project"] = environment.get("FIXBASE_PROJECT") or fields.get("project") or _folder_name()
@@ -45,26 +35,6 @@ def describe_run(command: Sequence[str], passed: bool, environment: Environment 
         fields = {**_commit_details(fields["commit"]), **fields}
     finished = datetime.now(timezone.utc).isoformat()  # noqa: UP017, for older Pythons
     return {**fields, "status": "passed" if passed else "failed", "finished_at": finished}
-
-
-def send_report(server: str, key: str | None, fields: Mapping[str, Any], seconds: float = REPORT_SECONDS) -> Any:
-    """Redacts and sends the fields, and returns the reply's JSON. It takes `seconds` at most, whatever stalls."""
-    outcome: list[Any] = []
-
-    def send() -> None:
-        try:
-            outcome.append(_post(server, key, fields, seconds))
-        except Exception as error:
-            outcome.append(_explained(error))
-
-    sender = threading.Thread(target=send, daemon=True)  # a socket's timeout covers neither DNS nor a slow trickle
-    sender.start()
-    sender.join(seconds)
-    if not outcome:
-        raise ReportError(f"The server did not answer in {seconds:g} s. FIXBASE_REPORT_SECONDS sets the wait.")
-    if isinstance(outcome[0], ReportError):
-        raise outcome[0]
-    return outcome[0]
 
 
 def _github(environment: Environment) -> dict[str, str] | None:
@@ -137,42 +107,3 @@ def _git(*arguments: str) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if done.returncode else done.stdout.decode(errors="replace").strip()
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any, **named: Any) -> None:
-        """The key and the log would go along."""
-
-
-def _post(server: str, key: str | None, fields: Mapping[str, Any], seconds: float) -> Any:
-    address, key = urlsplit(server.strip()), (key or "").strip()
-    if address.scheme not in ("http", "https") or not address.hostname:
-        raise ReportError("The server's address is not valid. Give it whole, such as https://fixes.example.com.")
-    if not (key.isascii() and key.isprintable()):
-        raise ReportError("FIXBASE_KEY holds characters that no key has. Copy the key again.")
-    safe = {name: redact(value) if isinstance(value, str) else value for name, value in fields.items()}
-    body = json.dumps(safe, ensure_ascii=False).encode(errors="replace")
-    request = urllib.request.Request(
-        f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path.rstrip('/')}/v1/runs",
-        gzip.compress(body, 1) if len(body) > _PACK_FROM_BYTES else body,
-        {"Content-Type": "application/json", **({"Authorization": f"Bearer {key}"} if key else {})},
-    )
-    with urllib.request.build_opener(_NoRedirects).open(request, timeout=seconds) as response:
-        return json.load(response)
-
-
-def _explained(error: Exception) -> ReportError:
-    if isinstance(error, ReportError):
-        return error
-    if isinstance(error, json.JSONDecodeError):
-        return ReportError("The server did not answer as a fixbase server does. Check the address.")
-    if not isinstance(error, urllib.error.HTTPError):
-        cause = getattr(error, "reason", None) or str(error) or type(error).__name__
-        return ReportError(f"Cannot reach the server: {cause}. Check the address and that it runs.")
-    if error.code == 401:
-        return ReportError("The server wants a valid key. Set FIXBASE_KEY to one from `fixbase key create`.")
-    try:
-        detail = str(json.load(error)["detail"])[:500]
-    except (OSError, ValueError, LookupError, TypeError):
-        detail = "Check the address, and any proxy before the server."
-    return ReportError(f"The server answered {error.code}. {detail}")

@@ -1,0 +1,1 @@
+"""fixbase.pyz: how it is built, and what only it needs."""
