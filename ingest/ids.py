@@ -107,7 +107,7 @@ def digest(*texts: str) -> str:
 
 
 def token(*texts: str) -> str:
-    """Names a thread by itself: among a million, two share these 60 bits about once in two million times."""
+    """A 60-bit digest for a thread's id. Among a million threads, the chance of any clash is one in two million."""
     return base64.b32encode(_hashed(texts, 8)).decode().lower()[:12]
 
 

@@ -16,7 +16,7 @@ class Removals:
         self._gone: set[str] = set()
         self._restricted: set[str] = set()
         self._read: set[str] = set()
-        self.checkpoint: Checkpoint | None = None  # saved with them, so that a refused removal comes up again
+        self.checkpoint: Checkpoint | None = None  # saved only after the removals, so a refused one is tried again
         self.count = 0
 
     @property
@@ -35,12 +35,12 @@ class Removals:
         return thread
 
     def carry_out(self, allow_many: bool) -> None:
-        """Refuses to remove all of a source, or most of it. What the service keeps from us is removed in any case."""
+        """Removes the threads that are gone, unless they are most of the source. Restricted ones always go."""
         threads, source = self._kb.threads, self._source
         with self._kb.writing():
             self.count += threads.withdraw(source.name, sorted(self._restricted), even_if_edited=True)
             stored = set(threads.ids_from(source.name))
-            # A row that left its file, and whose id another row took, is stored under an id that no one has read.
+            # When a new row takes a deleted row's id, the old row moves to a spare id. It is gone too.
             gone = (self._gone & stored) | (stored - self._before - self._read)
             moves = moves_among(self._kb, source.collection, gone, self._read - self._before)
             moved = threads.move(source.name, moves)

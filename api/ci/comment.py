@@ -25,7 +25,7 @@ _MAX_LENGTH = 60_000  # GitHub takes 65,536 characters
 
 
 def comment_for(kb: KnowledgeBase, run: Run, visible: Sequence[str], portal_url: str) -> tuple[str, bool]:
-    """The text for that run's commit, and whether it tells more than the logs do. If not, it only replaces one."""
+    """The comment for the run's commit, and whether it is worth posting anew. If not, it only updates an old one."""
     runs = kb.failures.runs_of(run.commit, project=run.project, branch=run.branch, collection=visible[0])
     here = Counter(each.fingerprint for each in runs)
     failing: dict[str, list[Occurrence]] = {}

@@ -21,9 +21,9 @@ from fixbase.kb.knowledge_base import KnowledgeBase
 class Discussion:
     """The comments of a pull or merge request."""
 
-    path: str  # lists them, and takes a new one
-    one: str  # of a comment, less its id
-    editing: str  # the method that changes one
+    path: str  # GET lists the comments, and POST adds one
+    one: str  # the path of one comment, without its id
+    editing: str  # the HTTP method that edits a comment
     author: str  # the field that names a comment's writer
 
 
@@ -34,10 +34,10 @@ class Pipeline(Protocol):
     project: str
 
     def jobs(self) -> Iterator[tuple[Run, str]]:
-        """Each that failed or passed, with its log. Passes come first, so that a retry's is the failure's baseline."""
+        """Each job that failed or passed, with its log. Passes come first, to be the baseline for the failures."""
 
     def discussions(self) -> Iterator[Discussion]:
-        """Of the open requests whose latest commit it ran on."""
+        """The discussions of the open pull or merge requests whose latest commit this pipeline ran on."""
 
 
 def follow(service: SearchService, pipeline: Pipeline, settings: CiSettings, portal_url: str) -> None:

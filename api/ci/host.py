@@ -15,7 +15,7 @@ from fixbase.ingest.limits import MIB
 from fixbase.ingest.readers.service_json import as_list, as_object
 from fixbase.kb.exceptions import SyncError
 
-_LOG_BYTES = 16 * MIB  # of its end
+_LOG_BYTES = 16 * MIB  # only this much of a log's end is read
 _MAX_PAGES = 30
 
 

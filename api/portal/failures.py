@@ -22,7 +22,7 @@ router = APIRouter()
 
 _PAGE_SIZE = 30
 _MAX_LISTED = 1500
-_CHECK_SECONDS = 0.05  # the server's chores check the rest
+_CHECK_SECONDS = 0.05  # for finding fixes while the page loads; the server checks the rest in the background
 _COUNTED: tuple[View, ...] = ("new", "flaky", "drafts")
 
 

@@ -4,7 +4,7 @@ import re
 
 from fixbase.kb.text.masking import PLACEHOLDER
 
-# Each is masked again as the placeholder that it stands for, so the record matches whatever stood there.
+# Masking turns each example back into its placeholder, so the record still matches the original error.
 _EXAMPLES = {"<id>": "0a1b2c3d", "<time>": "12:00:00", "<host>": "192.0.2.1", "<n>": "1", "<path>": "~", "<url>": ""}
 _MASKED = re.compile(rf"(?P<path><path> (?=[\w.@%+~$-]))|(?P<url> <url>)|{PLACEHOLDER.pattern}")
 

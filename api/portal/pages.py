@@ -111,7 +111,7 @@ def with_query(path: str, /, **parameters: Any) -> str:
 
 
 def fingerprint(text: str) -> str:
-    """Of a field as a browser sends it back untouched."""
+    """A digest of a form field, which stays the same if the browser sends the field back unedited."""
     return digest(visible(text).strip())
 
 

@@ -118,7 +118,7 @@ def _results(context: RequestContext, paste: str, options: SearchOptions, visit:
     else:
         reply = search(context, paste, options)
     failure = next((error for error in reply.errors if options.line in (None, error.line)), None)
-    found = find_failures(paste) if options.line else reply.errors  # a reply to a pick names only the pick
+    found = find_failures(paste) if options.line else reply.errors  # a search by line lists only that line's error
     return {
         "reply": reply,
         "shown": Reply.of(reply, None),

@@ -118,14 +118,14 @@ def _expands_wildly(stream: Any, packed_bytes: int) -> bool:
 
 
 def _measure(file: InputFile) -> None:
-    """Unpacking alone reaches the limit in a moment, where a reader would parse a bomb for minutes first."""
+    """Unpacks the file without parsing it, so that an archive bomb hits the limit at once, not after minutes."""
     try:
         for _ in file.chunks():
             pass
     except LimitError:
         raise
     except InputError:
-        return  # the reader meets the damage in its turn
+        return  # the reader will report the damage
 
 
 def plain_name(name: str) -> str:

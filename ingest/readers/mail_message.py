@@ -40,7 +40,7 @@ class _ShortHeaders(Compat32):
 
 
 class _Part(Message):
-    """The parser compares every line with the boundary of each part around it."""
+    """Limits the depth and number of parts, as the parser compares every line with each enclosing boundary."""
 
     depth = inner_parts = 0
     top: "_Part | None" = None

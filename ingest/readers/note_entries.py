@@ -44,7 +44,7 @@ class Entry:
     is_labelled: bool = True  # the writer marked which part is the fix
     section: Section | None = None  # the one that it stands under
     taken: list[Section] = field(default_factory=list)  # the sections whose own text it holds
-    left: str = ""  # of its section's text, what lies around the table or list that it is a row of
+    left: str = ""  # for a row of a table or list: the section's text around that table or list
     folded: list["Entry"] = field(default_factory=list)  # subheadings that are its fixes, and keep their ids as aliases
     is_how_to: bool = False
     has_marked_errors: bool = False  # they stand under a heading such as Error, or in a column of that name
@@ -94,7 +94,7 @@ def _under_its_error(section: Section, title: str, inner: list[Entry]) -> list[E
 
 
 def _told_in_prose(section: Section) -> list[Entry]:
-    """A problem whose heading and labels do not give it away, if its text does."""
+    """The section as a problem, if its heading is plain but its text shows an error or offers a fix."""
     if section.role or any(child.level < LABEL_LEVEL for child in section.children):
         return []
     entry = unlabelled(section, title_of(section))

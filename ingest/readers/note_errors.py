@@ -36,7 +36,7 @@ _ERROR_LABEL = re.compile(r"(?:error|error message|exception)[:：] ++(\S.*)", r
 
 
 def shown_errors(markdown: str, *, sure: bool) -> list[str]:
-    """The main message of each fenced block, then their others. Unless `sure`, a block may be, say, a command."""
+    """The main message of each fenced block, then their others. `sure` means that every block is an error."""
     found = [_messages(code, sure) for _, code in split_at_code(markdown) if code and code.strip()]
     return [messages[0] for messages in found if messages] + [other for messages in found for other in messages[1:]]
 

@@ -18,7 +18,7 @@ _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*+:|//", re.IGNORECASE)
 
 
 class Links:
-    """Of one page, whose `path` is relative to its source and whose `address` on the web may be unknown."""
+    """Resolves one page's links. `path` is relative to its source, and `address` is its URL, if known."""
 
     def __init__(self, markdown: str, path: str, address: str | None) -> None:
         self._path, self._address = path, address

@@ -53,7 +53,7 @@ def read(file: InputFile, options: ReadOptions) -> Iterator[ReadItem]:
 
 
 def _depth(file: InputFile) -> int | None:
-    """A file with a DOCTYPE, where entities could be declared, has no such root."""
+    """How deep the tickets lie. None for an unknown root, and for a DOCTYPE, which could declare entities."""
     root = _ROOT.match(file.head)
     return _DEPTHS.get(root[1]) if root else None
 

@@ -59,7 +59,7 @@ def _check_xml(content: IO[bytes], streamed: str | None) -> None:
 
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse_entity
-    with suppress(expat.ExpatError):  # an image, or damage that openpyxl meets in its turn
+    with suppress(expat.ExpatError):  # an image, or damage that openpyxl will report
         while chunk := content.read(MIB):
             parser.Parse(chunk)
             if content.tell() - parser.CurrentByteIndex > _MAX_TAG_BYTES:

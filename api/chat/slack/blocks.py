@@ -69,7 +69,7 @@ def _buttons(answer: Answer | None) -> Iterator[Json]:
     if not answer or not answer.solution:
         return
     result = answer.result
-    # A vote is signed by the start of its error, and one that names none would overwrite the votes for other errors.
+    # A long error is cut to fit, as votes are keyed by its start. A vote with no error would count for every error.
     for error in (result.matched_error, (result.matched_error or "")[: _MAX_BUTTON_VALUE // 2], None):
         value = json.dumps([result.id, result.collection, answer.solution.id, error], ensure_ascii=False)
         if len(value) <= _MAX_BUTTON_VALUE:

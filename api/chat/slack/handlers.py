@@ -135,7 +135,7 @@ class SlackHandlers:
         return list(map(self._without_mention, earlier))
 
     def _error_in(self, earlier: list[Message]) -> str:
-        """The nearest message that holds an error, since "same here" often stands between. The first always counts."""
+        """The nearest message that holds an error. It tries the latest few, then the one that opened the thread."""
         pastes = map(self.workspace.paste, [*earlier[:_MAX_LOOKED_BACK], *earlier[_MAX_LOOKED_BACK:][-1:]])
         return next((paste for paste in pastes if find_failures(paste, 1)), "")
 

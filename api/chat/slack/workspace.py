@@ -91,7 +91,7 @@ class Workspace:
 
     def _log_in(self, file: Message) -> str:
         url = as_text(file.get("url_private_download") or file.get("url_private"))
-        # The token goes along, so a file that is kept elsewhere is left alone.
+        # The download sends the bot's token, so only files on Slack's own hosts are fetched.
         if not belongs_to(url, self._api) or as_text(file.get("mimetype")).startswith(("image/", "video/", "audio/")):
             return ""
         try:

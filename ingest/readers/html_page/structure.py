@@ -125,7 +125,7 @@ def _with_text(members: list[Element]) -> list[Element]:
 
 
 def _places(element: Element) -> set[str]:
-    """The names of its parent, or else its depth."""
+    """Where an element stands: the words by which the markup names its parent, or else its depth."""
     return set(re.sub(r"\d+", "", element.parent.roles if element.parent else "").split()) or {str(element.depth)}
 
 

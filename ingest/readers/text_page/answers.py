@@ -90,7 +90,7 @@ def _comments(replies: list[Post], qa: bool) -> list[bool]:
     comments = []
     for at, post in enumerate(replies):
         answer = _is_marked(post) or post.previewed or post.opens_with(Cue.ANSWERS, Cue.ACCEPTED)
-        # Too much is lost if a full answer is taken for a comment.
+        # Comments are dropped, so a post with both code and advice always counts as an answer.
         full = any(line.is_code for line in post.content) and any(map(advice, post.content))
         comments.append(post.opens_with(Cue.ASIDE) or (not answer and not full and (at < heading or all_marked)))
     return comments
