@@ -4,15 +4,17 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Any
 
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 from pydantic import BaseModel
 
 from fixbase.ingest.normalise.from_html import BLOCK_TAGS
 from fixbase.ingest.normalise.markup import format_of
 from fixbase.ingest.threads import Thread
-from fixbase.kb.text.redaction import redact
+from fixbase.kb.text.redaction import may_hold_secret, redact, triggers
 
 _ENTITY = r"&(?:#\d{1,7};?|#[xX][0-9a-fA-F]{1,6};?|\w{2,32};)"
 _TAG = r"</?[A-Za-z](?:[^<>\"]++|\"[^\"<]*+\"|\")*+>|<!--[^<>]*+>"
@@ -24,9 +26,6 @@ _LIGHT_MARKUP = re.compile(
 _TAG_NAME = re.compile(r"</?(\w*)")
 _ATTRIBUTE = re.compile(r"""(=\s?)("[^"]*+"|'[^']*+'|[^\s"'>]++)""")
 _LINE_TAGS = BLOCK_TAGS | {"br"}
-_COMMON_TAGS = {
-    f"<{end}{name}>": "\n" * (name in _LINE_TAGS) for name in (*_LINE_TAGS, "code", "a") for end in ("", "/")
-}
 _MARKED_UP_FIELDS = frozenset({"body", "problem", "text", "cause"})
 _UNTOUCHED_FIELDS = frozenset(
     {"id", "reply_to", "duplicate_of", "former_ids", "format", "kind", "team", "created", "lang", "language"}
@@ -40,10 +39,26 @@ def redact_thread(thread: Thread) -> Thread:
     is_html = format_of(thread) == "html"
     # Nearly all threads hold no secret, and one look at everything is the quickest way to know.
     everything = "\n\n".join([view for name, text in _texts(thread) for view in _views(text, name, is_html)])
-    if redact(everything) == everything and (everything.isascii() or not _SURROGATE.search(everything)):
+    if not may_hold_secret(everything, _find_triggers) and (everything.isascii() or not _SURROGATE.search(everything)):
         return thread
     redacted: Thread = _redacted(thread, "", is_html)
     return redacted
+
+
+@cache
+def _trigger_finder() -> tuple[list[str], BytesAhoCorasick]:
+    return triggers(), BytesAhoCorasick(map(str.encode, triggers()), implementation=Implementation.DFA)
+
+
+def _find_triggers(folded: str) -> dict[str, list[int]]:
+    """The places that a search for each trigger in turn would give. Triggers may overlap others, but not themselves."""
+    known, automaton = _trigger_finder()
+    found: dict[str, list[int]] = {}
+    for number, start, end in automaton.find_matches_as_indexes(folded.encode(), overlapping=True):
+        starts = found.setdefault(known[number], [])
+        if not starts or start - starts[-1] >= end - start:
+            starts.append(start)
+    return found
 
 
 def _texts(model: BaseModel) -> Iterator[tuple[str, str]]:
@@ -62,13 +77,20 @@ def _views(text: str, name: str, is_html: bool) -> list[str]:
         pieces = _HTML_TAGS.split(text)
         attributes = [tag for tag in pieces[1::2] if " " in tag or "=" in tag]
         pieces[1::2] = map(_shown, pieces[1::2])
-        return [html.unescape("".join(pieces)), html.unescape("\n".join(attributes))]
+        return [_unescaped("".join(pieces)), html.unescape("\n".join(attributes))]
     pieces = _LIGHT_MARKUP.split(text)
     if len(pieces) == 1:
         return pieces
     pieces[1::2] = map(_shown, pieces[1::2])
     lines = set(text.split("\n"))
     return [text, *(line for line in "".join(pieces).split("\n") if line not in lines)]
+
+
+def _unescaped(source: str) -> str:
+    """`html.unescape`, which is slow for each entity, and so is spared the three that pasted code is full of."""
+    if "&" not in source:
+        return source
+    return html.unescape(source.replace("&quot;", '"').replace("&lt;", "<").replace("&gt;", ">"))
 
 
 def _redacted(value: Any, name: str, is_html: bool) -> Any:
@@ -104,10 +126,9 @@ def _holds_secret(source: str) -> bool:
     return redact(text) != text
 
 
+@lru_cache(maxsize=256)  # a few tags make up most markup
 def _shown(markup: str) -> str:
     """What a reader sees in the place of one piece of markup."""
-    if markup in _COMMON_TAGS:
-        return _COMMON_TAGS[markup]
     if name := _TAG_NAME.match(markup):
         return "\n" if name[1].lower() in _LINE_TAGS else ""
     return html.unescape(markup) if markup[0] == "&" else markup[1] if markup[0] == "\\" else ""

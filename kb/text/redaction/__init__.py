@@ -5,14 +5,24 @@ each pattern reads a bounded stretch there. It needs nothing but the standard li
 """
 
 import re
+from collections.abc import Callable
+from itertools import chain
 
-from fixbase.kb.text.redaction.assignments import named_values
-from fixbase.kb.text.redaction.positions import after_flags, in_cookies, in_known_places
-from fixbase.kb.text.redaction.rules import compiled, without_spans
+from fixbase.kb.text.redaction.assignments import named_values, named_values_at
+from fixbase.kb.text.redaction.names import words
+from fixbase.kb.text.redaction.positions import (
+    after_flags,
+    in_cookies,
+    in_known_places,
+    in_known_places_at,
+    rules_by_trigger,
+)
+from fixbase.kb.text.redaction.rules import TriggerPlaces, compiled, fold, without_spans
 from fixbase.kb.text.redaction.shapes import private_keys, vendor_tokens
 from fixbase.kb.text.redaction.structures import kubernetes_secrets
 
-_FINDERS = (vendor_tokens, private_keys, named_values, kubernetes_secrets, in_known_places, after_flags, in_cookies)
+_WITHOUT_TRIGGERS = (vendor_tokens, private_keys, kubernetes_secrets, after_flags, in_cookies)
+_FINDERS = (*_WITHOUT_TRIGGERS, named_values, in_known_places)
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]{0,40}+[ -/]{0,4}+[@-~]|\x1b\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)")
 _OLD_TRIGGERS = r"(?i)pass|pwd|secret|token|key|auth|credential|sig|sess|bearer|cookie|identified|sk-|@|://|\ -[-pau]"
 
@@ -25,6 +35,21 @@ def redact(text: str) -> str:
     return redact_through(without_spans(text, [vendor_tokens]), _ESCAPE_SEQUENCE)
 
 
+def triggers() -> list[str]:
+    """The lower-case words and marks beside which a name or a place may give a secret away."""
+    return sorted({*words("triggers"), *rules_by_trigger()})
+
+
+def may_hold_secret(text: str, find_triggers: Callable[[str], TriggerPlaces]) -> bool:
+    """False only if `redact` would change nothing. For callers that can find all the `triggers` in one quick pass."""
+    if "\x1b" in text:
+        return redact(text) != text
+    folded = fold(text)
+    found = find_triggers(folded)
+    others = (find(text, folded) for find in _WITHOUT_TRIGGERS)
+    return any(chain(named_values_at(text, found), in_known_places_at(text, found), *others))
+
+
 def redact_through(text: str, markup: re.Pattern[str], shown: str = "") -> str:
     """Colours or markup can split a secret, or part it from its name. So a line with a secret loses them.
 
@@ -33,7 +58,7 @@ def redact_through(text: str, markup: re.Pattern[str], shown: str = "") -> str:
     plain = markup.sub(shown, text)
     if (redacted := without_spans(plain, _FINDERS)) == plain:
         return text
-    versions = zip(text.split("\n"), plain.split("\n"), redacted.split("\n"), strict=True)
+    versions = zip(text.split("\n"), plain.split("\n"), redacted.split("\n"))  # noqa: B905
     return "\n".join([line if before == after else after for line, before, after in versions])
 
 

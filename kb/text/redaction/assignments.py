@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from fixbase.kb.text.redaction.names import Holds, holds, words
-from fixbase.kb.text.redaction.rules import Span, compiled, line_before, places, table
+from fixbase.kb.text.redaction.rules import Span, TriggerPlaces, compiled, line_before, places, table
 from fixbase.kb.text.redaction.structures import block_lines, paired_value
 from fixbase.kb.text.redaction.values import (
     QUOTE,
@@ -85,8 +85,12 @@ class _Assignment:
 
 
 def named_values(text: str, folded: str) -> Iterator[Span]:
+    return named_values_at(text, {word: places(folded, word) for word in words("triggers") if word in folded})
+
+
+def named_values_at(text: str, triggers: TriggerPlaces) -> Iterator[Span]:
     ending = compiled(rf"(?i:{table('rules')['names']['ending']})(?![a-z/])").match
-    starts = [at for word in words("triggers") if word in folded for at in places(folded, word) if ending(text, at)]
+    starts = [at for word in words("triggers").intersection(triggers) for at in triggers[word] if ending(text, at)]
     if not text.isascii():
         starts += [at for word in words("not_ascii") for at in places(text, word)]
     done = 0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from fixbase.kb.text.redaction.rules import Span, compiled, places, table
+from fixbase.kb.text.redaction.rules import Span, TriggerPlaces, compiled, places, table
 from fixbase.kb.text.redaction.values import QUOTE, VALUE, is_placeholder, is_random, is_strong, span_of
 
 # Between two arguments: spaces, a continued line, or the commas of a list such as ['-p', 'x'].
@@ -56,6 +56,19 @@ def in_known_places(text: str, folded: str) -> Iterator[Span]:
         for trigger, rule in rules[word]:
             if min(trigger) in folded and trigger in folded:  # one character is far quicker to find, and may be rare
                 yield from _by_rule(text, places(folded, trigger), rule)
+
+
+@cache
+def rules_by_trigger() -> dict[str, dict[str, str]]:
+    return dict(pair for pairs in _rules_by_word().values() for pair in pairs)
+
+
+def in_known_places_at(text: str, triggers: TriggerPlaces) -> Iterator[Span]:
+    """All that `in_known_places` finds. It may find more, as a trigger inside a longer word counts too."""
+    rules = rules_by_trigger()
+    for trigger, starts in triggers.items():
+        if trigger in rules:
+            yield from _by_rule(text, starts, rules[trigger])
 
 
 def _by_rule(text: str, starts: list[int], rule: dict[str, str]) -> Iterator[Span]:

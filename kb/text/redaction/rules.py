@@ -3,12 +3,13 @@
 import pkgutil
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 Span = tuple[int, int]
 Finder = Callable[[str, str], Iterator[Span]]  # is given the text, and the same in lower-case ASCII
+TriggerPlaces = Mapping[str, list[int]]  # where in the folded text each trigger starts; absent ones are left out
 
 _MARK = "[REDACTED]"
 _MOST_PASSES = 5  # taking out a long secret can bring the next one within reach of its command
@@ -37,9 +38,14 @@ def line_before(text: str, at: int, reach: int) -> str:
     return text[max(0, at - reach) : at].rpartition("\n")[2]
 
 
+def fold(text: str) -> str:
+    """In lower-case ASCII, with one `?` for each other character, so that places carry over."""
+    return text.encode("ascii", "replace").lower().decode()
+
+
 def without_spans(text: str, finders: Sequence[Finder]) -> str:
     for _ in range(_MOST_PASSES):
-        folded = text.encode("ascii", "replace").lower().decode()  # one byte a character, so places carry over
+        folded = fold(text)
         pieces: list[str] = []
         done = 0
         for start, end in sorted([span for find in finders for span in find(text, folded)]):
