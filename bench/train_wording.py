@@ -19,7 +19,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import LogisticRegression
 
-from fixbase.kb.failures.lines import COMPLAINS
+from fixbase.kb.failures.lines import complains
 from fixbase.kb.failures.wording import SLOTS, WEIGHTS_FILE, slots_of
 
 PACK = Path(__file__).parents[1] / "data/starter"
@@ -38,9 +38,9 @@ def from_threads(path: Path) -> Iterator[Example]:
             blocks = html.unescape("\n".join(CODE.findall(body)))
             yield from ((message.strip(), True, 1) for message in LABELLED.findall(blocks)[:3])
             quotes = re.search(r"[:\"]", title) or title[-20:].lower() in body.lower()
-            if COMPLAINS.search(title.lower()) and not quotes:
+            if complains(title.lower()) and not quotes:
                 yield title, False, 1
-            if sentence := next(filter(COMPLAINS.search, SENTENCE.findall(CODE.sub("", body))), None):
+            if sentence := next(filter(complains, SENTENCE.findall(CODE.sub("", body))), None):
                 yield sentence, False, 1
 
 

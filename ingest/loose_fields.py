@@ -136,14 +136,15 @@ def storable(value: Any, depth: int = 0) -> Any:
 
 
 def _fields(given: dict[Any, Any], synonyms: dict[str, str]) -> dict[str, Any]:
-    fields = {
-        str(key).strip().lower(): value if key == "answers" else storable(value)
-        for key, value in given.items()
-        if not (value is None or value == "" or (isinstance(value, float) and math.isnan(value)))
-    }
+    fields = {}
+    for key, value in given.items():
+        if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
+            continue
+        is_storable = type(value) is str and value.isascii() and "\0" not in value
+        fields[str(key).strip().lower()] = value if is_storable or key == "answers" else storable(value)
     if "question" in fields and "body" in fields:
         fields.setdefault("title", fields["question"])
-    for synonym, name in synonyms.items():
+    for synonym, name in () if synonyms.keys().isdisjoint(fields) else synonyms.items():
         if synonym in fields and name not in fields:
             fields[name] = fields[synonym]
     if isinstance(author := fields.get("author"), dict):
@@ -162,6 +163,8 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _text(value: Any) -> Any:
+    if isinstance(value, str):
+        return value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return str(value) if isinstance(value, int | float | date) else value

@@ -6,7 +6,7 @@ from itertools import islice
 
 from fixbase.kb.failures.chat import is_personal, without_chat_after
 from fixbase.kb.failures.kinds import Kind, kind_of
-from fixbase.kb.failures.lines import COMPLAINS, is_code, tells_of_trouble
+from fixbase.kb.failures.lines import complains, is_code, tells_of_trouble
 from fixbase.kb.failures.messages import FENCES
 from fixbase.kb.failures.posts import QUOTE_MARKS, is_sentence, unescaped
 from fixbase.kb.failures.signs import READ
@@ -83,7 +83,7 @@ def presented_as_error(markdown: str, title: str = "") -> str | None:
                 prose.append(line)
                 lead_in, place = line, 0
     evidence, message = max(candidates, key=lambda candidate: candidate[0], default=(0, ""))
-    if evidence < 3 or (evidence < 5 and not COMPLAINS.search(" ".join([title, *prose[:_OPENING_LINES]]).lower())):
+    if evidence < 3 or (evidence < 5 and not complains(" ".join([title, *prose[:_OPENING_LINES]]).lower())):
         return None
     return unescaped(message)
 
@@ -119,13 +119,13 @@ def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
         return 0
     leads, lead_in = _leads_on(lead_in), lead_in[-120:].lower()
     tagged = bool(_TAGGED.match(line)) and (as_code or not line.partition(":")[0].istitle())
-    worded = kind == Kind.HINT or kind >= Kind.PHRASE or bool(COMPLAINS.search(line.lower()))
+    worded = kind == Kind.HINT or kind >= Kind.PHRASE or complains(line.lower())
     foreign = _changes_script(lead_in, line)
     pasted = foreign or (_is_fragment(line) and lead_in.endswith((".", "?")))
     completes = leads_into_message(lead_in) and (as_code or not lead_in.endswith(":"))
     signs = [
         (1, as_code or leads),
-        (-2, not (as_code or pasted or (leads and (_SHOWS.search(lead_in[-50:]) or COMPLAINS.search(lead_in[-50:]))))),
+        (-2, not (as_code or pasted or (leads and (_SHOWS.search(lead_in[-50:]) or complains(lead_in[-50:]))))),
         (1, pasted),
         (6, bool(_EVENT_NAME.match(line))),
         (1, tagged),
@@ -133,7 +133,7 @@ def _evidence_for_line(line: str, lead_in: str, as_code: bool) -> int:
         (2, worded),
         (2, bool(_SHOWS.search(lead_in))),
         (2, completes and line.count(" ") > 2 and not line[0].islower()),
-        (2 if leads else 1, bool(COMPLAINS.search(lead_in))),
+        (2 if leads else 1, complains(lead_in)),
         (1, foreign),
         (1, as_code and line[0].isupper() and line.endswith((".", "!"))),
         (-3, bool(_NOT_OUTPUT.search(lead_in))),
@@ -161,7 +161,7 @@ def _within_sentence(line: str) -> Iterator[tuple[int, str]]:
             told = copied and _TOLD.search(line, max(0, quoted.start() - 16), quoted.start())
             yield 5 if told or tells_of_trouble(text) else 3 * copied, text
     verbs = list(islice(_SHOWS.finditer(line.lower()), 3))
-    if (verbs or COMPLAINS.search(line)) and (found := _ERROR_CODE.search(line)):
+    if (verbs or complains(line)) and (found := _ERROR_CODE.search(line)):
         named = re.search(r"(?:[Ee]rror(?: code)?:? |net::)$", line[max(0, found.start() - 12) : found.start()])
         start = found.start() - (len(named[0]) if named else 0)
         explained = re.match(r":| [-(A-Z]", line[found.end() : found.end() + 2])

@@ -7,16 +7,19 @@ from fixbase.kb.failures.chat import reads_as_output
 from fixbase.kb.failures.kinds import Kind, is_located, kind_of
 from fixbase.kb.failures.vocabulary import has_hint, has_phrase
 
-COMPLAINS = re.compile(
-    r"""error|exception|\b(?:fail|crash|abort|refus|reject|stuck|hang|freez|broke|die[sd]?\b|stop(?:s|ped)|cannot|unable
+# `re` skips to a character class far sooner than to `\b`, so the text is searched with a space in front.
+_COMPLAINT = re.compile(
+    r"""[^a-z\w](?:fail|crash|abort|refus|reject|stuck|hang|freez|broke|die[sd]?\b|stop(?:s|ped)|cannot|unable
       |(?:wo|ca)n['’]t|will\ not|no\ longer|not\ (?:work|start|load|boot|connect|open|run)
       |(?:does|did)n['’]t\ (?:work|start)|nothing|missing|complain|keeps|closes|dumps|blank|blocked|denied
       |un(?:support|expect|recogni|availab|reachab)
       |fehl|nicht|erreur|impossible|échou|plante|falla|falha|erro|no\ (?:puedo|se)|não|non\ (?:si|riesco)|ferma|chyb
-      |nie\b|не\b|ошиб|падает|невозмож|отсутств)
-    |错|錯|从不|一直|失败|失敗|无法|無法|不能|不了|不足|崩
-    |エラー|ません|ない|止ま|落ち|오류|에러|실패|없|않|안\ ?[되됩돼]""",
+      |nie\b|не\b|ошиб|падает|невозмож|отсутств)""",
     re.VERBOSE,
+)
+_UNSPACED_COMPLAINT = re.compile(
+    "错|錯|从不|一直|失败|失敗|无法|無法|不能|不了|不足|崩"
+    "|エラー|ません|ない|止ま|落ち|오류|에러|실패|없|않|안 ?[되됩돼]"
 )
 # With no colon, other lines that open with a label are as likely a title: "Error when saving a file".
 _OPENS_AS_PRINTED = re.compile(
@@ -58,10 +61,17 @@ def is_error(line: str) -> bool:
     return labelled and (":" in line or "：" in line) and reads_as_output(line, kind)
 
 
+def complains(lower: str) -> bool:
+    """Whether lower-cased text has a word in which people complain: `it keeps freezing`."""
+    if "error" in lower or "exception" in lower or _COMPLAINT.search(" " + lower):
+        return True
+    return not lower.isascii() and bool(_UNSPACED_COMPLAINT.search(lower))
+
+
 def tells_of_trouble(text: str) -> bool:
     """Whether anyone, person or program, says that something is wrong: `it won't start`, `disk quota exceeded`."""
     lower = text.lower()
-    return bool(COMPLAINS.search(lower)) or has_phrase(lower) or has_hint(lower)
+    return complains(lower) or has_phrase(lower) or has_hint(lower)
 
 
 def is_code(line: str) -> bool:

@@ -7,8 +7,8 @@ and punctuation do not count. Where phrases overlap the longest wins, so "does n
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import cache, lru_cache, reduce
 from importlib.resources import files
 from itertools import product
 from typing import Any
@@ -22,6 +22,7 @@ _ACCENTS = {code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0
 _FOLDING = _ACCENTS | {ord("ß"): "ss", ord("ё"): "е", ord("’"): None, ord("'"): None, ord("´"): None}
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _CUES = ""  # the key under which a node of the trie keeps its cues
+_NO_CUES: set[str] = set()
 
 _REVERSIBLE = frozenset({"works", "solved", "released", "workaround"})
 _WEAK = frozenset({"also", "self", "evidence", "show", "praise", "culprit", "change", "talk"})
@@ -54,27 +55,24 @@ class Lexicon:
     """Finds the cues of some languages."""
 
     def __init__(self, languages: tuple[str, ...]) -> None:
-        self._openings: dict[str, list[Trie]] = {}
-        self._anywhere: dict[str, list[Trie]] = {}
-        self._labels: dict[str, list[Trie]] = {}
-        for sentences, labels in map(_tries, languages):
-            for index, trie in ((self._anywhere, sentences), (self._openings, sentences["^"]), (self._labels, labels)):
-                for token, node in trie.items():
-                    index.setdefault(token, []).append(node)
-        del self._anywhere["^"]
+        sentences, labels = zip(*map(_tries, languages), strict=True)
+        self._anywhere: Trie = reduce(_merged, sentences, {})
+        self._openings: Trie = self._anywhere.pop("^")
+        self._labels: Trie = reduce(_merged, labels)
 
     def read(self, words: list[str]) -> tuple[set[str], int]:
         """The cues in a sentence's tokens, and how many of the tokens belong to no cue."""
         padded = [*words, "$", " "]
-        opening, covered = _longest(self._openings.get(padded[0], ()), padded, 1)
+        opening, covered = _longest(self._openings, padded, 0)
         found = set(opening)
         reached = covered if "plain" in opening else 0
         negated = doubted = -_REACH
         anywhere = self._anywhere
         for start, word in enumerate(words):
-            if word not in anywhere or start < reached:
+            node = anywhere.get(word)
+            if node is None or start < reached or (padded[start + 1] not in node and _CUES not in node):
                 continue
-            cues, end = _longest(anywhere[word], padded, start + 1)
+            cues, end = _longest(node, padded, start + 1)
             if not cues:
                 continue
             if not cues <= _WEAK:
@@ -93,7 +91,7 @@ class Lexicon:
         """The cues of the label with which a line's tokens start, and its length."""
         if not words or words[0] not in self._labels:
             return set(), 0
-        cues, end = _longest(self._labels[words[0]], [*words, "$", " "], 1)
+        cues, end = _longest(self._labels, [*words, "$", " "], 0)
         return cues, min(end, len(words))
 
     def whole_label(self, text: str) -> set[str]:
@@ -103,20 +101,24 @@ class Lexicon:
         return cues if length == len(words) else set()
 
 
-def _longest(nodes: Iterable[Trie], words: list[str], start: int) -> tuple[set[str], int]:
-    cues: set[str] = set()
-    longest = 0
-    for node in nodes:
-        position = start
-        while True:
-            if _CUES in node and position >= longest:
-                cues = cues | node[_CUES] if position == longest else node[_CUES]
-                longest = position
-            if words[position] not in node:
-                break
-            node = node[words[position]]
-            position += 1
-    return cues, longest
+def _longest(node: Trie, words: list[str], position: int) -> tuple[set[str], int]:
+    """The cues of the longest phrase that goes on from `node` with the words from `position`, and its end."""
+    cues, end = _NO_CUES, 0
+    while True:
+        if _CUES in node:
+            cues, end = node[_CUES], position
+        if words[position] not in node:
+            return cues, end
+        node = node[words[position]]
+        position += 1
+
+
+def _merged(first: Trie, second: Trie) -> Trie:
+    """A trie with the phrases of both. It shares the branches that only one has."""
+    merged = first | second
+    for key in first.keys() & second.keys():
+        merged[key] = first[key] | second[key] if key == _CUES else _merged(first[key], second[key])
+    return merged
 
 
 @cache

@@ -1,7 +1,6 @@
 """What the reply model sees: each reply's own signs, and those of the posts around it."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,9 +13,12 @@ from fixbase.ingest.normalise.posts import ThreadReply
 from fixbase.ingest.normalise.replies.reactions import NO_REACTIONS, OFFERING, echo, reactions_to
 
 _CHANGE_LINK = re.compile(r"/(?:pull|commit|merge_requests)/[0-9a-f]")
-_THREAD_LINK = re.compile(r"/(?:issues|t|browse|questions)/|#\d{2}|\b[A-Z]{2,10}-\d{2}")
-_VERSION = re.compile(r"\d\.\d")
-_TECHNICAL = re.compile(r"(?<!\S)(?:--?[a-z]|[~.]?/\w)|[a-z][_=@][a-z]")
+# These start at a rare character, so that `re` skips ahead instead of trying each place.
+_THREAD_LINK = re.compile(r"/(?:issues|t|browse|questions)/|#\d{2}")
+_TICKET = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,9}-\d{2}")
+_VERSION = re.compile(r"\.(?<=\d.)\d")
+# A flag, a path or an identifier: `-v`, `~/bin`, `max_age`.
+_TECHNICAL = re.compile(r"[-~./_=@](?:(?<!\S.)(?:(?<=-)-?[a-z]|(?<=[~.])/\w|(?<=/)\w)|(?<=[a-z][_=@])[a-z])")
 
 _CUES = """solved works fails me_too follow_up advice workaround proposal planning order suggestion cause released
 intended request aside reproduction thanks personal change culprit negation doubt praise""".split()  # noqa: SIM905
@@ -107,7 +109,11 @@ def _best_so_far(values: NDArray[np.float64], thread: NDArray[np.int64]) -> NDAr
 
 def _own(reply: ThreadReply) -> list[float]:
     cues, sentences, prose = reply.cues, reply.cues.sentences, reply.cues.prose
-    stated = Counter([cue for s in sentences for cue in s.cues if not s.asks or cue in ("suggestion", "request")])
+    stated = dict.fromkeys(_CUES, 0)
+    for sentence in sentences:
+        for cue in sentence.cues:
+            if cue in stated and (not sentence.asks or cue in ("suggestion", "request")):
+                stated[cue] += 1
     return [
         reply.by_asker,
         reply.answer.score or 0,
@@ -123,14 +129,14 @@ def _own(reply: ThreadReply) -> list[float]:
         cues.has_code,
         cues.has_link,
         cues.has_link and bool(_CHANGE_LINK.search(prose)),
-        bool(_THREAD_LINK.search(prose[:300])),
-        bool(_VERSION.search(prose[:300])),
-        bool(_TECHNICAL.search(prose[:300])),
+        bool(_THREAD_LINK.search(prose, 0, 300) or _TICKET.search(prose, 0, 300)),
+        bool(_VERSION.search(prose, 0, 300)),
+        bool(_TECHNICAL.search(prose, 0, 300)),
         any(s.asks and not s.cues.isdisjoint(OFFERING) for s in sentences),
         sum([not s.cues.isdisjoint(OFFERING) and s.cues.isdisjoint(("request", "aside")) for s in sentences]),
         "me_too" in cues.cues,
         any(s.words[0].endswith("ed") and not s.asks for s in sentences[:2]),  # "Renewed the key."
-        *[stated.get(cue, 0) for cue in _CUES],
+        *stated.values(),
     ]
 
 
