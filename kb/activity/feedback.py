@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import delete, update
 from sqlmodel import col, select
 
+from fixbase.kb.activity.released_votes import may_differ, released_signatures
 from fixbase.kb.exceptions import NotFoundError
 from fixbase.kb.failures import narrower_texts
 from fixbase.kb.filters import Collections
@@ -18,6 +19,8 @@ from fixbase.kb.text.masking import signature
 from fixbase.kb.text.strings import digest
 
 _NO_ERROR = ""  # the signature of a vote on the solution as a whole
+_ANY_VOTE = "SELECT 1 FROM votes LIMIT 1"
+_ANY_RELEASED_VOTE = "SELECT 1 FROM votes WHERE error IS NULL AND signature > '' LIMIT 1"
 _MERGED_INTO = "SELECT key, merged_into FROM records WHERE key IN ({})"
 _VOTES = (
     "SELECT signature, record_key, voter, helped, merged_into FROM votes JOIN records ON key = record_key"
@@ -30,6 +33,7 @@ class Feedback:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._has_votes = False  # until there is one, a search signs nothing
 
     def vote(
         self,
@@ -77,10 +81,19 @@ class Feedback:
             }
             return {name: votes[home] for home, name in homes.items() if home in votes}
 
-    def support(self, errors: Sequence[str]) -> dict[tuple[int, int], int]:
-        """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did."""
-        texts = [(index, text) for index, error in enumerate(errors) for text in narrower_texts(error)]
-        positions = {digest(signature(text)): index for index, text in reversed(texts)}
+    def support(self, errors: Sequence[str], printed: Sequence[Sequence[str]] = ()) -> dict[tuple[int, int], int]:
+        """By (index in `errors`, record key): the people whom the record helped, less those whom none of it did.
+
+        `printed` holds, for each error, the lines of the paste from its own on.
+        """
+        self._has_votes = self._has_votes or bool(self._database.rows(_ANY_VOTE))
+        if not self._has_votes:
+            return {}
+        signed = [(index, signature(text)) for index, error in enumerate(errors) for text in narrower_texts(error)]
+        for index, (error, lines) in enumerate(zip(errors, printed, strict=False)):
+            if may_differ(error, lines) and self._database.rows(_ANY_RELEASED_VOTE):
+                signed += [(index, each) for each in released_signatures(error, lines)]
+        positions = {digest(each): index for index, each in reversed(signed)}
         votes = self._database.rows(_VOTES, list(positions)) if positions else []
         people: dict[tuple[int, int], dict[str, bool]] = {}
         for voted_on, key, voter, helped, merged_into in votes:

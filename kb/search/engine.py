@@ -92,7 +92,7 @@ class Engine:
     def _rulings(self, queries: Sequence[Query], limit: int, words: WordView, load: LazyVectors) -> list[Ruling]:
         if not queries:
             return []
-        support = self._feedback.support([query.text for query in queries])
+        support = self._feedback.support([query.text for query in queries], [query.printed for query in queries])
         searches = self.start(queries, words, support, limit)
         found = [search.evidence() for search in searches]
         rulings = decide(score(found, learned_ranker()), queries, support)

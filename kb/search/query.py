@@ -36,6 +36,7 @@ class Query:
     line: int | None  # None for prose
     likelihood: float  # that this is what the person is stuck on
     neighbours: str = ""  # the few lines around it, which often belong to the same failure
+    printed: tuple[str, ...] = ()  # the paste from its line on, not redacted: only for finding older votes
 
     @property
     def is_error(self) -> bool:
@@ -100,7 +101,14 @@ def queries_in(paste: str, line: int | None = None, baseline: Baseline | None = 
     whole = start if len(paste) <= _SHORT_PASTE else ""
     lines = paste.split("\n", max(each.line for each in failures) + _LINES_AFTER_A_PICK)
     return [
-        Query(storable(each.text), storable(whole or each.context), each.line, each.score, _neighbours(lines, each))
+        Query(
+            storable(each.text),
+            storable(whole or each.context),
+            each.line,
+            each.score,
+            _neighbours(lines, each),
+            tuple(lines[each.line - 1 : each.line + _LINES_AFTER_A_PICK - 1]),
+        )
         for each in failures
     ]
 

@@ -48,8 +48,11 @@ def mask(text: str) -> str:
 
 def signature(error: str) -> str:
     """The same for one error on any machine, and still good as a query."""
-    masked = mask(redact_for_keys(storable(error[: 20 * MAX_SIGNATURE])))
-    return " ".join(masked.split())[:MAX_SIGNATURE]
+    return signature_of_redacted(redact_for_keys(storable(error[: 20 * MAX_SIGNATURE])))
+
+
+def signature_of_redacted(error: str) -> str:
+    return " ".join(mask(error).split())[:MAX_SIGNATURE]
 
 
 def _placeholder(found: re.Match[str]) -> str:

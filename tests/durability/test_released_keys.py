@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
 from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.ids import with_final_id
@@ -11,8 +12,10 @@ from fixbase.ingest.normalise import normalise_all
 from fixbase.ingest.threads import Thread
 from fixbase.kb.records import Record
 from fixbase.kb.store.entries import copy_hashes_of
+from fixbase.kb.store.tables import VoteRow
 from fixbase.kb.text.masking import signature
 from fixbase.kb.text.strings import digest
+from tests.durability.material import put
 
 RELEASED = json.loads(Path(__file__).with_name("stored").joinpath("keys.json").read_bytes())
 
@@ -20,6 +23,18 @@ RELEASED = json.loads(Path(__file__).with_name("stored").joinpath("keys.json").r
 @pytest.mark.parametrize("case", RELEASED["errors"])
 def test_a_gaps_signature_and_a_votes_digest(case):
     assert (signature(case["error"]), digest(signature(case["error"]))) == (case["signature"], case["digest"])
+
+
+@pytest.mark.parametrize("case", RELEASED["pastes"])
+def test_a_vote_still_lifts_its_record_though_its_error_is_redacted_or_unfolded(case, words_kb):
+    put(words_kb, 0)
+    words_kb.feedback.vote("plant:0", "a", helped=True, voter="ada")
+    assert words_kb.search(case["paste"]).verdict == "none"
+    with words_kb._database.write() as write:
+        write.session.exec(update(VoteRow).values(signature=case["digest"]))
+    reply = words_kb.search(case["paste"])
+    assert (reply.verdict != "none", reply.results[0].id) == (True, "plant:0")
+    assert "Wq7zzk41" not in reply.model_dump_json()
 
 
 @pytest.mark.parametrize("case", RELEASED["threads"])
