@@ -53,10 +53,19 @@ class Removals:
                     f"{len(gone):,} of its {total:,} threads seem to be gone, so no record was removed. Check "
                     f"{source.target}. If they are meant to go, run `fixbase sync {source.name} --allow-removals`."
                 )
+            curated = {each.source_id for each in threads.filed(source.collection, sorted(gone)) if each.is_curated}
             removed = threads.withdraw(source.name, sorted(gone))
+            if curated & gone:
+                self._name_removed(curated & gone)
             self.count += removed
             if edited := len(gone) - removed:
                 message = f"{edited:,} edited records stay though their threads are gone, and are flagged for review"
                 self._report.notice(Notice(source.name, message))
             if self.checkpoint:
                 threads.put([], source.collection, source.name, self.checkpoint.cursor)
+
+    def _name_removed(self, curated: set[str]) -> None:
+        stayed = {each.source_id for each in self._kb.threads.filed(self._source.collection, sorted(curated))}
+        for name in sorted(curated - stayed):
+            message = "it has left its source and was removed; what people did to it applies again if it returns"
+            self._report.notice(Notice(f"thread {name}", message))

@@ -71,7 +71,7 @@ def _entry(job: Job, thread: Thread, made: tuple[Thread, Record] | Skipped) -> E
     redacted, record = made
     json = job.thread_json if redacted is thread else dump_thread(redacted)
     # A digest from before redaction would let whoever has the database test guesses of a password.
-    return Entry.of(record, json, job.stored_digest or digest(json), VERSION)
+    return Entry.of(record, json, job.stored_digest or digest(json), job.version or VERSION)
 
 
 def prepare_here(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:

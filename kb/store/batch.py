@@ -1,7 +1,9 @@
 """Stores one batch of threads, joining copies into one record."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import shorten
 from typing import Any
 
 import orjson
@@ -9,7 +11,7 @@ from sqlalchemy import delete, insert
 from sqlmodel import col, select
 
 from fixbase.kb.store.codec import chunks, pack, unpack, unpack_record
-from fixbase.kb.store.composing import Cause, changing_lineage, lineage_of, recompose
+from fixbase.kb.store.composing import Cause, changing_lineage, lineage_of, recompose, voted_ids
 from fixbase.kb.store.copies import are_copies
 from fixbase.kb.store.database import Write
 from fixbase.kb.store.edits import FIELDS, Edits
@@ -18,9 +20,12 @@ from fixbase.kb.store.history import ADDED, INGEST, note
 from fixbase.kb.store.joining import drop_thread, join, part_strangers
 from fixbase.kb.store.records import record_of
 from fixbase.kb.store.tables import ChangeRow, CopyKeyRow, FormerIdRow, LabelRow, RecordRow, ThreadRow
+from fixbase.kb.text.redaction import redact
 
 _CONTENT = ("digest", "thread", "record", "normaliser")
 _UNFILED = Filing()
+_WORD = re.compile(r"[^\W_]+")
+_LINK_TARGET = re.compile(r"\]\([^()\n]*+\)")
 
 
 class Batch:
@@ -87,10 +92,10 @@ class Batch:
     def _update(self, thread: ThreadRow, entry: Entry, filing: Filing) -> Outcome:
         row, is_back = self._row(thread.record_key), bool(self._origin and not thread.origin)
         before = {name: getattr(thread, name) for name in _CONTENT}
-        cause = "rules" if thread.digest == entry.digest else _cause(thread.thread, entry.thread)
+        has_new_reader = bool(filing.file) and thread.normaliser < entry.normaliser
+        cause = "rules" if thread.digest == entry.digest else _cause(thread.thread, entry.thread, has_new_reader)
         is_same = unpack(thread.thread) == unpack(entry.thread) and _is_same_record(thread.record, entry.record)
-        if not is_same:
-            lineage_of(self._write, row)
+        shown = set() if is_same else {solution.id for solution in lineage_of(self._write, row).current}
         thread.sqlmodel_update({name: getattr(entry, name) for name in _CONTENT})
         thread.origin = self._origin or thread.origin
         parted = part_strangers(self._write, row)
@@ -102,10 +107,15 @@ class Batch:
         for each in parted:
             self._stored.notices.append((record_of(each).id, f"it is no copy of {record_of(row).id}, and was parted"))
             self._reload_holders(each.key)
+        lost = _lost_with_votes(self._write, row, shown)
         row = self._row(thread.record_key)
-        if cause == "retraction" and filing.is_undoable:
+        if cause == "retraction" and (lost or filing.is_undoable):
             change = self._note(row, entry, "replaced a fix", row.edits, thread_before=_packed_version(before))
-            self._stored.notices.append((entry.id, f"it replaced an earlier fix; {_way_back(change)}"))
+            what = f"{lost}, which had votes" if lost else "an earlier fix"
+            self._stored.notices.append((entry.id, f"it replaced {what}; {_way_back(change)}"))
+        elif lost:
+            message = f"{lost}, which was voted down, is not read as a solution; it stays in the thread, with its votes"
+            self._stored.notices.append((entry.id, message))
         self._hold_copy_keys(entry.copy_hashes, row.key)
         if copies := set() if thread.apart else self._records_of_copies(entry) - {row.key}:
             self._join_copies(entry, row, copies)
@@ -213,13 +223,27 @@ def _packed_version(columns: Mapping[str, Any]) -> bytes:
     return pack(orjson.dumps(texts))
 
 
-def _cause(old_thread: bytes, new_thread: bytes) -> Cause:
+def _cause(old_thread: bytes, new_thread: bytes, has_new_reader: bool) -> Cause:
+    """A later release may cut and mark up the same file in another way. That is no change at the source."""
     old, new = (orjson.loads(unpack(blob)) for blob in (old_thread, new_thread))
-    old_answers, new_answers = ({answer.get("body") for answer in each.get("answers", [])} for each in (old, new))
+    old_answers, new_answers = ({it.get("body", "") for it in each.get("answers", [])} for each in (old, new))
+    if has_new_reader and _words(old_answers) <= _words([new.get("title", ""), new.get("body", ""), *new_answers]):
+        return "rules"
     if old_answers - new_answers:
         return "retraction"
     is_same = old_answers == new_answers and all(old.get(name) == new.get(name) for name in ("body", *FIELDS))
     return "rules" if is_same else "other"
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in _WORD.findall(_LINK_TARGET.sub(" ", text).casefold())}
+
+
+def _lost_with_votes(write: Write, row: RecordRow, shown: set[str]) -> str:
+    """Quotes those of the `shown` solutions that have votes and have just left the record. Edited ones do not count."""
+    gone = [each for each in lineage_of(write, row).dropped if each.id in shown]
+    voted = voted_ids(write, row) - Edits.from_column(row.edits).solution_ids if gone else set()
+    return " and ".join(f'"{shorten(redact(each.text), 60, placeholder="...")}"' for each in gone if each.id in voted)
 
 
 def _is_same_record(old: bytes, new: bytes) -> bool:

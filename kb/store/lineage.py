@@ -11,7 +11,9 @@ from fixbase.kb.text.strings import digest
 
 _MAX_COMPARED = 200
 _MAX_REVISIONS = 100
+_OPENING = 100  # letters
 _DIGEST_MARK = "\0"  # no stored text holds it
+_ASIDE_OR_MARK = re.compile(r"(?<=[\s\]])\([^()\n]*+\)|[\W_]")
 _POSITION = re.compile(r"\d{1,2}")
 
 
@@ -133,9 +135,17 @@ def _likenesses(
     old: Sequence[Solution], new: Sequence[Solution], positions: Sequence[int]
 ) -> Iterable[tuple[float, str, int]]:
     texts = {position: shingles(new[position].text) for position in positions[:_MAX_COMPARED]} if old else {}
+    bare_texts = {position: _bare(new[position].text) for position in texts}
     for solution in old[:_MAX_COMPARED]:
-        text = shingles(solution.text)
+        text, bare = shingles(solution.text), _bare(solution.text)
         for position, other in texts.items():
             authors = {solution.author, new[position].author} - {None}
-            if len(authors) < 2 and (score := likeness(text, other)) >= ALIKE:
+            # A long fix that was cut into sections is followed into the one that holds its opening.
+            is_alike = bare[:_OPENING] in bare_texts[position] if len(bare) > _OPENING else bare == bare_texts[position]
+            if len(authors) < 2 and (score := max(likeness(text, other), ALIKE * bool(bare and is_alike))) >= ALIKE:
                 yield score, solution.id, position
+
+
+def _bare(text: str) -> str:
+    """Without links' targets, asides and marks, which outweigh a short text: `See [Logs](a.md).` gives `seelogs`."""
+    return _ASIDE_OR_MARK.sub("", text).casefold()

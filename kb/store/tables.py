@@ -67,7 +67,7 @@ class ThreadRow(Table, table=True):
     digest: str
     thread: bytes
     record: bytes
-    normaliser: int  # the version that made `record`
+    normaliser: int  # its version when the thread was last read from its source
     source_id: str | None = Field(None, index=True)  # what its source calls it, where that is not `id`
     file: str | None = Field(None, index=True)  # the same for every version of the file that it came from
     apart: bool = False  # never joined with a copy
