@@ -2,7 +2,6 @@
 
 import gettext
 import gzip
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fixbase.kb.index.glossary import GLOSSARY_FILE
+from fixbase.kb.text.lookup import packed_lookup
 from fixbase.kb.text.terms import terms
 
 LANGUAGES = ["de", "es", "fr", "it", "ja", "ko", "pl", "pt_BR", "ru", "uk", "zh_CN", "zh_TW"]
@@ -43,7 +43,7 @@ def learn_glossary(locale_folder: Path) -> None:
         for term, (count, gloss) in sorted(best.items())
         if not term.isascii() or (term.isalpha() and english[term] < max(2, count / 50))
     }
-    GLOSSARY_FILE.write_bytes(gzip.compress(json.dumps(glossary, ensure_ascii=False).encode(), mtime=0))
+    GLOSSARY_FILE.write_bytes(gzip.compress(packed_lookup(glossary), mtime=0))
     print(f"{len(glossary):,} words in {GLOSSARY_FILE.name}")
 
 

@@ -45,7 +45,7 @@ class OnnxEncoder:
         self._session = onnxruntime.InferenceSession(
             folder / model_cache.GRAPH, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSIONS
         )
-        self._tokens = load_tokens(folder / model_cache.TOKENIZER)
+        self._tokens = load_tokens(folder)
 
     def encode(self, texts: Sequence[str], token_limit: int, threads: int = 1) -> Vectors:
         def one(text: str) -> Any:

@@ -20,7 +20,9 @@ from fixbase.kb.settings import DEFAULT_MODEL, DEFAULT_MODEL_REVISION, Settings
 
 MANIFEST = "manifest.json"
 GRAPH = "model-int8.onnx"
+TOKEN_TABLE = "token-table.bin"
 TOKENIZER = "tokenizer.json"
+VOCABULARY = "vocabulary.bin"
 
 WORKER = "fixbase.kb.embedding.worker"
 
@@ -54,7 +56,8 @@ class ExportedModel:
             return None
 
     def is_intact(self, *, thorough: bool = False) -> bool:
-        return not self.has_graph or is_intact(self.folder, (GRAPH, TOKENIZER), thorough=thorough)
+        optional = [name for name in (TOKEN_TABLE, VOCABULARY) if (self.folder / name).exists()]
+        return not self.has_graph or is_intact(self.folder, (GRAPH, TOKENIZER, *optional), thorough=thorough)
 
     def is_named(self, name: str) -> bool:
         return name == self.name or Path(name).resolve() in (Path(self.name), self.folder.parent.resolve())

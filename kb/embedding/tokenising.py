@@ -2,7 +2,6 @@
 
 import math
 import re
-from array import array
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,7 +9,11 @@ from typing import Any, Protocol
 import orjson
 from tokenizers import Tokenizer
 
+from fixbase.kb.embedding.model_cache import TOKENIZER, VOCABULARY
+from fixbase.kb.text.lookup import Lookup, packed_lookup
+
 _UNKNOWN_PENALTY = 10.0  # SentencePiece's own
+_SETTINGS = ""  # a key that is no piece
 _CACHED_WORDS = 20_000
 _LONGEST_CACHED_WORD = 40
 
@@ -19,9 +22,27 @@ class Tokens(Protocol):
     def ids(self, text: str, limit: int) -> list[int]: ...
 
 
-def load_tokens(path: Path) -> Tokens:
-    spec = orjson.loads(path.read_bytes())
-    return UnigramTokens(spec) if _is_plain_unigram(spec) else LibraryTokens(path)
+def load_tokens(folder: Path) -> Tokens:
+    """An export of version 0.1.0 has no packed vocabulary, so one is made in memory."""
+    packed = (folder / VOCABULARY).read_bytes() if (folder / VOCABULARY).exists() else packed_vocabulary(folder)
+    return UnigramTokens(Lookup(packed)) if packed else LibraryTokens(folder / TOKENIZER)
+
+
+def packed_vocabulary(folder: Path) -> bytes:
+    """Each piece's id and score, and the tokenizer's settings. Empty for a kind that only the library can run."""
+    spec = orjson.loads((folder / TOKENIZER).read_bytes())
+    if not _is_plain_unigram(spec):
+        return b""
+    model = spec["model"]
+    no_vocabulary = model | {"vocab": [["<unk>", 0.0]], "unk_id": 0}
+    settings = {
+        "longest": max(len(piece) for piece, _ in model["vocab"]),
+        "unknown": (model["unk_id"], min(score for _, score in model["vocab"]) - _UNKNOWN_PENALTY),
+        "added": {token["content"]: token["id"] for token in spec["added_tokens"]},
+        "bare": spec | {"model": no_vocabulary, "padding": None, "truncation": None, "added_tokens": []},
+    }
+    pieces = {piece: f"[{number},{score}]" for number, (piece, score) in enumerate(model["vocab"])}
+    return packed_lookup(pieces | {_SETTINGS: orjson.dumps(settings).decode()})
 
 
 class LibraryTokens:
@@ -39,16 +60,12 @@ class LibraryTokens:
 class UnigramTokens:
     """Gives the library's ids, except that only `<mask>` itself is the mask, and not its full-width spelling."""
 
-    def __init__(self, spec: dict[str, Any]) -> None:
-        model = spec["model"]
-        self._numbers = {piece: number for number, (piece, _) in enumerate(model["vocab"])}
-        self._scores = array("d", [score for _, score in model["vocab"]])
-        self._longest = max(map(len, self._numbers))
-        self._unknown, self._unknown_score = model["unk_id"], min(self._scores) - _UNKNOWN_PENALTY
-        self._added = {token["content"]: token["id"] for token in spec["added_tokens"]}
+    def __init__(self, vocabulary: Lookup) -> None:
+        self._vocabulary, settings = vocabulary, orjson.loads(vocabulary.get(_SETTINGS) or "")
+        self._longest, self._added = settings["longest"], settings["added"]
+        self._unknown, self._unknown_score = settings["unknown"]
         self._added_pattern = re.compile(f"({'|'.join(map(re.escape, sorted(self._added, key=len, reverse=True)))})")
-        no_vocabulary = {"model": model | {"vocab": [["<unk>", 0.0]], "unk_id": 0}, "padding": None, "truncation": None}
-        self._bare = Tokenizer.from_buffer(orjson.dumps(spec | no_vocabulary | {"added_tokens": []}))
+        self._bare = Tokenizer.from_buffer(orjson.dumps(settings["bare"]))
         framed = self._bare.encode("a")
         start = framed.special_tokens_mask.index(0)
         self._before, self._after = framed.ids[:start], framed.ids[start + framed.special_tokens_mask.count(0) :]
@@ -71,12 +88,11 @@ class UnigramTokens:
         best = [(0.0, 0, 0)] + [(-math.inf, 0, 0)] * len(word)  # by end: the score, the last piece's start and id
         for start in range(len(word)):
             so_far = best[start][0]
-            if word[start] not in self._numbers and so_far + self._unknown_score > best[start + 1][0]:
-                best[start + 1] = (so_far + self._unknown_score, start, self._unknown)
             for end in range(start + 1, min(start + self._longest, len(word)) + 1):
-                number = self._numbers.get(word[start:end])
-                if number is not None and so_far + self._scores[number] > best[end][0]:
-                    best[end] = (so_far + self._scores[number], start, number)
+                if (found := self._vocabulary.get(word[start:end])) or end == start + 1:
+                    number, score = orjson.loads(found) if found else (self._unknown, self._unknown_score)
+                    if so_far + score > best[end][0]:
+                        best[end] = (so_far + score, start, number)
         backwards: list[int] = []
         end = len(word)
         while end:

@@ -14,7 +14,8 @@ import torch
 from filelock import FileLock
 
 from fixbase.kb.embedding.encoders import OnnxEncoder
-from fixbase.kb.embedding.model_cache import GRAPH, MANIFEST, TOKENIZER, ExportedModel
+from fixbase.kb.embedding.model_cache import GRAPH, MANIFEST, TOKEN_TABLE, TOKENIZER, VOCABULARY, ExportedModel
+from fixbase.kb.embedding.tokenising import packed_vocabulary
 from fixbase.kb.system.children import Pipe, serve_parent
 from fixbase.kb.system.files import flush_to_disk
 
@@ -100,6 +101,7 @@ def _write_graph(model: Any, folder: Path, expected: Any) -> bool:
     full = folder / "float32.onnx"
     try:
         model.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER), pretty=False)
+        (folder / VOCABULARY).write_bytes(packed_vocabulary(folder))
         _skip_unused_tokens(model)
         torch.onnx.export(
             _OneText(model).eval(),
@@ -112,6 +114,7 @@ def _write_graph(model: Any, folder: Path, expected: Any) -> bool:
         )
         # The reduced range avoids overflow on CPUs without VNNI.
         quantize_dynamic(full, folder / GRAPH, weight_type=QuantType.QInt8, per_channel=True, reduce_range=True)
+        _set_token_table_apart(folder)
         if np.sum(OnnxEncoder(folder).encode(_PROBES, 128) * expected, axis=1).min() >= _MIN_AGREEMENT:
             return True
     except (OSError, MemoryError):
@@ -120,8 +123,21 @@ def _write_graph(model: Any, folder: Path, expected: Any) -> bool:
         print(f"The model does not export: {error}", file=sys.stderr)
     finally:
         full.unlink(missing_ok=True)
-    (folder / GRAPH).unlink(missing_ok=True)
+    for name in (GRAPH, TOKEN_TABLE):
+        (folder / name).unlink(missing_ok=True)
     return False
+
+
+def _set_token_table_apart(folder: Path) -> None:
+    """It is nine tenths of the default model. From a file of its own, only the rows in use are read into memory."""
+    import onnx
+
+    graph = onnx.load(folder / GRAPH)
+    table = max(graph.graph.initializer, key=lambda tensor: len(tensor.raw_data))
+    (folder / TOKEN_TABLE).write_bytes(table.raw_data)  # onnx would write it so that only its owner can read it
+    onnx.external_data_helper.set_external_data(table, TOKEN_TABLE)
+    table.ClearField("raw_data")
+    onnx.save(graph, folder / GRAPH)
 
 
 def _skip_unused_tokens(model: Any) -> None:

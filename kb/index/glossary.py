@@ -2,12 +2,12 @@
 
 import gzip
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
-import orjson
+from fixbase.kb.text.lookup import Lookup
 
-GLOSSARY_FILE = Path(__file__).with_name("learned") / "glossary.json.gz"
+GLOSSARY_FILE = Path(__file__).with_name("learned") / "glossary.gz"
 _MIN_FOREIGN_SHARE = 0.25
 
 Gloss = tuple[str, ...]
@@ -16,20 +16,28 @@ Gloss = tuple[str, ...]
 
 def glossed(words: list[str], keep: Collection[str] = ()) -> list[Gloss] | None:
     """None if the words are English. A word with no English counterpart is dropped."""
-    glossary = _glossary()
     wording = [word for word in words if word not in keep]
-    if sum(word in glossary or not word.isascii() for word in wording) < max(2, _MIN_FOREIGN_SHARE * len(wording)):
+    foreign = sum(not word.isascii() or _gloss(word) is not None for word in wording)
+    if foreign < max(2, _MIN_FOREIGN_SHARE * len(wording)):
         return None
-    glosses = [
-        (word,) if word in keep else tuple(glossary.get(word, word if word.isascii() else "").split()) for word in words
-    ]
+    glosses = [(word,) if word in keep else _english(word) for word in words]
     firsts: dict[str, Gloss] = {}
     for gloss in filter(None, glosses):
         firsts.setdefault(gloss[0], gloss)  # overlapping pairs of characters repeat their word
     return list(firsts.values()) or None
 
 
+def _english(word: str) -> Gloss:
+    gloss = _gloss(word)
+    return gloss if gloss is not None else (word,) if word.isascii() else ()
+
+
+@lru_cache(10_000)
+def _gloss(word: str) -> Gloss | None:
+    english = _glossary().get(word)
+    return None if english is None else tuple(english.split())
+
+
 @cache
-def _glossary() -> dict[str, str]:
-    glossary: dict[str, str] = orjson.loads(gzip.decompress(GLOSSARY_FILE.read_bytes()))
-    return glossary
+def _glossary() -> Lookup:
+    return Lookup(gzip.decompress(GLOSSARY_FILE.read_bytes()))

@@ -30,8 +30,8 @@ def onnx():
 
 @pytest.fixture(scope="module")
 def tokenisers():
-    path = find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder / TOKENIZER
-    return load_tokens(path), LibraryTokens(path)
+    folder = find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder
+    return load_tokens(folder), LibraryTokens(folder / TOKENIZER)
 
 
 def test_onnx_and_sentence_transformers_agree(onnx):
@@ -83,6 +83,12 @@ def test_the_lean_tokeniser_gives_the_librarys_ids(tokenisers, text, limit):
     lean, library = tokenisers
     assert isinstance(lean, UnigramTokens)
     assert lean.ids(text, limit) == library.ids(text, limit)
+
+
+def test_an_export_without_a_packed_vocabulary_gives_the_same_ids(tokenisers, tmp_path):
+    (tmp_path / TOKENIZER).symlink_to(find_model(DEFAULT_MODEL, None, Settings(), Progress()).folder / TOKENIZER)
+    older = load_tokens(tmp_path)
+    assert [older.ids(text, 72) for text in TEXTS] == [tokenisers[1].ids(text, 72) for text in TEXTS]
 
 
 def test_a_host_with_a_gpu_and_no_torch_uses_the_export(monkeypatch):
