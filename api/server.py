@@ -17,9 +17,10 @@ from fixbase.api.ci import ci_router
 from fixbase.api.ci.digest import Digest
 from fixbase.api.ci.settings import CiSettings
 from fixbase.api.http import alerts, curation, logs, operations, problems, records, runs, search, sources
-from fixbase.api.http.access import CREATE_A_KEY, is_loopback
+from fixbase.api.http.access import CREATE_A_KEY
 from fixbase.api.http.connections import KEEP_ALIVE_SECONDS, Connection
 from fixbase.api.http.description import DescribedApp
+from fixbase.api.http.hosts import is_loopback
 from fixbase.api.http.middleware import METHODS, AuthMiddleware, LoggingMiddleware
 from fixbase.api.http.settings import ServerSettings
 from fixbase.api.http.site import Site
@@ -86,8 +87,8 @@ def _takes(request: Request, method: str) -> bool:
 
 
 def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int) -> None:
-    has_keys = kb.keys.exist()
-    if not has_keys and not is_loopback(host):
+    is_locked = kb.keys.exist() or bool(settings.oidc_issuer)
+    if not is_locked and not is_loopback(host):
         raise InputError(f"With no key, anyone who can reach {host or 'this machine'} could edit. {CREATE_A_KEY}")
     raise_open_file_limit()
     app = create_app(kb, settings)
@@ -113,7 +114,7 @@ def run_server(kb: KnowledgeBase, settings: ServerSettings, host: str, port: int
         chores.daemon = True
         chores.start()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{settings.prefix}/"
-        logger.info("Serving on %s%s", address, "" if has_keys else " (no key yet, so to this machine only)")
+        logger.info("Serving on %s%s", address, "" if is_locked else " (no key yet, so to this machine only)")
         try:
             server.run([listener])
         finally:

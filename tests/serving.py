@@ -47,12 +47,12 @@ def free_port():
 
 
 @contextmanager
-def serving(folder, *arguments, model=False, **settings):
+def serving(folder, *arguments, model=False, port=None, **settings):
     """Runs `fixbase serve --kb folder` until it is ready. `rate_limit=5` sets FIXBASE_RATE_LIMIT.
 
     It searches by words alone unless `model` is true.
     """
-    port = free_port()
+    port = port or free_port()
     environment = os.environ | ({} if model else {"FIXBASE_MODEL": "none"})
     environment |= {f"FIXBASE_{name.upper()}": str(value) for name, value in settings.items()}
     command = [sys.executable, "-m", "fixbase.api.cli", "serve", "--kb", str(folder), "--port", str(port), *arguments]

@@ -1,20 +1,26 @@
-"""What `doctor` looks at. It loads no model, creates no knowledge base and asks no server but the database."""
+"""What `doctor` looks at. It loads no model, creates no knowledge base and asks no server but the database
+and the sign-in provider."""
 
 import difflib
 import os
 import platform
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from packaging.requirements import Requirement
 
 from fixbase.kb.exceptions import FixbaseError
 from fixbase.kb.settings import DEFAULT_MODEL, NO_MODEL, Settings
+
+if TYPE_CHECKING:
+    from fixbase.kb.admin.keys import Key
 
 _EXTRAS = {"postgres": "psycopg", "ray": "ray", "slack": "slack-bolt", "mcp": "mcp"}
 _OTHER_SETTINGS = (
@@ -31,6 +37,7 @@ _OTHER_SETTINGS = (
     "report_seconds",
 )
 _LOW_BYTES, _FULL_BYTES = 2**30, 16 * 2**20
+_KEY_NOTICE = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ def diagnose(folder: Path | None) -> Iterator[Finding]:
     yield _folder(settings.cache, "model cache", "FIXBASE_CACHE")
     try:
         yield from list(_settings(settings)) or [Finding("ok", "settings", "They are valid and agree.")]
+        yield from _sign_in()
         yield from _knowledge_base(place, settings)
     except FixbaseError as error:
         yield Finding("problem", "database", str(error))
@@ -120,6 +128,43 @@ def _settings(settings: Settings) -> Iterator[Finding]:
         yield Finding("problem", "settings", f"FIXBASE_DEVICE is cuda, but this torch runs on CPUs only. {remedy}")
 
 
+def _sign_in() -> Iterator[Finding]:
+    import asyncio
+
+    from fixbase.api.http.settings import EVERY, ServerSettings
+
+    try:
+        settings = ServerSettings.load()
+    except FixbaseError:  # reported with the settings
+        return
+    if not settings.oidc_issuer:
+        return
+    from fixbase.api.http.oidc.provider import Provider, ProviderError
+
+    provider = Provider(settings)
+    try:
+        asyncio.run(provider.check())
+    except ProviderError as error:
+        yield Finding("problem", "sign-in", str(error))
+    else:
+        message = f"{provider.host} answers, and does not refuse the client."
+        yield Finding("ok", "sign-in", f"{message} It must allow the redirect address {provider.redirect_uri}")
+    if EVERY in dict(settings.oidc_roles) and not settings.oidc_domains:
+        remedy = "Unless only your own people have one, set FIXBASE_OIDC_DOMAINS."
+        yield Finding("warning", "sign-in", f"Anyone with an account at {provider.host} gets a role. {remedy}")
+
+
+def _keys(keys: "list[Key]") -> Iterator[Finding]:
+    from fixbase.kb.admin.keys import as_utc
+
+    notice = datetime.fromtimestamp(time.time(), UTC) + _KEY_NOTICE
+    for key in keys:
+        if key.expires and key.expires < notice and not key.revoked:
+            message = f"The key {key.name} {'expired' if key.has_expired else 'expires'} on {as_utc(key.expires)}."
+            remedy = "Give its holder another from `fixbase key create`, and revoke this one."
+            yield Finding("warning", "keys", f"{message} {remedy}")
+
+
 def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
     from fixbase.kb.knowledge_base import KnowledgeBase
 
@@ -149,6 +194,7 @@ def _knowledge_base(folder: Path, settings: Settings) -> Iterator[Finding]:
             if source.last_error:
                 message = f"The last sync of {source.name} did not finish: {source.last_error}"
                 yield Finding("warning", "sources", f"{message} `fixbase sync` tries again.")
+        yield from _keys(kb.keys.all())
         yield from _model(stats.model, stats.model_revision, settings)
 
 

@@ -1,27 +1,26 @@
 """Who is asking, and what they may see and do."""
 
-import hmac
-import ipaddress
-import secrets
-import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
+from fixbase.api.http.hosts import is_loopback, parsed_address
+from fixbase.api.http.oidc.members import Member, Membership
+from fixbase.api.http.sessions import SESSION_COOKIE, Sessions
 from fixbase.api.http.settings import ServerSettings, origin_of
-from fixbase.kb.admin.keys import ROLES, Key, Keys, Role
+from fixbase.kb.admin.keys import ROLES, ExpiredKeyError, Key, Keys, Role
 from fixbase.kb.filters import Collections
 from fixbase.kb.records import DEFAULT_COLLECTION
 from fixbase.kb.text.strings import checked_name
 
-SESSION_COOKIE = "fixbase_session"
-SESSION_SECONDS = 30 * 86400
 CREATE_A_KEY = "Create one with `fixbase key create NAME --role admin`."
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+NEEDS_A_KEY = "This needs a key. Send it as `Authorization: Bearer KEY`, or sign in."
+_KEY_SESSION_SECONDS = 30 * 86400
 
 Via = Literal["local", "key", "session", "sso", "anonymous"]
 
@@ -42,11 +41,15 @@ class Caller:
         if self.via == "anonymous":
             raise unauthorised()
         if not self.has(role):
-            raise HTTPException(403, f"This needs the {role} role, and you have {self.role}. Use a key that has it.")
+            raise HTTPException(
+                403, f"This needs the {role} role, and you have {self.role}. Use a key or an account that has it."
+            )
 
     def require_all_collections(self) -> None:
         if self.collections is not None:
-            raise HTTPException(403, "This covers every collection. Use a key that is not limited to some.")
+            raise HTTPException(
+                403, "This covers every collection. Use a key or an account that is not limited to some."
+            )
 
     def within(self, asked: Sequence[str] | str | None) -> Collections:
         """Those of the `asked` collections that the caller may see; with none asked, all that they may."""
@@ -63,22 +66,20 @@ class Caller:
         return self.collections[0] if self.collections and not self.within(DEFAULT_COLLECTION) else DEFAULT_COLLECTION
 
 
-def unauthorised(
-    detail: str = "This needs a key. Send it as `Authorization: Bearer KEY`, or sign in.",
-) -> HTTPException:
+def unauthorised(detail: str = NEEDS_A_KEY) -> HTTPException:
     return HTTPException(401, detail, {"WWW-Authenticate": 'Bearer realm="fixbase"'})
 
 
 class Access:
     def __init__(self, keys: Keys, settings: ServerSettings) -> None:
         self._keys, self._settings = keys, settings
-        self._secret = keys.signing_secret().encode()
+        self.sessions, self.membership = Sessions(keys), Membership(settings)
         self._has_keys = False
 
     def is_locked(self) -> bool:
         """Whether callers must identify themselves. Keys are never deleted, so a yes is cached."""
         self._has_keys = self._has_keys or self._keys.exist()
-        return self._has_keys or bool(self._settings.sso_header)
+        return self._has_keys or bool(self._settings.sso_header or self._settings.oidc_issuer)
 
     def identify(self, request: HTTPConnection) -> Caller:
         """Raises 401 or 403. It reads the database each time, so that a new or revoked key counts at once."""
@@ -88,16 +89,25 @@ class Access:
             return Caller("local", "reader" if is_foreign else "editor", None, "local", "local")
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         is_bearer = scheme.lower() == "bearer"
-        if is_bearer and (key := self._keys.authenticate(token.strip())):
-            return _holder(key, "key")
-        if not is_foreign and (caller := self._from_session(request) or self._from_sso(request)):
+        try:
+            if is_bearer and (key := self._keys.authenticate(token.strip())):
+                return _holder(key, "key")
+        except ExpiredKeyError as error:
+            raise unauthorised(str(error)) from None
+        refusal = NEEDS_A_KEY
+        try:
+            if not is_foreign and (caller := self._from_session(request)):
+                return caller
+        except ExpiredKeyError as error:
+            refusal = f"Your session ended with its key. {error}"
+        if not is_foreign and (caller := self._from_sso(request)):
             return caller
         if is_bearer:  # only now, as a sign-on proxy may pass a token of its own along
             raise unauthorised("That key is not valid, or was revoked. Ask for a new one.")
         if self._settings.anonymous_read:
             collections = self._settings.anonymous_collections
             return Caller("anonymous", "reader", collections, "anonymous", f"address:{self.address(request)}")
-        raise unauthorised()
+        raise unauthorised(refusal)
 
     def check_origin(self, request: HTTPConnection) -> bool:
         """Refuses what another site's page sends. True if that site is on the CORS allow-list."""
@@ -116,41 +126,51 @@ class Access:
             return forwarded[-1].rpartition(",")[2].strip()[:64]
         return request.client.host if request.client else ""
 
-    def open_session(self, token: str) -> str:
-        """The cookie's value. It names the key's digest, so revoking the key ends the session."""
-        key = self._keys.authenticate(token.strip())
+    def open_key_session(self, token: str) -> tuple[str, int]:
+        """The cookie's value and its life in seconds. It names the key's digest, so it ends when the key does."""
+        try:
+            key = self._keys.authenticate(token.strip())
+        except ExpiredKeyError as error:
+            raise unauthorised(str(error)) from None
         if not key:
             raise unauthorised("That key is not valid, or was revoked. Check it, or ask for a new one.")
-        claim = f"{key.digest}.{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(8)}"
-        return f"{claim}.{self._signature('session', claim)}"
+        return self.sessions.issue("session", key.digest, _KEY_SESSION_SECONDS), _KEY_SESSION_SECONDS
+
+    def open_member_session(self, member: Member) -> tuple[str, int]:
+        seconds = self._settings.oidc_session_hours * 3600
+        return self.sessions.issue(self.membership.purpose, self.membership.to_cookie(member), seconds), seconds
+
+    def has_session(self, request: HTTPConnection) -> bool:
+        with suppress(ExpiredKeyError):
+            return self._from_session(request) is not None
+        return False
 
     def close_session(self, request: HTTPConnection) -> None:
-        """A copy of the cookie stops working too. Other sessions of the same key go on."""
-        if claim := self._claim(request):
-            self._keys.end_session(claim, int(claim.split(".")[1]))
+        """The person's other sessions go on."""
+        for purpose in ("session", self.membership.purpose):
+            if ticket := self.sessions.read(purpose, request.cookies.get(SESSION_COOKIE, "")):
+                self.sessions.end(ticket)
 
     def form_token(self, caller: Caller) -> str:
-        return self._signature("form", caller.identity)
+        return self.sessions.signature("form", caller.identity)
 
     def check_form_token(self, caller: Caller, token: str) -> None:
         """A key in a header needs none: no other site can make a browser send one."""
-        if caller.via != "key" and not _same(token, self.form_token(caller)):
+        if caller.via != "key" and not self.sessions.is_signed("form", caller.identity, token):
             raise HTTPException(403, "This form is not from your session. Go back, reload the page and send it again.")
 
-    def _claim(self, request: HTTPConnection) -> str | None:
-        """The signed part of the session cookie, if the signature is right."""
-        claim, _, signature = request.cookies.get(SESSION_COOKIE, "").rpartition(".")
-        return claim if claim and _same(signature, self._signature("session", claim)) else None
-
     def _from_session(self, request: HTTPConnection) -> Caller | None:
-        if not (claim := self._claim(request)) or self._keys.has_ended(claim):
-            return None
         is_api_write = request.scope["method"] not in SAFE_METHODS and request.scope["path"].startswith(("/v1", "/mcp"))
         if is_api_write and "origin" not in request.headers:  # with no form token, the origin is the only proof
             return None
-        digest, expiry = claim.split(".")[:2]
-        key = self._keys.by_digest(digest) if int(expiry) > time.time() else None
-        return _holder(key, "session") if key else None
+        cookie = request.cookies.get(SESSION_COOKIE, "")
+        if ticket := self.sessions.read("session", cookie):
+            key = self._keys.by_digest(ticket.content)
+            return _holder(key, "session") if key else None
+        if ticket := self.sessions.read(self.membership.purpose, cookie):
+            member = self.membership.from_cookie(ticket.content)
+            return Caller(member.name, member.role, member.collections, "session", f"oidc:{member.identity}")
+        return None
 
     def _from_sso(self, request: HTTPConnection) -> Caller | None:
         settings = self._settings
@@ -178,30 +198,9 @@ class Access:
 
     def _is_from_proxy(self, request: HTTPConnection) -> bool:
         proxies = self._settings.trusted_proxies
-        address = _parsed(request.client.host) if proxies and request.client else None
+        address = parsed_address(request.client.host) if proxies and request.client else None
         return address is not None and any(address in network for network in proxies)
-
-    def _signature(self, purpose: str, text: str) -> str:
-        return hmac.new(self._secret, f"{purpose}\0{text}".encode(errors="replace"), "sha256").hexdigest()
-
-
-def is_loopback(host: str) -> bool:
-    address = _parsed(host[:64])
-    return address.is_loopback if address else host.lower().rstrip(".") == "localhost"
-
-
-@lru_cache(maxsize=256)
-def _parsed(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address
 
 
 def _holder(key: Key, via: Via) -> Caller:
     return Caller(key.name, key.role, key.collections, via, f"key:{key.name}")
-
-
-def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())

@@ -25,7 +25,7 @@ METHODS = ("GET", "POST", "PATCH", "DELETE")
 PROBES = ("/healthz", "/readyz")
 # These show no data, or check a secret of their own. Every other path, known or not, needs a caller.
 OPEN_PATHS = ("/openapi.json", "/opensearch.xml", "/widget.js", "/fixbase.pyz", "/favicon.ico", "/login")
-OPEN_PREFIXES = ("/static/", "/chat/", "/ci/")
+OPEN_PREFIXES = ("/static/", "/login/", "/chat/", "/ci/")
 
 _SEARCH_PATHS = ("/v1/search", "/v1/runs", "/", "/widget")
 _REQUEST_ID = re.compile(r"[A-Za-z0-9.-]{1,64}")  # no underscore, so that no access key is logged as an id

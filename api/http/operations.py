@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from fixbase.api.http.paging import Page
 from fixbase.api.http.search import MAX_FILTER_VALUES
 from fixbase.api.http.site import Admin, Anyone, Reader, site_of
-from fixbase.kb.admin.keys import Role
+from fixbase.kb.admin.keys import Role, parse_expiry
 
 router = APIRouter(tags=["operations"])
 
@@ -27,13 +27,21 @@ class Grant(BaseModel):
     collections: list[str] | None = Field(None, min_length=1, max_length=MAX_FILTER_VALUES, description="Null is all.")
 
 
+class KeyRequest(Grant):
+    expires: str | None = Field(
+        None, description="A period such as `90d` or `12h`, or an ISO date or time. Null is never."
+    )
+
+
 class ListedKey(Grant):
     created: datetime
     revoked: datetime | None
+    expires: datetime | None
 
 
 class NewKey(Grant):
     key: str = Field(description="It cannot be shown again.")
+    expires: datetime | None
 
 
 @router.get("/healthz", openapi_extra=_NO_KEY)
@@ -67,17 +75,19 @@ async def get_caller(context: Anyone) -> Grant:
 
 @router.get("/v1/keys")
 def list_keys(context: Admin) -> Page[ListedKey]:
-    """Every key, revoked ones too."""
+    """Every key, revoked and expired ones too."""
     context.caller.require_all_collections()
     keys = [ListedKey.model_construct(**key.model_dump(exclude={"digest"})) for key in context.kb.keys.all()]
     return Page(items=keys, next_cursor=None)
 
 
 @router.post("/v1/keys")
-def create_key(context: Admin, grant: Grant) -> NewKey:
+def create_key(context: Admin, grant: KeyRequest) -> NewKey:
     """Make a key."""
     context.caller.require_all_collections()
-    return NewKey(**grant.model_dump(), key=context.kb.keys.create(grant.name, grant.role, grant.collections))
+    expires = None if grant.expires is None else parse_expiry(grant.expires)
+    key = context.kb.keys.create(grant.name, grant.role, grant.collections, expires)
+    return NewKey(**grant.model_dump(exclude={"expires"}), key=key, expires=expires)
 
 
 @router.delete("/v1/keys/{name:path}", status_code=204)

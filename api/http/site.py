@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 from fastapi import Depends, Request
@@ -10,17 +10,28 @@ from fastapi import Depends, Request
 from fixbase.api.common.searching import SearchService
 from fixbase.api.common.syncing import BackgroundSyncs
 from fixbase.api.http.access import Access, Caller
-from fixbase.api.http.limits import SMALL_BYTES, BoundedExecutor
+from fixbase.api.http.limits import SMALL_BYTES, BoundedExecutor, RateLimiter
 from fixbase.api.http.metrics import Metrics
 from fixbase.api.http.settings import ServerSettings
 from fixbase.kb.admin.keys import Role
 from fixbase.kb.knowledge_base import KnowledgeBase
+
+if TYPE_CHECKING:
+    from fixbase.api.http.oidc.provider import Provider
+
+_SIGN_IN_STEPS_A_MINUTE = 600
 
 
 class Site:
     def __init__(self, kb: KnowledgeBase, settings: ServerSettings) -> None:
         self.kb, self.settings = kb, settings
         self.access = Access(kb.keys, settings)
+        self.provider: Provider | None = None
+        if settings.oidc_issuer:
+            from fixbase.api.http.oidc import provider
+
+            self.provider = provider.Provider(settings)
+        self.sign_in_rates = RateLimiter(min(settings.rate_limit, _SIGN_IN_STEPS_A_MINUTE))
         self.searches = BoundedExecutor(max(2, settings.search_processes), settings.search_queue, max_wait_seconds=15)
         # A long log takes a process for seconds, so the others are left to the short searches.
         self._long_searches = BoundedExecutor(1, min(32, settings.search_queue), max_wait_seconds=60)

@@ -1,6 +1,6 @@
 """The portal: pages rendered on the server, a little JavaScript, and the widget for other sites."""
 
-from fixbase.api.portal import assets, browsing, curating, failures, history, searching, signing_in, sources
+from fixbase.api.portal import assets, browsing, curating, failures, history, oidc, searching, signing_in, sources
 from fixbase.api.portal.signing_in import error_page
 from fixbase.api.portal.unsaved import read_refused_form
 
@@ -14,5 +14,6 @@ ROUTERS = (
     history.router,
     sources.router,
     signing_in.router,
+    oidc.router,
     assets.router,
 )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import jinja2
 from fastapi import Depends, Request
@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from fixbase.api.common.addresses import path_of, record_path
 from fixbase.api.http.limits import MAX_BODY_BYTES
 from fixbase.api.http.site import Editor, Reader, RequestContext, site_of
+from fixbase.api.portal.excerpt import safe_text
 from fixbase.api.portal.prose import Prose, visible
 from fixbase.api.reply.claims import OURS_FIRST, STANDINGS, cause_label
 from fixbase.api.reply.destructive import destructive_commands
@@ -77,6 +78,7 @@ def page(
         "own_votes": cache(partial(_own_votes, request)),
         "prose": Prose(cache(partial(_address_of_page, request, site.settings.prefix))) if caller else Prose(),
         "embedded": False,
+        "way_back": lambda: way_back(request) if request.method == "GET" else None,
     }
     return HTMLResponse(_environment().get_template(template).render(shared | values), status, headers)
 
@@ -103,6 +105,13 @@ def _own_votes(request: Request, record_id: str, collection: str, error: str | N
 
 def see_other(request: Request, path: str, **parameters: Any) -> Response:
     return RedirectResponse(site_of(request).settings.prefix + with_query(path, **parameters), 303)
+
+
+def way_back(request: Request) -> str:
+    """The address asked for, redacted, to return to after signing in."""
+    parameters = request.query_params
+    query = {name: [safe_text(value) for value in parameters.getlist(name)] for name in list(parameters)[:20]}
+    return with_query(quote(request.scope["path"], safe="/:@", errors="replace"), **query)
 
 
 def with_query(path: str, /, **parameters: Any) -> str:
