@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from isal import isal_zlib
+
 from fixbase.kb.records import Record
 from fixbase.kb.store.revisions import revision_of
 
@@ -13,7 +15,8 @@ _VALUES_PER_STATEMENT = 500
 
 
 def pack(json: str | bytes) -> bytes:
-    return zlib.compress(json.encode() if isinstance(json, str) else json, 1)
+    """In zlib's format. ISA-L writes it several times faster than zlib does."""
+    return isal_zlib.compress(json.encode() if isinstance(json, str) else json, 1)
 
 
 def unpack(blob: bytes) -> bytes:
