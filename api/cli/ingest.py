@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from fixbase.api.cli.asking import ServerOption, chosen_server, say_not_using_server, was_typed
 from fixbase.api.cli.common import EncodingOption, JsonOption, KbOption, open_kb, print_json, say
 from fixbase.kb.exceptions import InputError
 
 if TYPE_CHECKING:
+    from fixbase.ingest.inputs import ReadOptions
     from fixbase.ingest.pipeline import IngestReport
 
 _PATHS_HELP = "Files, folders, archives or http(s) URLs; - is stdin. The format is detected."
@@ -56,27 +58,43 @@ def ingest(
         str | None, typer.Option(metavar="ADDRESS", help="Normalise and embed on this Ray cluster: HOST:PORT or auto.")
     ] = None,
     as_json: JsonOption = False,
+    server: ServerOption = None,
     kb_folder: KbOption = None,
 ) -> None:
     """Add Q&A from files, folders, archives or URLs."""
-    from fixbase.ingest.workers.processes import Workers
+
+    def read_options() -> "ReadOptions":
+        from fixbase.ingest.inputs import ReadOptions, parse_map
+
+        columns = parse_map(field_map or ())
+        return ReadOptions(tuple(tags or ()), min_score, private_channels, encoding, columns, internal_notes, base_url)
 
     if not paths and not starter:
         raise InputError("Name a file, folder or URL to ingest, or pass --starter.")
+    if server and (starter or ray is not None):
+        if was_typed(context, "server"):
+            raise InputError(
+                "--starter and --ray work only on this machine. Leave out --server, or run it on the server."
+            )
+        say_not_using_server("--starter and --ray work only on this machine")
+    elif team := chosen_server(context, server):
+        from fixbase.api.cli.uploading import upload_paths
+
+        report = upload_paths(team, paths or [], read_options(), field_map or [], collection)
+        _print_report(report, 0, f"sent to {team.url}", as_json)
+        return
+    from fixbase.ingest.workers.processes import Workers
+
     is_large = any(os.path.isfile(path) and os.path.getsize(path) > _LARGE_BYTES for path in paths or [])
     workers = context.with_resource(closing(Workers(start_now=is_large and ray is None)))
     context.with_resource(_resumable())
 
-    from fixbase.ingest.files.walk import ReadOptions, read_paths
-    from fixbase.ingest.inputs import parse_map
+    from fixbase.ingest.files.walk import read_paths
     from fixbase.ingest.pipeline import IngestReport, ingest_threads
     from fixbase.ingest.starter import load_starter
     from fixbase.ingest.workers.ray_cluster import connected
 
-    options = ReadOptions(
-        tuple(tags or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes, base_url
-    )
-    items = read_paths(paths or [], options)
+    items = read_paths(paths or [], read_options())
     with nullcontext() if ray is None else connected(ray) as cluster, open_kb(kb_folder, starter=not starter) as kb:
         report = load_starter(kb, collection=collection) if starter else IngestReport()
         ingest_threads(kb, items, collection=collection, report=report, preparer=(cluster or workers).prepare)
@@ -85,11 +103,15 @@ def ingest(
         # A server or another ingest may have made the vectors first, and an update may need no new one.
         is_complete = not (no_embed or kb.status().model_problem)
         how_many = "all" if is_complete and embedded < report.added + report.updated else f"{embedded:,}"
+    _print_report(report, embedded, f"{how_many} embedded", as_json)
+
+
+def _print_report(report: "IngestReport", embedded: int, outcome: str, as_json: bool) -> None:
     report_skips(report)
     if as_json:
         print_json(report.model_dump() | {"embedded": embedded})
     else:
-        print(f"{counts_line(report)}; {how_many} embedded.")
+        print(f"{counts_line(report)}; {outcome}.")
     if report.skipped and not report.read:
         raise InputError("Nothing could be read, for the reasons above. Check the files' format.")
 

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from fixbase.api.cli.asking import ServerOption, answerer_for, chosen_url
+from fixbase.api.cli.asking import ServerOption, answerer_for, chosen_server, chosen_url, say_not_using_server
 from fixbase.api.cli.common import JsonOption, KbOption, open_kb, print_json, printable
 
 CollectionsOption = Annotated[list[str] | None, typer.Option("--collection", help="Only this collection. Repeatable.")]
+ChangeArgument = Annotated[int, typer.Argument(metavar="NUMBER", help="As `history` shows it.")]
 
 
 def show(
@@ -25,13 +26,22 @@ def show(
 
 
 def remove(
+    context: typer.Context,
     record_ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Records' ids or aliases.")],
     collections: CollectionsOption = None,
+    server: Annotated[
+        str | None, typer.Option(metavar="URL", help="Remove them from this server. FIXBASE_SERVER is not enough.")
+    ] = None,
     kb_folder: KbOption = None,
 ) -> None:
     """Remove records for good, with their threads, edits and feedback."""
+    # Either way all are looked up first, so that a typing error removes nothing.
+    if server and (team := chosen_server(context, server)):
+        for removed in team.remove(record_ids, collections or []):
+            print(printable(f"Removed {removed}"))
+        return
+    say_not_using_server("`remove` cannot be undone, so it uses a server only with --server")
     with open_kb(kb_folder) as kb:
-        # All are looked up first, so that a typing error removes nothing.
         found = dict(kb.records.find(record_id, collections or None, hidden=True) for record_id in record_ids)
         for record in found.values():
             kb.remove(record.id, [record.collection])
@@ -39,15 +49,20 @@ def remove(
 
 
 def history(
+    context: typer.Context,
     record_id: Annotated[str | None, typer.Argument(metavar="ID", help="Only this record's.")] = None,
     collections: CollectionsOption = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many to show.")] = 30,
     as_json: JsonOption = False,
+    server: ServerOption = None,
     kb_folder: KbOption = None,
 ) -> None:
     """Show edits, merges and replaced fixes, newest first."""
-    with open_kb(kb_folder) as kb:
-        changes = kb.curation.history(record_id, collections=collections or None, limit=limit)
+    if team := chosen_server(context, server):
+        changes = team.history(record_id, collections or [], limit)
+    else:
+        with open_kb(kb_folder) as kb:
+            changes = kb.curation.history(record_id, collections=collections or None, limit=limit)
     if as_json:
         print_json([change.model_dump(mode="json") for change in changes])
         return
@@ -57,21 +72,27 @@ def history(
 
 
 def undo(
-    change_id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `history` shows it.")],
-    kb_folder: KbOption = None,
+    context: typer.Context, change_id: ChangeArgument, server: ServerOption = None, kb_folder: KbOption = None
 ) -> None:
     """Take back an edit, a merge or the replacement of a fix."""
-    with open_kb(kb_folder) as kb:
-        print(printable(f"Undone in {kb.curation.undo(change_id, actor='local').id}"))
+    if team := chosen_server(context, server):
+        record_id = team.revisit(change_id, "undo")
+    else:
+        with open_kb(kb_folder) as kb:
+            record_id = kb.curation.undo(change_id, actor="local").id
+    print(printable(f"Undone in {record_id}"))
 
 
 def redo(
-    change_id: Annotated[int, typer.Argument(metavar="NUMBER", help="As `history` shows it.")],
-    kb_folder: KbOption = None,
+    context: typer.Context, change_id: ChangeArgument, server: ServerOption = None, kb_folder: KbOption = None
 ) -> None:
     """Make an undone change again."""
-    with open_kb(kb_folder) as kb:
-        print(printable(f"Redone in {kb.curation.redo(change_id, actor='local').id}"))
+    if team := chosen_server(context, server):
+        record_id = team.revisit(change_id, "redo")
+    else:
+        with open_kb(kb_folder) as kb:
+            record_id = kb.curation.redo(change_id, actor="local").id
+    print(printable(f"Redone in {record_id}"))
 
 
 def export(collections: CollectionsOption = None, kb_folder: KbOption = None) -> None:
@@ -84,10 +105,15 @@ def export(collections: CollectionsOption = None, kb_folder: KbOption = None) ->
             print_json(line, indent=False)
 
 
-def stats(as_json: JsonOption = False, kb_folder: KbOption = None) -> None:
+def stats(
+    context: typer.Context, as_json: JsonOption = False, server: ServerOption = None, kb_folder: KbOption = None
+) -> None:
     """Count what the knowledge base holds."""
-    with open_kb(kb_folder) as kb:
-        figures, place = kb.stats(), kb.status().place
+    if team := chosen_server(context, server):
+        figures, place = team.stats(), {"Server": team.url}
+    else:
+        with open_kb(kb_folder) as kb:
+            figures, place = kb.stats(), {"Database": kb.status().place}
     if as_json:
         print_json(figures.model_dump())
         return
@@ -97,7 +123,7 @@ def stats(as_json: JsonOption = False, kb_folder: KbOption = None) -> None:
         "Collections": _listed(figures.collections),
         "Sources": _listed(figures.sources),
         "Languages": _listed(figures.languages),
-        "Database": place,
+        **place,
     }
     for name, value in rows.items():
         print(printable(f"{name:<13}{value}"))

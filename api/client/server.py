@@ -107,8 +107,8 @@ class Server:
             detail = ""
         if response.status == 401:
             fault = "refused the key" if self._connection.key else "needs a key"
-            fault += ", which has expired" * ("expired" in detail and "unknown" not in detail)
-            return f"{self.url} {fault}. Set FIXBASE_KEY to one from `fixbase key create`."
+            remedy = detail if "expired" in detail else "Set FIXBASE_KEY to one from `fixbase key create`."
+            return f"{self.url} {fault}. {remedy}"
         return (
             f"{self.url} answered {response.status}. {detail or 'Check the address, and any proxy before the server.'}"
         )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from fixbase.api.http import adding
 from fixbase.api.http.paging import Cursor, Limit, Page, ranked_page
-from fixbase.api.http.records import InCollection
+from fixbase.api.http.records import InCollection, Repeatable
 from fixbase.api.http.site import Editor, Reader, RequestContext
 from fixbase.ingest.inputs import ReadOptions, parse_map
 from fixbase.ingest.threads import Thread
@@ -117,9 +117,15 @@ async def upload_file(
     encoding: str | None = None,
     field_map: Annotated[list[str] | None, Query(alias="map", max_length=50, description="FIELD=COLUMN")] = None,
     internal_notes: bool = False,
+    private_channels: bool = False,
+    tag: Repeatable = None,
+    min_score: int | None = None,
+    base_url: str | None = None,
 ) -> UploadReport:
     """Ingest a file or an archive, in any format that `fixbase ingest` reads."""
-    options = ReadOptions(encoding=encoding, field_map=parse_map(field_map or ()), internal_notes=internal_notes)
+    options = ReadOptions(
+        tuple(tag or ()), min_score, private_channels, encoding, parse_map(field_map or ()), internal_notes, base_url
+    )
     return await context.site.uploads.run(lambda: adding.ingest_upload(context, file, collection, options))
 
 
