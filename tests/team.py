@@ -60,6 +60,7 @@ class Call:
     path: str
     headers: dict
     fields: dict
+    body: bytes = b""
 
 
 class StandIn(ThreadingHTTPServer):
@@ -78,9 +79,10 @@ class StandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        address, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        address, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = sent.decode(errors="replace")
         fields = json.loads(body) if body.startswith("{") else dict(parse_qsl(body or address.query))
-        call = Call(address.path, {name.lower(): value for name, value in self.headers.items()}, fields)
+        call = Call(address.path, {name.lower(): value for name, value in self.headers.items()}, fields, sent)
         if call.path not in self.server.replies:
             self.server.calls.put(call)
         reply = self.server.replies.get(call.path, {"ok": True})

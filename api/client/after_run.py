@@ -46,10 +46,9 @@ class AfterRun(NamedTuple):
         except Exception as fault:
             say(f"fixbase: Could not {'report the run or ' * self.report}look for a fix. {explain(fault)}")
         finally:
-            if error is None and log:
-                with suppress(Exception):
-                    error = self.answerer().likeliest_error(log)
-            with suppress(OSError):
+            with suppress(Exception):
+                error = self.answerer().likeliest_error(log) if error is None and log else error
+            with suppress(Exception):
                 remember_failure(as_typed(failed.command), error)
 
     def _report_pass(self, passed: Ended) -> None:

@@ -1,8 +1,6 @@
-"""Gives Python 3.9 and 3.10 the two things of 3.11 that the redaction uses: possessive quantifiers and tomllib."""
+"""Gives Python 3.9 and 3.10 the possessive quantifiers of 3.11, on which the redaction rests."""
 
-import json
 import re
-import sys
 from typing import Any
 
 _parser: Any = vars(re).get("sre_parse") or vars(re)["_parser"]
@@ -15,7 +13,6 @@ _TOKEN = re.compile(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?|([*+?]|\{\d*,?\d*\
 
 
 def install() -> None:
-    sys.modules["tomllib"] = json  # the build has turned each TOML file into JSON
     re.compile = compile_possessive
 
 

@@ -13,7 +13,7 @@ _ROOT = Path(__file__).parents[3]  # the package, or a clone
 _FOLDERS = ("api/client", "kb/text/redaction")
 _MODULES = ("api/common/pastes.py", "ingest/charsets.py", "kb/exceptions.py", "kb/system/posix.py")
 _PLACED = {"api/client/pyz/start.py": "__main__.py", "api/client/pyz/decoding.py": "fixbase/ingest/decoding.py"}
-_LEFT_OUT = ("api/client/pyz/building.py", "kb/text/redaction/released.py")
+_LEFT_OUT = ("api/client/pyz/building.py",)
 # Python 3.9 cannot evaluate `X | None`. It goes on the first line, so that line numbers stay true.
 _LAZY_ANNOTATIONS = "from __future__ import annotations; "
 
@@ -36,6 +36,7 @@ def build() -> bytes:
 
 def _files() -> Iterator[tuple[str, str]]:
     yield "fixbase/VERSION", version("fixbase")
+    yield "tomllib.py", "from json import loads\n"  # Python 3.10 reads no TOML, so each such file holds JSON
     found = [path for folder in _FOLDERS for path in (_ROOT / folder).rglob("*") if path.suffix in (".py", ".toml")]
     for source in {*_MODULES, *(path.relative_to(_ROOT).as_posix() for path in found)} - set(_LEFT_OUT):
         name, text = _PLACED.get(source, f"fixbase/{source}"), (_ROOT / source).read_text(encoding="utf-8")

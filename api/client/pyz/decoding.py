@@ -1,12 +1,11 @@
 """Takes the place of `ingest/decoding.py` in fixbase.pyz, which has no chardet. It tells UTF-8, -16 and -32 apart."""
 
 import json
-import re
 
 from fixbase.api.client.printing import say
 from fixbase.ingest.charsets import checked
 
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")  # those that no terminal is sent
+_IN_A_TERMINAL = "\a\b\x1a\x1b"
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -17,6 +16,6 @@ def decode(data: bytes, encoding: str | None = None) -> str:
 
 
 def is_binary(start: bytes) -> bool:
-    """About one byte in eleven of a binary file is a control character."""
+    """Read in any of them, about one character in ten of a binary file is unprintable."""
     text = start.decode(json.detect_encoding(start), "replace")
-    return len(_CONTROL.findall(text)) * 30 > len(text)
+    return sum(not (each.isprintable() or each.isspace() or each in _IN_A_TERMINAL) for each in text) * 20 > len(text)
