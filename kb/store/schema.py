@@ -9,10 +9,9 @@ from sqlalchemy import Connection, Engine, insert, inspect
 from fixbase.kb.exceptions import StoreError
 from fixbase.kb.store.tables import State
 
-HEAD = "0005"
+HEAD = "0002"
 VERSION_TABLE = "alembic_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
-_BEFORE_LINEAGE = ("0001", "0002")
 _MIGRATION_LOCK = 0x666978
 
 
@@ -62,7 +61,7 @@ def _migrate(connection: Connection, place: str) -> None:
     if former is None:
         identity, secret = secrets.token_hex(16), secrets.token_hex(32)
         connection.execute(insert(State).values(id=1, identity=identity, secret=secret, record_clock=0, vector_clock=0))
-    elif former in _BEFORE_LINEAGE:
+    elif former == "0001":
         from fixbase.kb.store.upgrading import recompose_curated
 
         recompose_curated(connection)

@@ -1,4 +1,4 @@
-"""Keys that users' databases hold. The expected values in stored/keys.json came from the first release: change none."""
+"""Keys that users' databases hold. Each file in stored/ has the values that its release gave: change none."""
 
 import json
 from pathlib import Path
@@ -10,6 +10,9 @@ from fixbase.ingest.files.walk import InputFile, read_file
 from fixbase.ingest.ids import with_final_id
 from fixbase.ingest.normalise import normalise_all
 from fixbase.ingest.threads import Thread
+from fixbase.kb.activity.runs import Run
+from fixbase.kb.failures import Baseline
+from fixbase.kb.failures.fingerprints import fingerprint, outline
 from fixbase.kb.records import Record
 from fixbase.kb.store.entries import copy_hashes_of
 from fixbase.kb.store.tables import VoteRow
@@ -18,6 +21,7 @@ from fixbase.kb.text.strings import digest
 from tests.durability.material import put
 
 RELEASED = json.loads(Path(__file__).with_name("stored").joinpath("keys.json").read_bytes())
+OF_0002 = json.loads(Path(__file__).with_name("stored").joinpath("keys-0002.json").read_bytes())
 
 
 @pytest.mark.parametrize("case", RELEASED["errors"])
@@ -53,3 +57,26 @@ def test_the_ids_from_a_file(case):
 @pytest.mark.parametrize("case", RELEASED["records"])
 def test_copy_keys(case):
     assert sorted(copy_hashes_of(Record(**case["record"]))) == case["hashes"]
+
+
+@pytest.mark.parametrize("case", OF_0002["errors"])
+def test_a_failures_fingerprint_and_a_gaps_outline(case):
+    assert (fingerprint(case["error"]), outline(case["error"])) == (case["fingerprint"], case["outline"])
+    assert fingerprint(case["outline"]) == case["fingerprint"]
+
+
+@pytest.mark.parametrize("case", OF_0002["runs"])
+def test_the_keys_of_a_run_and_its_job(case):
+    run = Run(**case["run"])
+    assert (run.job_key("default"), run.new_key("default")) == (case["job_key"], case["key"])
+
+
+@pytest.mark.parametrize("case", OF_0002["baselines"])
+def test_a_baselines_shapes(case):
+    assert Baseline.of(case["log"]).data.hex() == case["shapes"]
+
+
+@pytest.mark.parametrize("case", OF_0002["pages"])
+def test_the_ids_of_a_pages_sections_and_the_key_of_their_file(case):
+    file = InputFile.from_bytes(case["text"].encode(), case["name"], id_prefix="notes:" + case["name"].split(".")[0])
+    assert [[item.id, item.provenance.file] for item in read_file(file) if isinstance(item, Thread)] == case["ids"]

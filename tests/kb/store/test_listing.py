@@ -1,8 +1,3 @@
-from importlib import import_module
-
-from alembic.migration import MigrationContext
-from alembic.operations import Operations
-
 from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.threads import Thread
 from fixbase.kb.filters import Filters
@@ -10,7 +5,7 @@ from fixbase.kb.filters import Filters
 DATES = {"undated": None, "late": "2021-05-06T23:00:00-05:00", "early": "2021-05-07", "vague": "last spring"}
 
 
-def test_records_are_listed_by_date_also_once_an_older_format_is_upgraded(kb):
+def test_records_are_listed_by_date(kb):
     threads = [
         Thread(id=f"mill:{name}", title=f"The {name} jam", created=created, tags=["gears", name], site="mill")
         for name, created in DATES.items()
@@ -20,11 +15,6 @@ def test_records_are_listed_by_date_also_once_an_older_format_is_upgraded(kb):
     def order():
         return [record.id[5:] for record in kb.records.listed(Filters(["gears"]), 0, 9, by_date=True)]
 
-    assert order() == ["late", "early", "vague", "undated"]
-    with kb._database.engine.begin() as connection, Operations.context(MigrationContext.configure(connection)):
-        connection.exec_driver_sql("DROP INDEX ix_records_created")
-        connection.exec_driver_sql("ALTER TABLE records DROP COLUMN created")
-        import_module("fixbase.kb.store.migrations.versions.0004_record_dates").upgrade()
     assert order() == ["late", "early", "vague", "undated"]
     counts = {"collection": {"default": 1}, "source": {"mill": 1}, "tag": {"gears": 1, "late": 1}}
     assert kb.records.facets(Filters(["late"]), None, 9) == counts
