@@ -57,6 +57,8 @@ const server = createServer(async (request, response) => {
     response.end();
   } else if (options.failing?.includes(request.url)) {
     response.writeHead(503).end();
+  } else if (request.url === "/token" && options.tokenError) {
+    response.writeHead(403).end(JSON.stringify({ error: options.tokenError }));
   } else if (request.url === "/jwks" && options.publishes) {
     response.end(JSON.stringify({ keys: [jwk(keyOf(options.publishes).publicKey, options.kid)] }));
   } else if (request.url.startsWith("/interaction/")) {

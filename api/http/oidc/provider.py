@@ -87,7 +87,7 @@ class Provider:
                     raise ProviderError(f"{self.host} publishes no signing key. {_SIGNING}")
                 await client.fetch_access_token(self.redirect_uri, code="fixbase-doctor", code_verifier="0" * 43)
         except ProviderError as error:
-            if error.code not in ("invalid_grant", "invalid_request"):
+            if error.code in ("", "invalid_client", "unauthorized_client"):  # each provider has its word for a bad code
                 raise
 
     def refusal(self, code: str, description: str | None) -> ProviderError:
@@ -140,6 +140,8 @@ class Provider:
         if isinstance(error, InvalidIDTokenError | JoseError):
             remedy = _TOKEN_REMEDIES.get(error.error or "", "Check the client's settings at the provider.")
             return ProviderError(f"The ID token from {self.host} is not valid ({str(error).strip(': ')}). {remedy}")
+        if isinstance(error, OAuthError) and error.error == "access_denied":  # here it is the client that is denied
+            return ProviderError(f"{self.host} answered access_denied. {_CHECK_CLIENT}")
         if isinstance(error, OAuthError):
             return self.refusal(str(error.error), error.description and str(error.description))
         if isinstance(error, httpx2.HTTPStatusError):

@@ -1,5 +1,6 @@
 """Signing in against a real provider."""
 
+import asyncio
 import json
 import re
 import subprocess
@@ -12,6 +13,8 @@ from urllib.parse import parse_qs, quote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from fixbase.api.http.oidc.provider import Provider, ProviderError
+from fixbase.api.http.settings import ServerSettings
 from tests.browsing import chromium, chromium_path
 from tests.durability.material import fixbase
 from tests.examples import LOCK, LOCK_ERROR, PRIVATE, fill
@@ -199,6 +202,14 @@ def test_the_page_and_doctor_name_a_wrong_setting(words_kb, provider, monkeypatc
     reply = client.get("/login/start")
     reply = client.get(provider.visit(reply.headers["location"], "ada")) if reply.is_redirect else reply
     assert (reply.status_code, message in unescape(reply.text), SECRET in reply.text) == (502, True, False)
+
+
+def test_doctor_tells_a_refused_client_from_any_word_for_its_made_up_code(provider):
+    checked = Provider(ServerSettings.load(**provider.configure(HOME, tokenError="invalid_code")))
+    asyncio.run(checked.check())
+    provider.configure(HOME, tokenError="access_denied")
+    with pytest.raises(ProviderError, match="FIXBASE_OIDC_CLIENT_SECRET"):
+        asyncio.run(checked.check())
 
 
 def test_a_server_without_a_provider_does_not_load_authlib(words_kb):
