@@ -16,8 +16,7 @@ class WordView:
     def __init__(self, searcher: Searcher, filters: Filters) -> None:
         self._searcher = searcher
         self._required = [
-            (Occur.Must, Query.const_score_query(Query.term_set_query(SCHEMA, "label", choices), 0))
-            for choices in required_labels(filters)
+            (Occur.Must, Query.const_score_query(_any_of("label", choices), 0)) for choices in required_labels(filters)
         ]
         self._addresses: dict[int, DocAddress] = {}
         self.size = searcher.num_docs
@@ -38,14 +37,14 @@ class WordView:
 
     def with_phrase_keys(self, keys: Iterable[str], limit: int) -> list[int]:
         """The records that have a deciding phrase under one of the keys."""
-        wanted = Query.term_set_query(SCHEMA, "phrase", list(keys))
-        return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
+        used = [key for key in keys if self.frequency("phrase", key)]
+        return self._allowed(_any_of("phrase", used), limit) if used else []
 
     def allowed(self, keys: Sequence[int] | None = None) -> list[int]:
         """Those of the keys, or of all, that are indexed and pass the filters."""
-        wanted = Query.all_query() if keys is None else Query.term_set_query(SCHEMA, "key", keys)
-        limit = self.size if keys is None else len(keys)
-        return list(self._run(Query.boolean_query([(Occur.Must, wanted), *self._required]), limit))
+        if keys is None:
+            return self._allowed(Query.all_query(), self.size)
+        return self._allowed(_any_of("key", keys), len(keys)) if keys else []
 
     def record(self, key: int) -> IndexedRecord:
         """Of a key that `best` or `allowed` returned."""
@@ -56,6 +55,10 @@ class WordView:
         addresses = [address for _, address in self._searcher.search(Query.all_query(), self.size + 1).hits]
         return list(zip(self._numbers("key", addresses), self._numbers("changed", addresses), strict=True))
 
+    def _allowed(self, wanted: Query, limit: int) -> list[int]:
+        unscored = (Occur.Must, Query.const_score_query(wanted, 1))
+        return list(self._run(Query.boolean_query([unscored, *self._required]), limit))
+
     def _run(self, query: Query, limit: int) -> dict[int, float]:
         hits = self._searcher.search(query, limit, count=False).hits if limit else []
         addresses = [address for _, address in hits]
@@ -65,6 +68,11 @@ class WordView:
 
     def _numbers(self, field: str, addresses: list[DocAddress]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, addresses)) if addresses else []
+
+
+def _any_of(field: str, values: Iterable[str | int]) -> Query:
+    """For a few values, this is several times quicker than tantivy's term set."""
+    return Query.boolean_query([(Occur.Should, Query.term_query(SCHEMA, field, each, "basic")) for each in values])
 
 
 def _term_query(field: str, term: str, weight: float) -> Query:

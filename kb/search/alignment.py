@@ -1,13 +1,13 @@
 """Lines two messages up, so that what wraps the shared part does not count against it."""
 
 import math
-from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from fixbase.kb.index.messages import Message
-from fixbase.kb.search.weights import TermWeights
+from fixbase.kb.search.templates import commonness, segment_keys
+from fixbase.kb.search.weights import TermWeights, share_of
 
 NAME_WEIGHT = 0.3  # beside wording
 _LONGEST_REPLACEMENT = 4
@@ -23,22 +23,37 @@ class Span(NamedTuple):
 
 class ParsedMessage:
     def __init__(self, message: Message, weights: TermWeights) -> None:
-        self.message, self._weights = message, weights
+        self.message, self._mass = message, weights.mass
         self.sequence = message.terms.split()
         self.terms = set(self.sequence)
         self.names = set(message.names.split())
         self.wording = self.terms - self.names
+        self.wording_mass = weights.mass(self.wording)
+        self.terms_mass = self.wording_mass + weights.mass(self.terms & self.names)
 
     @cached_property
     def segments(self) -> list[tuple[int, int, set[str], float]]:
         """Each one's start, end, wording and the weight of that."""
         bounds = pairwise([0, *self.message.segment_ends])
         wordings = [(start, end, set(self.sequence[start:end]) - self.names) for start, end in bounds]
-        return [(start, end, wording, self._weights.mass(wording)) for start, end, wording in wordings]
+        return [(start, end, wording, self._mass(wording)) for start, end, wording in wordings]
 
     @cached_property
     def pairs(self) -> set[tuple[str, str]]:
         return set(pairwise(self.sequence))
+
+    @cached_property
+    def segment_commonness(self) -> dict[int, tuple[float, float]]:
+        """By each segment's start: how many public threads share its template, and its very words."""
+        keys = {start: segment_keys(self.sequence[start:end], self.names) for start, end, _, _ in self.segments}
+        return {start: (commonness(template), commonness(exact)) for start, (template, exact) in keys.items()}
+
+    def wording_found(self, found: set[str]) -> float:
+        """How much of the weight of its wording is in `found`."""
+        return share_of(self._mass(self.wording & found), self.wording_mass)
+
+    def terms_found(self, found: set[str]) -> float:
+        return share_of(self._mass(self.terms & found), self.terms_mass)
 
     def span_shared_with(self, other: set[str]) -> Span:
         """The run of segments in which shared wording outweighs the rest by most.
@@ -46,8 +61,8 @@ class ParsedMessage:
         Against `no such host`, the span of `sync failed: dial tcp: no such host` is its last segment.
         """
         best, best_gain, start, gain = (0, len(self.sequence)), -math.inf, 0, 0.0
-        for first, end, wording, mass in self.segments:
-            found = self._weights.mass(wording & other)
+        for first, end, wording, mass in self.segments if len(self.message.segment_ends) > 1 else ():
+            found = self._mass(wording & other)
             if gain <= 0:
                 start, gain = first, 0.0
             gain += found - (mass - found) / 2
@@ -56,7 +71,8 @@ class ParsedMessage:
         return Span(*best, next((end for end in self.message.line_ends if end >= best[1]), best[1]))
 
     def between(self, start: int, end: int | None = None) -> set[str]:
-        return set(self.sequence[start:end])
+        """Do not change the set: it may be shared."""
+        return self.terms if not start and end == len(self.sequence) else set(self.sequence[start:end])
 
     def headline(self) -> set[str]:
         """The first line's terms, if more lines follow."""
@@ -71,11 +87,14 @@ class ParsedMessage:
         before, run = "", set[str]()
         for term in [*self.sequence[span.start : span.end], ""]:
             if term and term not in other:
-                run |= set() if term in self.names else {term}
+                if term not in self.names:
+                    run.add(term)
                 continue
-            if 0 < len(run) <= _LONGEST_REPLACEMENT:
-                gaps[f"after {before}"] = gaps[f"before {term}"] = run
-            before, run = term, set()
+            if run:
+                if len(run) <= _LONGEST_REPLACEMENT:
+                    gaps[f"after {before}"] = gaps[f"before {term}"] = run
+                run = set()
+            before = term
         return gaps
 
 
@@ -89,14 +108,16 @@ class Alignment:
         self.known_terms = known.between(*self.known_span[:2])
         names = asked.names | known.names
 
-        def mass(terms: Iterable[str]) -> float:
-            return sum(weights[term] * (NAME_WEIGHT if term in names else 1) for term in terms)
+        def mass(terms: set[str]) -> float:
+            return weights.mass(terms - names) + NAME_WEIGHT * weights.mass(terms & names)
 
-        self.shared_mass = mass(self.asked_terms & self.known_terms)
-        self.closeness = self.shared_mass / math.sqrt((mass(self.asked_terms) + 0.1) * (mass(self.known_terms) + 0.1))
-        self.overlap = mass(asked.terms & known.terms) / math.sqrt(
-            (mass(asked.terms) + 0.1) * (mass(known.terms) + 0.1)
-        )
+        def likeness(ours: set[str], theirs: set[str]) -> tuple[float, float]:
+            shared = mass(ours & theirs)
+            return shared, shared / math.sqrt((mass(ours) + 0.1) * (mass(theirs) + 0.1))
+
+        self.shared_mass, self.closeness = likeness(self.asked_terms, self.known_terms)
+        is_whole = len(self.asked_terms) == len(asked.terms) and len(self.known_terms) == len(known.terms)
+        self.overlap = self.closeness if is_whole else likeness(asked.terms, known.terms)[1]
 
     @property
     def is_translated(self) -> bool:

@@ -95,10 +95,14 @@ class Engine:
         support = self._feedback.support([query.text for query in queries], [query.printed for query in queries])
         searches = self.start(queries, words, support, limit)
         found = [search.evidence() for search in searches]
-        rulings = decide(score(found, learned_ranker()), queries, support)
-        if needs_vectors(rulings, queries[0]) and (vectors := load()):
-            rulings = decide(score([searches[0].evidence(vectors), *found[1:]], learned_ranker()), queries, support)
-        return rulings
+
+        def ruled(first: Evidence) -> list[Ruling]:
+            return decide(score([first, *found[1:]], learned_ranker()), queries, support)
+
+        by_words = ruled(found[0]) if queries[0].is_error else []  # prose needs vectors whatever the words find
+        if needs_vectors(by_words, queries[0]) and (vectors := load()):
+            return ruled(searches[0].evidence(vectors))
+        return by_words or ruled(found[0])
 
     def _reply(self, queries: Sequence[Query], rulings: Sequence[Ruling], weights: TermWeights) -> SearchReply:
         records = self._records.by_keys([ruling.key for ruling in rulings])

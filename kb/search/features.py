@@ -106,16 +106,16 @@ class Comparer:
         """These need no error in the record. `problem` and `fix` are the paste's terms that are found there."""
         mass, share = self._weights.mass, self._weights.share
         pairs = sum(a in problem and b in problem and f" {a} {b} " in record.problem for a, b in self._pairs)
-        in_problem, in_context = share(asked.wording, problem), mass(self._context & problem)
+        in_problem, in_context = asked.wording_found(problem), mass(self._context & problem)
         title, tags = set(record.title.split()), set(record.tags.split())
         libraries = set(record.libraries)
         return {
             "in_problem": in_problem,
             "problem_mass": math.log1p(mass(asked.terms & (problem | fix))),
-            "in_fix": share(asked.terms, fix),
+            "in_fix": asked.terms_found(fix),
             "fix_in_paste": mass(fix) / (1 + len(record.fix) / 40),
-            "in_fix_opening": share(asked.wording, fix.intersection(record.fix[:_OPENING].split())),
-            "in_title": share(asked.terms, title),
+            "in_fix_opening": asked.wording_found(fix.intersection(record.fix[:_OPENING].split())),
+            "in_title": asked.terms_found(title),
             "names_in_problem": share(asked.names, problem),
             "pairs_in_problem": (pairs + in_problem / 2) / (len(self._pairs) + 0.5),
             "absent": math.log1p(mass(asked.wording - problem - fix)) * (not asked.message.translated),
@@ -138,7 +138,7 @@ class Comparer:
         pairs = sum(a in found and b in found and f" {a} {b} " in text for a, b in self._pairs)
         return {
             "page_name_in_paste": self._weights.share(set(record.page_name.split()), self._paste),
-            "in_page": self._weights.share(asked.wording, found),
+            "in_page": asked.wording_found(found),
             "pairs_in_page": pairs / (len(self._pairs) + 1),
         }
 
@@ -150,6 +150,8 @@ class Comparer:
 
     def _phrase_features(self, record: IndexedRecord, in_record: set[str]) -> Features:
         """Of the heaviest deciding phrase in the message, and of the heaviest that stands only near it."""
+        if not record.phrases:
+            return {"phrase_absent": False}
         text, context = self._query.flat_text, self._query.flat_context
         inside, nearby = [], [0.0]
         for written in record.phrases:
@@ -163,8 +165,7 @@ class Comparer:
             return {"phrase_nearby": max(nearby), "unexplained": math.log1p(unexplained)}
         if not inside:
             # Phrases are English, so a translated message is not expected to hold one.
-            is_expected = bool(record.phrases) and len(self._readings) == 1
-            return {"phrase_absent": is_expected}
+            return {"phrase_absent": len(self._readings) == 1}
         last_end = max(end for _, end in inside)
         after = self._readings[0].wording.intersection(terms(text[last_end:])) - in_record
         return {"phrase": max(inside)[0], "phrase_end": last_end, "after_phrase": math.log1p(self._weights.mass(after))}

@@ -1,11 +1,11 @@
 """Measures how the pasted message and a record's closest one agree, once they are lined up."""
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 
 from fixbase.kb.index.indexed_record import IndexedRecord
 from fixbase.kb.search.alignment import Alignment
-from fixbase.kb.search.templates import commonness, segment_keys
 from fixbase.kb.search.weights import TermWeights, background_share
 from fixbase.kb.text.terms import terms
 
@@ -33,14 +33,14 @@ _METASYNTACTIC = frozenset(terms("bar baz example foo"))
 def message_features(aligned: Alignment, record: IndexedRecord, paste: set[str], weights: TermWeights) -> Features:
     """`paste` holds every term of the paste. Only the overall figures are given for messages that are far apart."""
     asked, known = aligned.asked, aligned.known
-    asked_found, known_found = weights.share(asked.wording, known.terms), weights.share(known.wording, asked.terms)
+    asked_found, known_found = asked.wording_found(known.terms), known.wording_found(asked.terms)
     features = {
         "closeness": aligned.closeness,
         "overlap": aligned.overlap,
         "shared_mass": math.log1p(aligned.shared_mass),
         "asked_found": asked_found,
         "known_found": known_found,
-        "known_in_paste": weights.share(known.wording, paste),
+        "known_in_paste": known.wording_found(paste),
         "translated_closeness": aligned.is_translated * math.sqrt(asked_found * known_found),
         "same_code": not set(asked.message.codes.split()).isdisjoint(known.message.codes.split()),
     }
@@ -110,8 +110,7 @@ def _subject(aligned: Alignment, record: IndexedRecord, weights: TermWeights) ->
     shared = aligned.asked_terms & aligned.known_terms
     title = set(record.title.split())
     inside = [segment for segment in asked.segments if span.start <= segment[0] < span.end]
-    keys = [segment_keys(asked.sequence[start:end], asked.names) for start, end, _, _ in inside]
-    counts = [(commonness(template), commonness(exact)) for template, exact in keys]
+    counts = [asked.segment_commonness[segment[0]] for segment in inside]
     longest = max(range(len(inside)), key=lambda at: len(inside[at][2]))
     return {
         "message_in_title": weights.share(shared, title),
@@ -162,9 +161,11 @@ def _displaced(aligned: Alignment) -> set[str]:
 
 
 def _any_names(record: IndexedRecord) -> frozenset[str]:
-    return _METASYNTACTIC.union(record.stock_names.split())
+    names = record.stock_names.split()
+    return _METASYNTACTIC.union(names) if names else _METASYNTACTIC
 
 
+@lru_cache(10_000)
 def _is_made_up(term: str) -> bool:
     """A plain word that public threads do not use, such as `tessera`, is taken for somebody's name."""
     is_word = term.isascii() and term.isalpha() and not term.endswith(("error", "except", "exception"))

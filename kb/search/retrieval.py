@@ -77,11 +77,12 @@ class Retriever:
 
     def by_phrases(self) -> None:
         """Adds the records with a deciding phrase in or near the message, however little else they share with it."""
-        nearby, context = self._query.flat_nearby, self._query.flat_context
-        words = terms(nearby)
+        query = self._query
+        words = terms(query.flat_nearby)
         for key in self._words.with_phrase_keys({*words, *pairs(words)}, _PHRASES_CHECKED):
             if key not in self.candidates and any(
-                parse_phrase(phrase).end_in(nearby, context) for phrase in self._words.record(key).phrases
+                parse_phrase(phrase).end_in(query.flat_nearby, query.flat_context)
+                for phrase in self._words.record(key).phrases
             ):
                 self._add([key])
 

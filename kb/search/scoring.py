@@ -22,6 +22,7 @@ PHRASE_HEAD = "confidence/phrase"
 SAME_MESSAGE = 0.75  # closeness
 
 _RIVALS = 4
+_HOPEFUL = 0.35  # a thread that is less likely to help is no match, so a guess at `is_same` does for it
 _SAME_PLACE = 40  # characters; a phrase that ends this much later in the message names a deeper cause
 _RIVALLED = ("closeness", "overlap", "known_in_paste", "in_problem", "context_mass", "phrase", "phrase_end")
 
@@ -72,9 +73,11 @@ def score(found: Sequence[Evidence], ranker: Ranker) -> list[Scored]:
         if has_phrase(row.features):
             helps = sigmoid(_weighted(row.features, ranker.linear[PHRASE_HEAD]))
         row.helps, row.is_same = helps, 0.0 if row.comparison.record.general else helps
-    chances = (_chances(ranker.trees[name], cases) for name in ("case_helps", "case_is_same"))
-    for row, helps, is_same in zip(cases, *chances, strict=True):
-        row.helps, row.is_same = helps, helps * is_same  # the second model sees only records that help
+    for row, helps in zip(cases, _chances(ranker.trees["case_helps"], cases), strict=True):
+        row.helps, row.is_same = helps, helps / 2
+    hopeful = [row for row in cases if row.helps >= _HOPEFUL]
+    for row, is_same in zip(hopeful, _chances(ranker.trees["case_is_same"], hopeful), strict=True):
+        row.is_same = row.helps * is_same  # this model has seen only records that help
     return rows
 
 
@@ -107,12 +110,13 @@ def ordered(found: Sequence[Evidence], linear: Mapping[str, Mapping[str, float]]
 
 def _add_rivalry(field: list[Scored]) -> None:
     rivals = [row for row in field if not row.comparison.deciding_difference] or field[:1]
-    best = {name: max(row.features.get(name, 0.0) for row in field) for name in _RIVALLED}
+    best = [(name, f"{name}_behind", max([row.features.get(name, 0.0) for row in field])) for name in _RIVALLED]
     same_message = sum(row.features.get("closeness", 0.0) >= SAME_MESSAGE for row in rivals)
     has_particular = any(has_phrase(row.features) and not row.comparison.record.general for row in field)
     for row in field:
         features = row.features
-        features |= {f"{name}_behind": max(0.0, most - features.get(name, 0.0)) for name, most in best.items()}
+        for name, behind, most in best:
+            features[behind] = most - features.get(name, 0.0)
         features["outphrased"] = features["phrase_behind"] > 0
         features["phrase_is_wrapper"] = features["phrase_end_behind"] > _SAME_PLACE
         features["general_beside_particular"] = has_particular and row.comparison.record.general
@@ -137,7 +141,7 @@ def order_features(found: Sequence[Evidence]) -> list[tuple[int, Comparison, Fea
             "later": number > 0,
         }
         for comparison, cosines in zip(evidence.comparisons, _cosine_features(evidence), strict=True):
-            rows.append((number, comparison, comparison.features | shared | cosines))
+            rows.append((number, comparison, {**comparison.features, **shared, **cosines}))
     return rows
 
 

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +38,14 @@ class TermWeights(dict[str, float]):
 
     def share(self, terms: set[str], found: set[str]) -> float:
         """How much of the weight of `terms` is in `found`."""
-        return self.mass(terms & found) / (self.mass(terms) + 0.05)
+        return share_of(self.mass(terms & found), self.mass(terms))
 
 
+def share_of(part: float, whole: float) -> float:
+    return part / (whole + 0.05)
+
+
+@lru_cache(10_000)
 def background_share(term: str) -> float:
     """The share of public threads that hold the term."""
     return _background().get(term_hash(term), 0.0)
