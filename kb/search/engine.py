@@ -23,8 +23,8 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.records import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
-_COMPARED, _LATER_COMPARED = (5, 16), (2, 4)  # fewest and most, for the likeliest failure and for the others
-_NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 12, 32
+_COMPARED, _LATER_COMPARED = (5, 12), (2, 4)  # fewest and most, for the likeliest failure and for the others
+_NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 6, 16
 _REWEIGH_AFTER_GROWTH = 0.05
 
 
@@ -47,10 +47,10 @@ class QuerySearch:
         self._query, self._retriever, self._comparer = query, retriever, comparer
         self._comparisons: list[Comparison] = []
 
-    def evidence(self, vectors: VectorSearch | None = None) -> Evidence:
+    def evidence(self, vectors: VectorSearch | None = None, limit: int = 1) -> Evidence:
         query, cosines = self._query, {}
         if vectors:
-            depth = _NEAREST_TO_ERROR if query.is_error else _NEAREST_TO_PROSE
+            depth = max(limit, _NEAREST_TO_ERROR if query.is_error else _NEAREST_TO_PROSE)
             cosines = self._retriever.by_vector(vectors, vectors.embed(query_text(query.text)), depth)
         new = list(self._retriever.candidates.values())[len(self._comparisons) :]
         self._comparisons = [*self._comparisons, *map(self._comparer.compare, new)]
@@ -101,7 +101,7 @@ class Engine:
 
         by_words = ruled(found[0]) if queries[0].is_error else []  # prose needs vectors whatever the words find
         if needs_vectors(by_words, queries[0]) and (vectors := load()):
-            return ruled(searches[0].evidence(vectors))
+            return ruled(searches[0].evidence(vectors, limit))
         return by_words or ruled(found[0])
 
     def _reply(self, queries: Sequence[Query], rulings: Sequence[Ruling], weights: TermWeights) -> SearchReply:

@@ -2,7 +2,7 @@
 
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from queue import Empty, LifoQueue
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from fixbase.kb.settings import Settings
 from fixbase.kb.store.database import Database, Position
 from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent
 
+_SHORT_PASTE = 100_000  # characters
 _WARM_UP = Request("error: the first search loads what the ranker learned", 1, Filters())
 
 
@@ -34,6 +35,7 @@ class SearchProcesses:
         self._idle: LifoQueue[Child] = LifoQueue()  # the last one used has the warmest caches
         self._children: set[Child] = set()
         self._changing, self._has_tried = threading.Lock(), False
+        self._running: list[None] = []  # a count that needs no lock
         self.wanted = 0
 
     @property
@@ -56,8 +58,19 @@ class SearchProcesses:
         finally:
             self._has_tried = True
 
-    def search(self, request: Request, store: Position, load: LazyVectors) -> SearchReply | None:
-        """None if no process could take it, so that the caller has to search by itself."""
+    def search(
+        self, request: Request, store: Position, load: LazyVectors, here: Callable[[], SearchReply]
+    ) -> SearchReply:
+        """`here` searches in this process, which is quickest for a short paste while no other search runs."""
+        self._running.append(None)
+        try:
+            is_lone = len(self._running) == 1 and len(request.paste) <= _SHORT_PASTE
+            return (None if is_lone else self._delegate(request, store, load)) or here()
+        finally:
+            self._running.pop()
+
+    def _delegate(self, request: Request, store: Position, load: LazyVectors) -> SearchReply | None:
+        """None if no process could take it."""
         try:
             child = self._idle.get_nowait()
         except Empty:

@@ -15,6 +15,7 @@ Support = Mapping[tuple[int, int], int]
 _AT_MOST_RELATED = 0.8 * MATCH_CONFIDENCE
 _RELATED_CONFIDENCE = 0.15
 _SIBLING_CLOSENESS = 0.5
+_FOUND_BY_WORDS = 0.3  # overlap
 _VERY_PROBLEM = 0.55  # a match that is less likely than this to be the very problem is general advice
 _PINNED, _OUTDATED = 1.0, -1.5  # added to the order's score
 _LOG_ODDS_PER_VOTE = 1.5
@@ -75,7 +76,7 @@ def needs_vectors(rulings: Sequence[Ruling], query: Query) -> bool:
         return True
     if own[0].verdict == "match" and (own[0].row.comparison.record.kind != "case" or not own[0].general):
         return False
-    return query.is_common or len(query.readings) > 1 or own[0].row.features.get("overlap", 0.0) < _SIBLING_CLOSENESS
+    return query.is_common or len(query.readings) > 1 or own[0].row.features.get("overlap", 0.0) < _FOUND_BY_WORDS
 
 
 def _ruling(row: Scored, query: Query, votes: int, rivals: Sequence[Scored]) -> Ruling:
