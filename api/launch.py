@@ -1,5 +1,6 @@
 """The `fixbase` command. It starts `run -- COMMAND` before the command line's parser is even imported."""
 
+import atexit
 import gc
 import os
 import sys
@@ -15,6 +16,7 @@ def main() -> None:
 
         run_through(sys.argv[3:], _show_fix)
     gc.set_threshold(20_000)  # the default collects thousands of times while libraries load
+    atexit.register(gc.freeze)  # or the interpreter spends a tenth of a search on collecting them as it exits
     from fixbase.api import cli
 
     cli.main()

@@ -265,8 +265,9 @@ class KnowledgeBase:
     def _search(self, request: Request) -> SearchReply:
         store = self._indexer.words_for_search()
         vectors = cache(partial(self._indexer.vectors_for_search, store))
-        here = partial(self._engine.search, request, self._indexer.words, vectors)
-        reply = self._processes.search(request, store, vectors, here)
+        reply = self._processes.search(
+            request, store, vectors, here=lambda: self._engine.search(request, self._indexer.words, vectors)
+        )
         if not reply.notice and not self._indexer.is_default_model_unloaded(store):
             reply.notice = self._notice(vectors())
         return reply

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -109,9 +110,11 @@ class VectorIndex:
             yield changes
 
     def _by_key(self, changes: list[VectorChange]) -> dict[int, NDArray[np.float32]]:
-        rows = [change.rows(self.model.export.dimension) for change in changes]
-        moved = np.split(centred(np.concatenate(rows), self.model), np.cumsum([len(each) for each in rows])[:-1])
-        return {change.record_key: each for change, each in zip(changes, moved, strict=True)}
+        dimension = self.model.export.dimension
+        joined = VectorChange(0, 0, b"".join(change.vectors for change in changes))
+        moved = centred(joined.rows(dimension), self.model)
+        bounds = pairwise(accumulate((change.count_rows(dimension) for change in changes), initial=0))
+        return {change.record_key: moved[start:end] for change, (start, end) in zip(changes, bounds, strict=True)}
 
     def _sample(self, size: int) -> NDArray[np.float32]:
         stride = max(1, size // Neighbours.sample_size(size))

@@ -1,8 +1,7 @@
 """The stored vectors, and the model that made them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +14,16 @@ from fixbase.kb.store.records import RecordChange, within
 from fixbase.kb.store.tables import ModelRow, RecordRow, VectorRow
 
 
-@dataclass(frozen=True)
-class VectorChange:
+class VectorChange(NamedTuple):
     record_key: int
     changed: int
     vectors: bytes
 
     def rows(self, dimension: int) -> NDArray[np.float16]:
         return np.frombuffer(self.vectors, "<f2").reshape(-1, dimension)
+
+    def count_rows(self, dimension: int) -> int:
+        return len(self.vectors) // (2 * dimension)
 
 
 class StoredVectors:
@@ -99,7 +100,8 @@ class StoredVectors:
             VectorRow.model_key == model_key, VectorRow.changed > after
         )
         with self._database.read() as session:
-            return [VectorChange(*row) for row in session.exec(following.order_by(col(VectorRow.changed)).limit(limit))]
+            rows = session.connection().execute(following.order_by(col(VectorRow.changed)).limit(limit))
+            return list(map(VectorChange._make, rows.all()))
 
     def count(self, model_key: int) -> int:
         held = select(func.count()).select_from(VectorRow).where(VectorRow.model_key == model_key)

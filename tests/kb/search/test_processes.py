@@ -19,6 +19,7 @@ def server(known):
     with KnowledgeBase.open(known.folder) as kb:
         kb.follow(search_processes=1)
         eventually(lambda: kb.ready)
+        kb._processes._running.append(None)  # as if another search were under way
         yield kb
     assert not searchers()
 
@@ -28,6 +29,15 @@ def server(known):
 def test_a_process_answers_as_the_library_does(known, server, monkeypatch, text, filters):
     monkeypatch.setattr(server, "_engine", None)  # so that only the process can answer
     assert server.search(text, filters=filters) == known.search(text, filters=filters)
+
+
+def test_a_lone_search_stays_in_the_server_unless_it_is_long(server, monkeypatch):
+    monkeypatch.setattr(server._processes, "_running", [])
+    with monkeypatch.context() as patch:
+        patch.setattr(server._processes, "_idle", None)
+        assert server.search(PORT).results[0].id == "t:port"
+    monkeypatch.setattr(server, "_engine", None)
+    assert server.search("compiling a file\n" * 10_000 + PORT).results[0].id == "t:port"
 
 
 def test_a_refusal_keeps_its_message(server):
