@@ -30,8 +30,8 @@ _BATCH_THREADS = 200
 _BATCH_CHARACTERS = 8_000_000
 _MAX_HELD_THREADS = 10_000
 _MAX_HELD_CHARACTERS = 16_000_000
-_INDEX_EVERY_SECONDS = 3.0
-_LAST_BATCHES = 2  # the index catches up while workers prepare these, which leaves little for the end
+_INDEX_EVERY_SECONDS = 6.0  # each time makes a segment, and at eight of them tantivy writes them all again
+_LAST_BATCHES = (6, 2)  # the index catches up while workers prepare these, which leaves little for the end
 _MAX_LISTED = 100
 
 
@@ -167,7 +167,7 @@ class _Run:
         for prepared in preparer(map(self._changed_jobs, self._batches(items))):
             self._store(self._waiting.popleft(), prepared)
             self._kb.progress.advance("Reading", self.report.read)
-            nears_end = self._is_all_read and len(self._waiting) == _LAST_BATCHES
+            nears_end = self._is_all_read and len(self._waiting) in _LAST_BATCHES
             if nears_end or time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
                 index()
                 indexed_at = time.monotonic()

@@ -61,12 +61,12 @@ def detect(prose: str) -> str | None:
 
 
 def _classify(text: str) -> str | None:
-    language, probability = _identifier().classify(text)
+    language, probability = language_model().classify(text)
     return str(language) if probability >= _SURE else None
 
 
 @cache
-def _identifier() -> Any:
+def language_model() -> Any:
     """Loading it takes half a second and 100 MB, so plain English is told without it."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _MAX_WORKERS = 4  # beyond this the one writer is the limit
 _BATCHES_AHEAD = 3  # for each worker: enough to keep it busy while the word index catches up
 _MOST_PREPARED_HERE = 300  # threads; so many are done before workers would have started
+_WARM_UP = None  # sent in the place of a batch, and not answered
 
 
 def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:
@@ -67,6 +69,9 @@ class _Worker:
 
     def __init__(self, start_now: bool) -> None:
         self._child = Child(__name__) if start_now else None
+        if self._child:
+            with suppress(PipeClosedError):  # its first batch finds that out again
+                self._child.send(_WARM_UP)
 
     def prepare(self, batch: Sequence[Job]) -> Prepared:
         if not batch:
@@ -93,8 +98,16 @@ def _prepare_here(batch: Sequence[Job]) -> Prepared:
 
 
 def _prepare_for(parent: Pipe) -> None:
+    from fixbase.ingest.normalise.language import language_model
+
+    # Nearly all that a batch makes dies with it, so one collection afterwards has little to look at.
+    gc.disable()
     while True:
-        parent.send(_prepare_here(parent.receive()))
+        if (batch := parent.receive()) is _WARM_UP:
+            language_model()  # nearly any large input needs it, and the parent has no batch ready yet
+        else:
+            parent.send(_prepare_here(batch))
+        gc.collect(0)
 
 
 if __name__ == "__main__":
