@@ -187,7 +187,8 @@ class InputFile:
             piece, held = (piece[:-1], "\r") if piece.endswith("\r") else (piece, "")
             if "\ufffd" in piece and "\ufffd".encode() not in chunk:
                 self.doubts.add(f"bytes that are not {self.codec} were replaced with \ufffd; try another --encoding")
-            yield piece.replace("\0", "").replace(line_end, "\n")
+            piece = piece.replace("\0", "")
+            yield piece.replace(line_end, "\n") if "\r" in piece else piece  # one character is far quicker to find
         yield held.replace(line_end, "\n") + decoder.decode(b"", True)
 
     def lines(self) -> Iterator[str | None]:

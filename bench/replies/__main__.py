@@ -24,7 +24,7 @@ import numpy as np
 
 from bench.replies.fitting import Fitter, Labels, replies_of
 from bench.replies.written import written_threads
-from fixbase.ingest.normalise.posts import ThreadPosts
+from fixbase.ingest.normalise.posts import posts_of
 from fixbase.ingest.normalise.replies import sort_replies
 from fixbase.ingest.normalise.replies.model import MODEL_FILE, ReplyModel, shipped_model
 from fixbase.ingest.normalise.sites import kind_of
@@ -80,7 +80,7 @@ def fitter_of(labelled: list[Example], unlabelled: list[Thread]) -> Fitter:
 
 
 def outcomes(examples: list[Example], model: ReplyModel) -> Iterator[tuple[str, bool]]:
-    results = sort_replies([ThreadPosts(thread) for thread, _ in examples], model)
+    results = sort_replies(posts_of(thread for thread, _ in examples), model)
     for (_, labels), result in zip(examples, results, strict=True):
         fixes = [result.posts.replies[at] for at in labels["fixes"]]
         right = [offer.reply in fixes for offer in result.offers]

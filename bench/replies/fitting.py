@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import expit
 
 from bench.trees import exported
-from fixbase.ingest.normalise.posts import ThreadPosts
+from fixbase.ingest.normalise.posts import posts_of
 from fixbase.ingest.normalise.replies.features import NAMES, WORD_SCORES, Signs, signs_of, table_of, terms_of
 from fixbase.ingest.normalise.replies.model import Chances, ReplyModel, is_terse, term_scale
 from fixbase.ingest.normalise.replies.sorting import discussion_of
@@ -56,7 +56,7 @@ class Replies(NamedTuple):
 def replies_of(threads: Iterable[tuple[Thread, Labels]]) -> Replies:
     discussions, terms, roles, sites = [], [], [], []
     for thread, labels in threads:
-        posts = ThreadPosts(thread)
+        [posts] = posts_of([thread])
         discussions.append(discussion_of(posts))
         role_at = {
             at: role for role, name in enumerate(("fixes", "guesses", "pointers")) for at in labels.get(name, [])

@@ -10,6 +10,7 @@ from fixbase.kb.text.strings import LINK_TARGET, ascii_letters_of
 _OPENING_FENCE = re.compile(
     r"\n([ \t]{0,12}+(?:(?:[-*+]|\d{1,3}[.)]) {1,4})?)(`{3,}+(?![^`\n]*+`)|~{3,}+(?![^~\n]*+~))"
 )
+_QUOTED_OR_INDENTED = re.compile(r"\n[> \t]")
 _WORD = re.compile(r"[^\W_]+")
 
 Kind = Literal["prose", "quote", "code"]
@@ -22,8 +23,11 @@ class Block(NamedTuple):
 
 def split_blocks(markdown: str) -> list[Block]:
     """Paragraphs, quotes and code. A fence that was left open is closed."""
-    text, blocks, position = "\n" + markdown, list[Block](), 0
-    may_have_fences = "```" in text or "~~~" in text
+    blocks: list[Block] = []
+    text, position = "\n" + markdown, 0
+    may_have_fences = ("`" in text and "```" in text) or (
+        "~" in text and "~~~" in text
+    )  # one character is found sooner
     while may_have_fences and (opening := _OPENING_FENCE.search(text, position)):
         blocks += _unfenced_blocks(text[position : opening.start()])
         fence = opening[2]
@@ -49,7 +53,7 @@ def _end_of_closing_fence(text: str, fence: str, position: int) -> int | None:
 
 
 def _unfenced_blocks(text: str) -> Iterable[Block]:
-    if "\n>" in text or "\n " in text or "\n\t" in text:
+    if _QUOTED_OR_INDENTED.search(text):
         return _blocks_by_line(text)
     return [Block("prose", part.strip("\n")) for part in text.split("\n\n") if part and not part.isspace()]
 

@@ -1,6 +1,7 @@
 """The first step of normalising: a thread's title, question and replies as tidy Markdown, apart from translations."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -42,19 +43,38 @@ class ThreadReply:
         return {*[word for word in words if len(word) > 4], *pairs} - {"thank", "thanks"}
 
 
-class ThreadPosts:
+class _Converted:
+    """A thread's posts as Markdown blocks, before any tidying."""
+
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.format = format_of(thread)
-        self.kind = kind_of(thread)
-        self.is_teams_own = bool(thread.team) and self.kind in ("qa", None)
         self.url = web_url(thread.url)
         self.base = self.url or base_of(thread)
+        self.question = self.blocks(thread.body)
+        self.answers = [self.blocks(answer.body) for answer in thread.answers]
+
+    def blocks(self, text: str) -> list[Block]:
+        return to_blocks(text, self.format, self.base) if text else []
+
+
+def posts_of(threads: Iterable[Thread]) -> list["ThreadPosts"]:
+    """Converting all threads before tidying any keeps each step's code in the processor's caches."""
+    converted = list(map(_Converted, threads))
+    return list(map(ThreadPosts, converted))
+
+
+class ThreadPosts:
+    def __init__(self, converted: _Converted) -> None:
+        self.thread = thread = converted.thread
+        self.format, self.url, self.base = converted.format, converted.url, converted.base
+        self.kind = kind_of(thread)
+        self.is_teams_own = bool(thread.team) and self.kind in ("qa", None)
         self.translations: dict[str, Translation] = {}
         self.title = " ".join(clean(thread.title).split())
         if self.format == "markdown" and "\\_" in self.title:
             self.title = re.sub(r"(?<=\w)\\_", "_", self.title)
-        self.question = self._blocks(thread.body)
+        self.question = converted.question
         titles = bilingual.part_title(self.title)
         self.parted = bilingual.part(self.question, titled_twice=bool(titles))
         if self.parted:
@@ -65,13 +85,10 @@ class ThreadPosts:
         self.lexicon = lexicon(self.language, self.parted and self.parted.language, titles and titles[2])
         self._part_title()
         for given in thread.translations:
-            problem = markdown_of(self._blocks(given.problem))
+            problem = markdown_of(converted.blocks(given.problem))
             self._translate(given.language, " ".join(clean(given.title).split()), problem)
-        self.replies = self._replies()
+        self.replies = self._replies(converted)
         self.question = self._tidied(self.question, self.lexicon)
-
-    def _blocks(self, text: str) -> list[Block]:
-        return to_blocks(text, self.format, self.base) if text else []
 
     def _tidied(self, blocks: list[Block], spoken: Lexicon) -> list[Block]:
         """What a team wrote stays whole. In any form or table, a line of dashes may as well start the next step."""
@@ -99,9 +116,8 @@ class ThreadPosts:
         elif self.parted and detect(self.title) == self.parted.language:
             self._translate(self.parted.language, title=self.title)
 
-    def _replies(self) -> list[ThreadReply]:
-        thread = self.thread
-        posts = [self._blocks(answer.body) for answer in thread.answers]
+    def _replies(self, converted: _Converted) -> list[ThreadReply]:
+        thread, posts = self.thread, converted.answers
         if not self.question and posts:  # a quote may be the only copy of the question
             self.question = _unquoted(posts[0][:2])
         trimmed: list[tuple[list[Block], int | None]] = [(blocks, None) for blocks in posts]
@@ -115,7 +131,7 @@ class ThreadPosts:
                 answer.by_asker is None and bool(thread.author) and answer.author == thread.author
             )
             translations = [
-                SolutionTranslation(language=given.language, text=markdown_of(self._blocks(given.text)))
+                SolutionTranslation(language=given.language, text=markdown_of(converted.blocks(given.text)))
                 for given in answer.translations
             ]
             if parted := bilingual.part(blocks, expected=bool(self.parted)):

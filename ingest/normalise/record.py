@@ -7,7 +7,7 @@ from fixbase.ingest.normalise.blocks import Block, join_blocks, markdown_of, pri
 from fixbase.ingest.normalise.errors import MAX_ERRORS, all_errors, errors_in, mentions_failure
 from fixbase.ingest.normalise.markdown_writer import as_printed, clean, web_url
 from fixbase.ingest.normalise.markup import to_blocks
-from fixbase.ingest.normalise.posts import ThreadPosts
+from fixbase.ingest.normalise.posts import ThreadPosts, posts_of
 from fixbase.ingest.normalise.replies import Offer, SortedThread, sort_replies
 from fixbase.ingest.normalise.sites import licence_of
 from fixbase.ingest.threads import Thread
@@ -26,23 +26,33 @@ def normalise(thread: Thread) -> Record:
 
 def normalise_all(threads: Iterable[Thread]) -> list[Record]:
     """Takes each step for all threads at once, which `bench/normaliser.py` shows to be much faster than a loop."""
-    parts = sort_replies(list(map(ThreadPosts, threads)))
+    parts = sort_replies(posts_of(threads))
     asked = errors_in_posts(
         ["" if _gives_errors(it.posts.thread) else printed_of(it.question) for it in parts], MAX_ERRORS
     )
     quoted = errors_in_posts([_output_in(it.offers) for it in parts], MAX_ERRORS)
-    return list(map(_record, parts, asked, quoted))
+    errors = list(map(_errors, parts, asked))
+    return list(map(_record, parts, errors, quoted))
 
 
-def _record(parts: SortedThread, in_question: list[str], in_solutions: list[str]) -> Record:
-    posts, question, offers = parts.posts, parts.question, parts.offers
+def _errors(parts: SortedThread, in_question: list[str]) -> list[str]:
+    posts = parts.posts
+    if _gives_errors(posts.thread):
+        return _unique(clean(error).strip("\n") for error in posts.thread.errors)
+    errors = all_errors(in_question, parts.question, _follow_ups(parts), posts)
+    if parts.offers and not parts.question:  # all that is known of the problem is in the answer
+        answer = parts.offers[0].reply.blocks
+        return _unique([*errors, *all_errors(errors_in(answer), answer, [], posts)])[:MAX_ERRORS]
+    return errors
+
+
+def _follow_ups(parts: SortedThread) -> list[Block]:
+    return [block for blocks in parts.follow_ups for block in (_RULE, *blocks)]
+
+
+def _record(parts: SortedThread, errors: list[str], in_solutions: list[str]) -> Record:
+    posts, question, offers, follow_ups = parts.posts, parts.question, parts.offers, _follow_ups(parts)
     thread = posts.thread
-    follow_ups = [block for blocks in parts.follow_ups for block in (_RULE, *blocks)]
-    given = _unique(clean(error).strip("\n") for error in thread.errors)
-    errors = given if _gives_errors(thread) else all_errors(in_question, question, follow_ups, posts)
-    if offers and not (question or _gives_errors(thread)):  # all that is known of the problem is in the answer
-        answer = offers[0].reply.blocks
-        errors = _unique([*errors, *all_errors(errors_in(answer), answer, [], posts)])[:MAX_ERRORS]
     return Record(
         id=thread.id or "",
         aliases=thread.former_ids,
@@ -89,6 +99,7 @@ def _gives_errors(thread: Thread) -> bool:
 def _solutions(offers: list[Offer], posts: ThreadPosts) -> list[Solution]:
     solutions: dict[str, Solution] = {}
     ids: set[str] = set()
+    licence = licence_of(posts.thread)
     for offer in offers:
         answer, text = offer.reply.answer, markdown_of(offer.reply.blocks)
         if repeated := solutions.get(same := " ".join(text.split())):  # pages show the accepted answer twice
@@ -96,9 +107,8 @@ def _solutions(offers: list[Offer], posts: ThreadPosts) -> list[Solution]:
             repeated.author = repeated.author or _text(answer.author)
             repeated.confirmed |= offer.confirmed
             continue
-        digest = hashlib.sha256(same.encode()).hexdigest()[:10]
-        name = _text(answer.id) or digest
-        name = f"{name}-{digest}" if name in ids else name
+        name = _text(answer.id) or _digest(same)
+        name = f"{name}-{_digest(same)}" if name in ids else name
         ids.add(name)
         solutions[same] = Solution(
             id=name,
@@ -110,11 +120,15 @@ def _solutions(offers: list[Offer], posts: ThreadPosts) -> list[Solution]:
             author=_text(answer.author),
             author_url=web_url(answer.author_url, posts.base),
             url=web_url(answer.url, posts.base) or posts.url,
-            licence=_text(answer.licence or licence_of(posts.thread)),
+            licence=_text(answer.licence or licence),
             created=_text(answer.created),
             translations=offer.reply.translations,
         )
     return list(solutions.values())
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def _output_in(offers: list[Offer]) -> str:

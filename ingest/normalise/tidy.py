@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 
 from fixbase.ingest.normalise.blocks import Block, letters
 from fixbase.ingest.normalise.cues import Lexicon, tokens
@@ -38,11 +37,13 @@ def plain_title(title: str, lexicon: Lexicon) -> str:
 def without_repeats(posts: Sequence[list[Block]], lexicon: Lexicon) -> list[tuple[list[Block], int | None]]:
     """Each post without its quotes of other posts, and the number of the post that it quoted first."""
 
-    @cache
+    known: dict[int, str] = {}
+
     def letters_of(number: int) -> str:
-        return letters(
-            "\n".join([block.text for block in posts[number] if number == 0 or block.kind != "quote"])[:30_000]
-        )
+        if number not in known:
+            texts = [block.text for block in posts[number] if number == 0 or block.kind != "quote"]
+            known[number] = letters("\n".join(texts)[:30_000])
+        return known[number]
 
     def source_of(text: str, number: int) -> int | None:
         quoted = letters(text[:2000])

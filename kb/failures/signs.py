@@ -173,10 +173,11 @@ NONE_FAILED = Sign(
 SOME_FAILED = Sign(
     "",
     {
-        word: rf"(?<![\w.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing|\(s\)"
+        word: rf"(?=[1-9otf{word[0]}])\b"  # how a match starts, to pass over other places quickly
+        rf"(?:(?<![.:/-])(?:[1-9]\d*|one|two|three|four)\ (?:of\ \d+\ )?(?:[a-z]+\ ){{0,2}}{word}(?:s|ed|ing|\(s\)"
         rf"|ures?)?"
         rf"(?:\ (?:found|generated|detected|occurred|in|out)\b|\ ?[,.;()!=]|:?$) "
-        rf"| \b{word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$)"
+        rf"| {word}(?:s|ed|ures)\ ?[:=\ ]\ *[1-9]\d*(?:[,.)]|\ +\w+[=:]|\ tests?|$))"
         for word in _COUNTED
     },
 )
@@ -250,7 +251,7 @@ NOTE = _verbose(r"""
 _CODE = r"(?:\ ?\[[\w:\ -]{1,60}\]|\ \(?[a-z]{0,6}[\#-]?\d\w*\)?(?:\ \(\w+\))?|\ \(\w+\))?"
 _LABELLED = {word: _word(word, r"\\" + _IN_NAME) + rf"{_CODE}\ ?[:：!](?!:)" for word in ERROR_LABELS}
 _LEVEL = rf"(?:{'|'.join(map(re.escape, ERROR_LABELS))})\ *[\])>]"
-_BRACKETED = {"[": rf"\[{_LEVEL}", "<": f"<{_LEVEL}", "(": rf"(?<![a-z]\ )\({_LEVEL} | \({_LEVEL}:"}
+_BRACKETED = {"[": rf"\[{_LEVEL}", "<": f"<{_LEVEL}", "(": rf"\((?:(?<![a-z]\ \(){_LEVEL} | {_LEVEL}:)"}
 LABEL = Sign(
     r"""(?:npm|yarn|pnpm)\ error\b | curl:\ \(\d+\) | \S++(?:\ ?:)?(?<=:)\ \*\*\*\ +[^*\s] | e:\ | e\ {2,}\S
       | \*\*\ \( | msg\ \d+,\ level

@@ -61,17 +61,14 @@ class IndexedRecord(NamedTuple):
         # All of a team's page is searchable, and a how-to section is nothing but its solution.
         solutions, most = (record.solutions, _MAX_TEAM_CHARACTERS) if record.team else (record.solutions[:1], _MAX_FIX)
         fixes = [text[:most] for each in solutions for text in (each.text, *(t.text for t in each.translations))]
-        problem, fix = (
-            title
-            + _joined([*record.tags, *record.main_errors, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)]),
-            _joined(fixes),
-        )
-        fix_terms, size = set(fix.split()), sum(map(len, fixes))
+        asked = _terms([*record.tags, *record.main_errors, *(text[:_MAX_PROBLEM_CHARACTERS] for text in problems)])
+        answered = _terms(fixes)
+        fix_terms, size = set(answered), sum(map(len, fixes))
         errors = enumerate(indexed_errors(record))
         return cls(
             title=title,
-            problem=problem,
-            fix=fix,
+            problem=title + _spaced(asked),
+            fix=_spaced(answered),
             messages=[(position, message) for position, error in errors for message in Message.readings(error)],
             own_errors=len(record.errors[:_MAX_ERRORS]),
             solved=bool(record.solutions),
@@ -88,7 +85,7 @@ class IndexedRecord(NamedTuple):
             tags=_joined(record.tags),
             libraries=libraries_in(record.problem[:_MAX_PROBLEM_CHARACTERS]),
             has_fix=any(solution.standing == "fix" for solution in record.solutions),
-            fix_echo=round(len(fix_terms.intersection(problem.split())) / (len(fix_terms) + 1), 3),
+            fix_echo=round(len(fix_terms.intersection(title.split() + asked)) / (len(fix_terms) + 1), 3),
             page_name=_joined([_WORD_JOINT.sub(" ", page_name(record.path or ""))]),
             fix_code=round(sum(len(code) for text in fixes for code in text.split("```")[1::2]) / (size + 1), 3),
         )
@@ -121,4 +118,12 @@ def _kind(record: Record) -> RecordKind:
 
 
 def _joined(texts: list[str]) -> str:
-    return " " + " ".join(terms(without_links("\n".join(texts)))) + " "
+    return _spaced(_terms(texts))
+
+
+def _terms(texts: list[str]) -> list[str]:
+    return terms(without_links("\n".join(texts))) if any(texts) else []
+
+
+def _spaced(sequence: list[str]) -> str:
+    return f" {' '.join(sequence)} "

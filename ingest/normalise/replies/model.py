@@ -1,6 +1,6 @@
 """The fitted reply model: word weights that feed boosted trees. `python -m bench.replies` fits it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -46,7 +46,7 @@ class ReplyModel:
         replies = [reply for discussion in discussions for reply in discussion.replies]
         if not replies:
             return [[] for _ in discussions]
-        table = table_of(signs_of(discussions), self._word_scores([terms_of(reply) for reply in replies]))
+        table = table_of(signs_of(discussions), self._word_scores(map(terms_of, replies)))
         rows = iter(self.probabilities(table).tolist())
         return [[Chances(*next(rows)) for _ in discussion.replies] for discussion in discussions]
 
@@ -69,7 +69,7 @@ class ReplyModel:
             for half in halves
         ]
 
-    def _word_scores(self, terms: list[set[str]]) -> NDArray[np.float32]:
+    def _word_scores(self, terms: Iterable[set[str]]) -> NDArray[np.float32]:
         known = [[slot for slot in map(self.slots.get, row) if slot is not None] for row in terms]
         counts = np.array(list(map(len, known)))
         owners = np.repeat(np.arange(len(known)), counts)

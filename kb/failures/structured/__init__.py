@@ -10,21 +10,21 @@ __all__ = ["Block", "blocks_in"]
 
 # Each reader runs only on output that holds its mark.
 _READERS = (
-    (b"</", xml_reports.reports),
-    (b"</", xml_reports.service_errors),
-    (b"</title>", xml_reports.error_pages),
-    (b'"Action":', go_tests.events),
-    (b"Error Trace:", go_tests.testify),
-    (b"--- FAIL: ", go_tests.verbose),
-    (b" => ", json_errors.ansible_results),
-    (b"{", json_errors.documents),
-    (b"+ ", layouts.windows_powershell),
-    (b"Line |", layouts.powershell),
-    (b"State:", layouts.container_states),
-    (b"* What went wrong:", layouts.gradle),
-    (b"[remote rejected]", layouts.git_hook),
-    (b"Dependabot encountered", layouts.dependabot),
-    (b"\n@@ ", layouts.diffs),
+    ("</", xml_reports.reports),
+    ("</", xml_reports.service_errors),
+    ("</title>", xml_reports.error_pages),
+    ('"Action":', go_tests.events),
+    ("Error Trace:", go_tests.testify),
+    ("--- FAIL: ", go_tests.verbose),
+    (" => ", json_errors.ansible_results),
+    ("{", json_errors.documents),
+    ("+ ", layouts.windows_powershell),
+    ("Line |", layouts.powershell),
+    ("State:", layouts.container_states),
+    ("* What went wrong:", layouts.gradle),
+    ("[remote rejected]", layouts.git_hook),
+    ("Dependabot encountered", layouts.dependabot),
+    ("\n@@ ", layouts.diffs),
 )
 _READ: WeakKeyDictionary[Output, tuple[list[Block], set[int]]] = WeakKeyDictionary()
 
@@ -36,7 +36,7 @@ def blocks_in(output: Output) -> tuple[list[Block], set[int]]:
     blocks: list[Block] = []
     covered: set[int] = set()
     for mark, read in _READERS:
-        if mark in output.data:
+        if mark in output.text:
             found = [block for block in read(output) if block.at not in covered]
             covered.update(*{block.span for block in found})
             blocks += [block for block in found if block.lines]
