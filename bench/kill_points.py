@@ -1,6 +1,6 @@
 """Kills fixbase with SIGKILL at seeded points, and checks that nothing is lost. Linux only.
 
-    python -m bench.kill_points --points 50 --exports 2
+    python -m bench.kill_points --points 200 --exports 4
 
 After each kill the knowledge base must pass `check`, hold every write that was acknowledged, and on a rerun
 end equal to one that was never interrupted. A point is a share of the CPU time that the work takes, so it can
@@ -8,6 +8,7 @@ fall inside SQLite or tantivy too. Each run is a fork of this process, which sav
 """
 
 import argparse
+import gzip
 import hashlib
 import importlib
 import json
@@ -22,14 +23,19 @@ import traceback
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from fixbase.api.cli import app
+from fixbase.api.common.runs import report_run
+from fixbase.api.common.searching import SearchService
 from fixbase.ingest import pipeline, sync
 from fixbase.ingest.connectors import folder as folder_connector
+from fixbase.ingest.packs.building import build
 from fixbase.ingest.workers import preparing, processes
 from fixbase.kb.activity.curation import RecordEdit
+from fixbase.kb.activity.runs import Run
 from fixbase.kb.embedding import embedder, model_cache
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.settings import DEFAULT_MODEL
@@ -39,6 +45,8 @@ THREADS = 24
 _PARTS = ["sprocket", "flange", "gasket", "piston", "valve", "rotor", "spindle", "bellows", "damper", "turbine"]
 _FAULTS = ["seized", "leaking", "misaligned", "overheated", "corroded", "jammed", "fractured", "unbalanced"]
 _EXPORT_STAGES = [model_cache.TOKENIZER, "float32.onnx", model_cache.GRAPH]
+_FORMAT_0001 = Path(__file__).parents[1] / "tests/durability/stored/0001-curated.db.gz"
+_YESTERDAY = datetime.now(UTC) - timedelta(days=1)
 
 Work = Callable[[Path], None]
 
@@ -81,6 +89,7 @@ def contents(kb: KnowledgeBase) -> dict[str, Any]:
         "vectors": digests,
         "history": [[change.record_id, change.action] for change in kb.curation.history(limit=1000)],
         "sources": [[source.name, source.cursor] for source in kb.sources.all()],
+        "failures": [failure.model_dump(mode="json") for failure in kb.failures.listed()],
         "stats": kb.stats().model_dump(),
     }
 
@@ -102,13 +111,37 @@ def _edit(folder: Path) -> None:
         kb.embed()
 
 
+def _report_runs(folder: Path) -> None:
+    """Two jobs fail, are retried and pass. Each failure is acknowledged as an edit is."""
+    with KnowledgeBase.open(folder) as kb, folder.with_suffix(".runs").open("a", buffering=1) as acknowledged:
+        for number in range(THREADS):
+            has_passed, moment = number % 3 == 2, _YESTERDAY + timedelta(minutes=number)
+            run = Run(
+                project="plant",
+                job=f"job{number // 3 % 2}",
+                status="passed" if has_passed else "failed",
+                commit=str(number // 2),
+                finished_at=moment,
+            )
+            report_run(SearchService(kb), run, "done" if has_passed else error_of(number % 5), "default", None)
+            if not has_passed:
+                print(number, file=acknowledged)
+
+
+def _upgrade(folder: Path) -> None:
+    with KnowledgeBase.open(folder) as kb:
+        pipeline.renormalise(kb)
+
+
 def _check_survivors(folder: Path) -> None:
     _command("check")(folder)
-    done = folder.with_suffix(".done")
+    done, runs = folder.with_suffix(".done"), folder.with_suffix(".runs")
     with KnowledgeBase.open(folder) as kb:
         for number in done.read_text().split() if done.exists() else []:
             record = kb.get(f"plant:{number}")
             assert (record.title, record.solutions[0].helped) == (f"Edited {number}", 1), "an edit was lost"
+        if runs.exists():
+            assert sum(each.count for each in kb.failures.listed()) >= len(runs.read_text().split()), "a run was lost"
 
 
 def _describe(folder: Path) -> None:
@@ -196,6 +229,13 @@ class Trial:
         return folder
 
 
+def _write_pack(file: Path, numbers: range, fix: str) -> None:
+    notes = Path(tempfile.mkdtemp(dir=file.parent))
+    for number in numbers:
+        (notes / f"{number}.md").write_text(f"# Unit {number}\n\n```\n{error_of(number)}\n```\n\n## Fix\n\n{fix}\n")
+    build(notes, name="plant")[0].write(file)
+
+
 def _trials(root: Path) -> list[Trial]:
     file = write_threads(root / "threads.jsonl", [thread_of(number) for number in range(THREADS)])
     _finish(_command("ingest", file), root / "filled")
@@ -209,11 +249,22 @@ def _trials(root: Path) -> list[Trial]:
     (notes / "0.jsonl").unlink()
     for number in range(THREADS // 4, THREADS):
         write_threads(notes / f"{number}.jsonl", [thread_of(number, title=f"Changed {number}")])
+    _write_pack(root / "plant.pack", range(THREADS // 2), "Start the line again.")
+    _finish(_command("source", "add", "pack", root / "plant.pack"), root / "packed")
+    _finish(_command("sync"), root / "packed")
+    _write_pack(root / "plant.pack", range(2, THREADS), "Oil it, and start the line again.")
+    _finish(_command("backup", root / "backup.db"), root / "filled")
+    (root / "released").mkdir()
+    (root / "released/fixbase.db").write_bytes(gzip.decompress(_FORMAT_0001.read_bytes()))
     return [
         Trial("ingest", root / "new", _command("ingest", file)),
         Trial("sync", root / "synced", _command("sync")),
         Trial("edit", root / "filled", _edit),
         Trial("reindex", root / "other-model", _command("reindex", "--renormalise", "--model", SMALL_MODEL)),
+        Trial("runs", root / "filled", _report_runs),
+        Trial("pack", root / "packed", _command("sync")),
+        Trial("upgrade", root / "released", _upgrade),
+        Trial("restore", root / "synced", _command("restore", root / "backup.db", "--replace")),
     ]
 
 
@@ -229,8 +280,8 @@ def _warm_up_with_small_batches() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--points", type=int, default=50)
-    parser.add_argument("--exports", type=int, default=2, help="how many of the points fall in a model export")
+    parser.add_argument("--points", type=int, default=200)
+    parser.add_argument("--exports", type=int, default=4, help="how many of the points fall in a model export")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     os.environ.pop("FIXBASE_DATABASE_URL", None)

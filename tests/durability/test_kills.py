@@ -12,10 +12,11 @@ from tests.serving import serving
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads another process's CPU clock")
 def test_a_kill_at_any_point_loses_nothing():
-    command = [sys.executable, "-m", "bench.kill_points", "--points", "5", "--exports", "1"]
+    command = [sys.executable, "-m", "bench.kill_points", "--points", "9", "--exports", "1"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["survived"] == dict.fromkeys(["ingest", "sync", "edit", "reindex", "export"], 1)
+    kinds = ["ingest", "sync", "edit", "reindex", "runs", "pack", "upgrade", "restore", "export"]
+    assert json.loads(done.stdout)["survived"] == dict.fromkeys(kinds, 1)
 
 
 def test_a_write_that_a_server_acknowledged_survives_its_death(tmp_path):
