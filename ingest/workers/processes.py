@@ -6,12 +6,12 @@ import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
-from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent
+from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent, start_twins
 from fixbase.kb.system.posix import lower_priority, usable_cores
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 _MAX_WORKERS = 4  # beyond this the one writer is the limit
 _BATCHES_AHEAD = 3  # for each worker: enough to keep it busy while the word index catches up
 _MOST_PREPARED_HERE = 300  # threads; so many are done before workers would have started
-_WARM_UP = None  # sent in the place of a batch, and not answered
 
 
 def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]:
@@ -30,7 +29,8 @@ def prepare_in_processes(batches: Iterable[Sequence[Job]]) -> Iterator[Prepared]
 
 class Workers:
     def __init__(self, *, start_now: bool = False) -> None:
-        self._all = [_Worker(start_now) for _ in range(min(usable_cores(), _MAX_WORKERS))]
+        count = min(usable_cores(), _MAX_WORKERS)
+        self._all = list(map(_Worker, start_twins(__name__, count) if start_now else [None] * count))
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         for worker in self._all:
             self._idle.put(worker)
@@ -67,11 +67,8 @@ class Workers:
 class _Worker:
     """Starts on its first batch at the latest."""
 
-    def __init__(self, start_now: bool) -> None:
-        self._child = Child(__name__) if start_now else None
-        if self._child:
-            with suppress(PipeClosedError):  # its first batch finds that out again
-                self._child.send(_WARM_UP)
+    def __init__(self, child: Pipe | None) -> None:
+        self._child = child
 
     def prepare(self, batch: Sequence[Job]) -> Prepared:
         if not batch:
@@ -97,20 +94,25 @@ def _prepare_here(batch: Sequence[Job]) -> Prepared:
     return prepare(batch)
 
 
-def _prepare_for(parent: Pipe) -> None:
+def _load_models() -> None:
+    """Nearly any large input needs them all."""
+    from fixbase.ingest.normalise.cues import lexicon
     from fixbase.ingest.normalise.language import language_model
+    from fixbase.ingest.normalise.replies.model import shipped_model
 
+    for load in (language_model, shipped_model, lexicon):
+        load()
+
+
+def _prepare_for(parent: Pipe) -> None:
     # Nearly all that a batch makes dies with it, so one collection afterwards has little to look at.
     gc.disable()
     while True:
-        if (batch := parent.receive()) is _WARM_UP:
-            language_model()  # nearly any large input needs it, and the parent has no batch ready yet
-        else:
-            parent.send(_prepare_here(batch))
+        parent.send(_prepare_here(parent.receive()))
         gc.collect(0)
 
 
 if __name__ == "__main__":
     lower_priority()  # the one writer, and any server, go first
     _prepare_here([])  # loads the normaliser while the parent loads the rest
-    serve_parent(_prepare_for)
+    serve_parent(_prepare_for, _load_models)

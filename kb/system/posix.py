@@ -22,6 +22,8 @@ try:
 except ImportError:
     AVAILABLE = False
 
+CAN_FORK = AVAILABLE and sys.platform == "linux"  # on macOS, system libraries do not survive a fork
+
 _WINDOW = struct.Struct("4H")
 
 
@@ -82,6 +84,16 @@ def kill_group(process: "subprocess.Popen[bytes]") -> None:
 def signals(names: str) -> tuple[int, ...]:
     """The numbers of signals: "INT HUP" gives (2, 1)."""
     return tuple(getattr(signal, f"SIG{name}") for name in names.split())
+
+
+def fork() -> bool:
+    """True in the new process."""
+    return os.fork() == 0
+
+
+def passing(descriptors: list[int]) -> dict[str, Any]:
+    """Arguments for Popen, so that the child has these too."""
+    return {"pass_fds": descriptors}
 
 
 def send_signal(pid: int, number: int, *, to_group: bool) -> None:

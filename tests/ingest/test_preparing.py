@@ -1,9 +1,13 @@
+from contextlib import closing
+
+import psutil
 import pytest
 
 from fixbase.ingest.threads import Skipped, Thread, dump_thread
-from fixbase.ingest.workers import preparing
+from fixbase.ingest.workers import preparing, processes
 from fixbase.ingest.workers.preparing import Job, prepare
 from fixbase.kb.store.codec import unpack, unpack_record
+from fixbase.kb.system import posix
 
 SECRET = "ghp" + "_" + "aB3d" * 9
 THREADS = [
@@ -38,6 +42,22 @@ def test_a_thread_that_cannot_be_normalised_spares_the_rest_of_its_batch(monkeyp
     monkeypatch.setattr(preparing, "redact_thread", choke_on_one)
     expected[1] = Skipped("thread given", "it could not be normalised (RecursionError)", failed=True)
     assert prepare(JOBS) == expected
+
+
+@pytest.mark.skipif(not posix.CAN_FORK, reason="workers are forked only on Linux")
+def test_forked_workers_outlive_each_other_and_end_when_closed(monkeypatch):
+    monkeypatch.setattr(processes, "usable_cores", lambda: 3)
+    monkeypatch.setattr(processes, "_MOST_PREPARED_HERE", 0)
+    expected, others = prepare(JOBS), set(psutil.Process().children(recursive=True))
+    with closing(processes.Workers(start_now=True)) as workers:
+        assert list(workers.prepare([JOBS] * 3)) == [expected] * 3
+        [first] = set(psutil.Process().children()) - others
+        twin, last = first.children()
+        last.kill()
+        assert list(workers.prepare([JOBS] * 3)) == [expected] * 3
+        assert twin.status() != psutil.STATUS_ZOMBIE
+    _, left = psutil.wait_procs([first, twin], timeout=2)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)  # where no init process reaps it
 
 
 def test_a_thread_with_too_many_replies_is_refused():
