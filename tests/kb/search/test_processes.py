@@ -54,7 +54,7 @@ def test_a_killed_process_costs_no_search_and_is_replaced(server):
 
 def test_a_fault_in_a_process_is_logged_without_the_paste(server, caplog):
     eventually(lambda: server._processes._idle.qsize())
-    with pytest.raises(TypeError):  # the server's own try fails in the same way
+    with pytest.raises(AttributeError):  # the server's own try fails in the same way
         server.search(PORT, filters=Filters(tags=[7]))
-    assert "A search process failed with TypeError at " in caplog.text
+    assert "A search process failed with AttributeError at " in caplog.text
     assert "EADDRINUSE" not in caplog.text
