@@ -61,7 +61,7 @@ class ServerSettings(EnvironmentSettings):
     oidc_session_hours: int = Field(12, ge=1, le=30 * 24)
     rate_limit: int = Field(60_000, ge=1, description="Requests a minute, for each key, person or address.")
     search_queue: int = Field(256, ge=0, description="Searches that may wait for a core.")
-    search_processes: int = Field(default_factory=lambda: min(usable_cores(), 4), ge=0, le=64)
+    search_processes: int = Field(default_factory=lambda: max(1, min(usable_cores() - 1, 4)), ge=0, le=64)
     max_upload_mib: int = Field(256, ge=1)
 
     @field_validator("public_url")

@@ -21,6 +21,7 @@ from fixbase.kb.store.database import Database, Position
 from fixbase.kb.system.children import Child, Pipe, PipeClosedError, serve_parent
 
 _SHORT_PASTE = 100_000  # characters
+_LONG_PASTE_WAITS_SECONDS = 1  # for a busy process, since in the server it would slow every request
 _WARM_UP = Request("error: the first search loads what the ranker learned", 1, Filters())
 
 
@@ -71,8 +72,9 @@ class SearchProcesses:
 
     def _delegate(self, request: Request, store: Position, load: LazyVectors) -> SearchReply | None:
         """None if no process could take it."""
+        waits = len(request.paste) > _SHORT_PASTE and bool(self._children)
         try:
-            child = self._idle.get_nowait()
+            child = self._idle.get(waits, _LONG_PASTE_WAITS_SECONDS)
         except Empty:
             return None
         try:

@@ -80,6 +80,8 @@ class Failures:
 
         An error that is copied out of its log may be cut up differently, so a short paste is tried whole too.
         """
+        if not self._database.rows("SELECT 1 FROM failures LIMIT 1"):  # quicker than fingerprinting the paste
+            return
         names = [error.fingerprint for error in reply.errors]
         is_other = 0 < len(paste) <= _WHOLE_PASTE and all(error.text != paste.strip() for error in reply.errors)
         likeliest = ([fingerprint_of(redact(paste))] if is_other else []) + names[:1]

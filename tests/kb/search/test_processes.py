@@ -1,9 +1,12 @@
+import threading
+
 import psutil
 import pytest
 
 from fixbase.kb.exceptions import InputError
 from fixbase.kb.filters import Filters
 from fixbase.kb.knowledge_base import KnowledgeBase
+from fixbase.kb.search import processes
 from tests.durability.material import eventually
 
 PORT = "Error: listen EADDRINUSE: address already in use 127.0.0.1:8080"
@@ -37,6 +40,14 @@ def test_a_lone_search_stays_in_the_server_unless_it_is_long(server, monkeypatch
         patch.setattr(server._processes, "_idle", None)
         assert server.search(PORT).results[0].id == "t:port"
     monkeypatch.setattr(server, "_engine", None)
+    assert server.search("compiling a file\n" * 10_000 + PORT).results[0].id == "t:port"
+
+
+def test_a_long_paste_waits_for_a_busy_process(server, monkeypatch):
+    monkeypatch.setattr(processes, "_LONG_PASTE_WAITS_SECONDS", 60)
+    monkeypatch.setattr(server, "_engine", None)
+    idle = server._processes._idle
+    threading.Timer(0.3, idle.put, [idle.get()]).start()
     assert server.search("compiling a file\n" * 10_000 + PORT).results[0].id == "t:port"
 
 
