@@ -23,8 +23,8 @@ from fixbase.kb.store.database import Database
 from fixbase.kb.store.records import Records
 
 _SEARCHED_SHARE = 0.05  # a failure less likely than this, beside the likeliest, is reported but not searched
-_COMPARED, _LATER_COMPARED = (5, 12), (2, 4)  # fewest and most, for the likeliest failure and for the others
-_NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 6, 16
+_COMPARED, _LATER_COMPARED = (5, 16), (2, 4)  # fewest and most, for the likeliest failure and for the others
+_NEAREST_TO_ERROR, _NEAREST_TO_PROSE = 12, 16
 _REWEIGH_AFTER_GROWTH = 0.05
 
 
