@@ -43,7 +43,8 @@ def main() -> None:
         assert model, "the model loads"
         stored = StoredVectors(kb._database).changes(model.key, 0, 10**9)
         real = centred(np.concatenate([change.rows(model.export.dimension)[:1] for change in stored]), model)
-        texts = [query_text(queries_in(query.text)[0].text) for query in labels.queries(arguments.queries)[::2]]
+        pastes = [query.text for query in labels.queries(arguments.queries)[::2]]
+        texts = [query_text(query.text) for paste in pastes for query in queries_in(paste)[:1]]
         queries = centred(np.stack([model.embed_query(text) for text in texts]), model)
         if arguments.generate:
             measure_vectors(_generated_vectors(real, arguments.generate), arguments.generate, queries)
