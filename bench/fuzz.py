@@ -25,7 +25,7 @@ with atheris.instrument_imports(include=["fixbase"]):
     from fixbase.ingest.threads import Answer, Thread
     from fixbase.kb.exceptions import FixbaseError
     from fixbase.kb.failures import errors_in_post, find_failures
-    from fixbase.kb.index.indexed_record import Profile
+    from fixbase.kb.index.indexed_record import IndexedRecord
     from fixbase.kb.search.query import queries_in
     from fixbase.kb.store.copies import copy_keys
     from fixbase.kb.text.masking import signature
@@ -117,7 +117,7 @@ def _store(source: Thread) -> None:
     record = normalise(redact_thread(source))
     record.model_dump_json()
     copy_keys(record)
-    Profile.of(record).to_bytes()
+    IndexedRecord.of(record).to_bytes()
 
 
 def _reporting(target: Callable[[bytes], None]) -> Callable[[bytes], None]:

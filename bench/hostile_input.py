@@ -25,7 +25,7 @@ from fixbase.ingest.normalise import normalise, redact_thread
 from fixbase.ingest.pipeline import ingest_threads
 from fixbase.ingest.threads import Answer, Thread
 from fixbase.kb.exceptions import LimitError
-from fixbase.kb.index.indexed_record import Profile
+from fixbase.kb.index.indexed_record import IndexedRecord
 from fixbase.kb.knowledge_base import KnowledgeBase
 from fixbase.kb.records import Solution
 from fixbase.kb.results import FoundError, Result, SearchReply, Why
@@ -147,7 +147,7 @@ def _headings(text: str) -> None:
 def _store(thread: Thread) -> None:
     record = normalise(redact_thread(thread))
     copy_keys(record)
-    Profile.of(record)
+    IndexedRecord.of(record)
 
 
 def _read(suffix: str, text: str) -> None:
