@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -76,6 +77,8 @@ class _Page:
         self._address = web_url(str(matter.get("url") or "")) or file.url
         self.root = root = outline(markdown)
         self._links, self._titles = Links(markdown, self._path, self._address), Titles(root, self._title, self._path)
+        # Each row of a table asks for the banner of the same section.
+        self._banner_of = cache(lambda section: note_matter.banner_in(section.heading, section.own_text))
         name = self._title or _stem(file)
         self.problems = list(entries_in(root, name))
         if not self.problems or (len(self.problems) == 1 and not self.problems[0].fixes):
@@ -147,7 +150,7 @@ class _Page:
         is_how_to = entry.is_how_to and not errors_in_heading(entry.title) and not (errors and problem)
         section = None if entry.is_page else entry.section
         if section and not banner:
-            banner = note_matter.banner_in(section.heading, section.own_text)
+            banner = self._banner_of(section)
         anchor = section.anchor if section else ""
         url = self._address
         return {
